@@ -1,0 +1,1 @@
+"""Tables in, arrays out: the feature sets and the statistics behind them."""

@@ -1,0 +1,1 @@
+"""A Wide&Deep recommender for movies and clicks."""

@@ -1,0 +1,1 @@
+"""Download, read and validate MovieLens, click tables and personal exports."""

@@ -1,0 +1,20 @@
+"""How long work tells its caller where it stands."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Progress:
+    """One report. `curve` holds {"epoch", "train_loss", "validation_loss"} for each finished epoch."""
+
+    stage: str
+    fraction: float
+    curve: tuple[dict[str, float], ...] = ()
+
+
+Reporter = Callable[[Progress], None]
+
+
+def silent(progress: Progress) -> None:
+    """The reporter for callers that do not listen."""

@@ -1,0 +1,1 @@
+"""Saved runs: the store, and the objects that serve from it."""
