@@ -1,0 +1,42 @@
+"""Writing a file whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from recsys.errors import RecsysError
+
+PARTIAL = ".partial"
+
+
+@contextmanager
+def explained(action: str) -> Iterator[None]:
+    """Turn a refusal by the operating system, such as a full disk, into a message about `action`."""
+    try:
+        yield
+    except OSError as error:
+        raise RecsysError(
+            f"Cannot {action}: {error.strerror or error}. Nothing saved earlier was changed. "
+            "Free some space, check the folder's permissions, or set RECSYS_HOME to another folder."
+        ) from error
+
+
+@contextmanager
+def replacing(path: Path, *, durable: bool = True) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` once the block ends without an error.
+
+    The caller must be the only writer of `path`. A killed writer leaves a file that ends in PARTIAL.
+    `durable` waits for the disk, so that a power cut also leaves either the old content or the new.
+    """
+    partial = path.with_name(f".{path.name}{PARTIAL}")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

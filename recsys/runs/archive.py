@@ -1,0 +1,130 @@
+"""A saved run's format: one uncompressed .npz that holds `run.json` and plain arrays, and never a pickle.
+
+One file can be replaced, renamed or handed to someone in one step, and a reader that has opened it sees
+one run throughout. The zip's checksums show any damage.
+"""
+
+from __future__ import annotations
+
+import json
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, Literal, get_args
+
+from recsys.errors import NotFoundError, RecsysError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+FORMAT = 1
+MANIFEST = "run.json"
+
+Task = Literal["movielens", "criteo"]
+TASKS: tuple[Task, ...] = get_args(Task)
+Metrics = dict[str, dict[str, float]]
+
+# The name is the file's, so that renaming a run does not rewrite it.
+STORED_FIELDS = dict.fromkeys(("task", "created", "id"), str) | dict.fromkeys(
+    ("config", "data", "metrics", "baselines", "details"), dict
+)
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """All that is known of a run without loading its arrays.
+
+    `metrics` maps a name to {"value", "low", "high"}, and `baselines` a baseline's name to such metrics.
+    `details` is the task's own JSON. The store sets `name`, `created` (ISO 8601, UTC) and `id`, which
+    survives a rename and changes when the run is replaced.
+    """
+
+    task: Task
+    config: dict[str, Any]
+    data: dict[str, Any]
+    metrics: Metrics
+    baselines: dict[str, Metrics]
+    details: dict[str, Any] = field(default_factory=dict)
+    name: str = ""
+    created: str = ""
+    id: str = ""
+
+
+def write_archive(file: IO[bytes], record: RunRecord, arrays: Mapping[str, Mapping[str, np.ndarray]]) -> None:
+    """Write `arrays[part][key]` as the member `part/key.npy`. An array of objects is a ValueError."""
+    import numpy as np
+
+    manifest = {
+        "format": FORMAT,
+        **{name: getattr(record, name) for name in STORED_FIELDS},
+        "arrays": {part: list(members) for part, members in arrays.items()},
+    }
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(MANIFEST, json.dumps(manifest, default=lambda value: value.tolist()))
+        for part, members in arrays.items():
+            for key, array in members.items():
+                with archive.open(f"{part}/{key}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+
+
+def read_manifest(path: Path) -> RunRecord:
+    """The record alone, which costs the same whatever the size of the run."""
+    with _opened(path) as (_, manifest):
+        return _record(path, manifest)
+
+
+def read_archive(path: Path) -> tuple[RunRecord, dict[str, dict[str, np.ndarray]]]:
+    """The record and every array, each checked against its checksum."""
+    with _opened(path) as (archive, manifest):
+        return _record(path, manifest), {
+            part: {key: _array(archive, f"{part}/{key}.npy") for key in keys}
+            for part, keys in manifest["arrays"].items()
+        }
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
+                raise ValueError("it is compressed, which a saved run never is")
+            manifest = json.loads(archive.read(MANIFEST))
+            if manifest["format"] > FORMAT:
+                raise RecsysError(
+                    f"Run {path.stem!r} was saved in format {manifest['format']}, and this version reads "
+                    f"format {FORMAT}. Upgrade to a newer version to use it."
+                )
+            yield archive, manifest
+    except RecsysError:
+        raise
+    except FileNotFoundError:
+        raise NotFoundError(f"Run {path.stem!r} has just been renamed or deleted.") from None
+    except PermissionError:
+        raise RecsysError(f"Run {path.stem!r} may not be read. Check the file's permissions.") from None
+    except Exception as error:  # zipfile, json and NumPy raise a dozen kinds of error on foreign bytes.
+        raise RecsysError(
+            f"Run {path.stem!r} is damaged: its file was cut short or changed ({error}). "
+            "Restore it from a copy, or delete it with `recsys runs delete` and train again."
+        ) from error
+
+
+def _record(path: Path, manifest: dict[str, Any]) -> RunRecord:
+    for name, kind in STORED_FIELDS.items():
+        if not isinstance(manifest.get(name), kind):
+            raise ValueError(f"{MANIFEST} has no usable {name!r}")
+    if manifest["task"] not in TASKS:
+        raise ValueError(f"{MANIFEST} names an unknown task")
+    return RunRecord(name=path.stem, **{name: manifest[name] for name in STORED_FIELDS})
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    import numpy as np
+
+    with archive.open(name) as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        # The checksum is only compared at a member's end, which a damaged shape would stop short of.
+        if member.read(1):
+            raise ValueError(f"{name} is longer than its shape")
+    return array
