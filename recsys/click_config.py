@@ -1,0 +1,52 @@
+"""The settings of a click run. A setting left at None comes from the preset and the size of the data."""
+
+from typing import Any, Literal
+
+from pydantic import Field, PositiveInt, field_validator
+
+from recsys.config import RunConfig
+
+
+class ClickConfig(RunConfig):
+    """The settings of a run on Criteo or on any other table of clicks."""
+
+    preset: Literal["default", "tutorial", "paper"] = Field(
+        "default", description="Adapt to the data, or reproduce the tutorials' or the paper's recipe"
+    )
+    label: str | None = Field(None, description="The column that holds 1 for a click and 0 for none")
+    crosses: tuple[tuple[str, str], ...] = Field(
+        (), max_length=64, description="Pairs of columns to cross on the wide side, each as A,B"
+    )
+    numeric: tuple[str, ...] = Field((), description="Columns to read as numbers, whatever they look like")
+    categorical: tuple[str, ...] = Field((), description="Columns to read as categories")
+    ignore: tuple[str, ...] = Field((), description="Columns to leave out")
+    epochs: int | None = Field(None, ge=1, le=200, description="Most passes over the rows")
+    layers: tuple[PositiveInt, ...] | None = Field(
+        None, min_length=1, max_length=8, description="Widths of the deep side's ReLU layers"
+    )
+    embedding_width: int | None = Field(None, ge=1, le=256, description="Width of the embeddings")
+    batch_size: int | None = Field(None, ge=1, le=65536, description="Rows in each training step")
+    learning_rate: float | None = Field(None, gt=0, description="The deep side's starting rate")
+    wide_rate: float | None = Field(None, gt=0, description="The wide side's rate")
+    l1: float | None = Field(None, ge=0, description="FTRL's L1 strength: higher leaves fewer wide weights")
+    min_count: int | None = Field(None, ge=1, description="Values seen fewer times share one slot")
+
+    @field_validator("crosses", mode="before")
+    @classmethod
+    def _pairs(cls, crosses: Any) -> Any:
+        crosses = [crosses] if isinstance(crosses, str) else crosses
+        if not isinstance(crosses, list | tuple):
+            return crosses
+        pairs = [_names(cross) for cross in crosses]
+        if any(isinstance(pair, list | tuple) and (len(pair) != 2 or pair[0] == pair[1]) for pair in pairs):
+            raise ValueError("a cross is two different columns, such as C1,C2")
+        return pairs
+
+    @field_validator("numeric", "categorical", "ignore", mode="before")
+    @classmethod
+    def _columns(cls, columns: Any) -> Any:
+        return _names(columns)
+
+
+def _names(value: Any) -> Any:
+    return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
