@@ -1,0 +1,94 @@
+"""The child process of a background job: `python -P -m recsys.training.worker [MODULE ...]`.
+
+It imports the modules, waits for one request on standard input, runs it and answers on standard output.
+Standard input closes when the parent dies, however it dies, and the worker then ends at once.
+"""
+
+import dataclasses
+import importlib
+import json
+import os
+import pkgutil
+import queue
+import signal
+import sys
+import threading
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+from recsys.errors import RecsysError
+from recsys.files import replacing
+from recsys.progress import Progress
+from recsys.text import to_json
+
+NICENESS = 10
+REPORT_SECONDS = 0.1
+MAX_ERROR = 900  # The parent reads the answer after the exit, so it has to fit a pipe's 4 KB.
+
+
+class FileReporter:
+    """Keeps the latest progress in a file. Reports that only move the bar are thinned out."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.written = (Progress("", 0.0), 0.0)
+
+    def __call__(self, progress: Progress) -> None:
+        last, when = self.written
+        is_news = (progress.stage, progress.curve) != (last.stage, last.curve)
+        if is_news or time.monotonic() - when >= REPORT_SECONDS:
+            self.written = (progress, time.monotonic())
+            # A full disk is reported when the run is saved; a stalled bar is no reason to stop.
+            with suppress(OSError), replacing(self.path, durable=False) as file:
+                file.write(to_json(dataclasses.asdict(progress)).encode())
+
+
+def perform(request: dict[str, Any]) -> dict[str, str]:
+    """Run a request in the parent's present environment, and return {"run"} or {"error"}."""
+    os.environ.clear()
+    os.environ.update(request["environment"])
+    try:
+        os.chdir(request["folder"])
+        function = pkgutil.resolve_name(request["function"])
+        return {"run": function(**request["arguments"], report=FileReporter(Path(request["progress"]))).name}
+    except RecsysError as error:
+        message = str(error)
+    except MemoryError:
+        message = "Training ran out of memory. Close other programs, or choose a smaller dataset."
+    except Exception as error:
+        traceback.print_exc()
+        message = f"Training failed with {type(error).__name__}: {error}"
+    return {"error": message[:MAX_ERROR]}
+
+
+def _listen(parent: IO[bytes], requests: queue.SimpleQueue[bytes]) -> None:
+    for line in parent:
+        requests.put(line)
+    os._exit(1)
+
+
+def main() -> None:
+    """Serve one request."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, whose end ends this too.
+    if sys.platform != "win32":
+        os.nice(NICENESS)
+    # The pipes move to private descriptors, out of reach of whatever a library reads or prints.
+    parent, answer = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(parent, requests), daemon=True).start()
+    for module in sys.argv[1:]:
+        with suppress(ImportError):  # The job itself meets the same error, and reports it.
+            importlib.import_module(module)
+    answer.write(to_json(perform(json.loads(requests.get()))).encode(errors="replace"))
+    answer.flush()
+    os._exit(0)  # Unloading TensorFlow in good order takes about a second.
+
+
+if __name__ == "__main__":
+    main()
