@@ -1,0 +1,106 @@
+"""What every test gets: no network, a workspace of its own, and small generated data and runs on request.
+
+The session's data and runs are shared, so tests only read them. `workspace` is a copy to change freely.
+"""
+
+import shutil
+from contextlib import contextmanager
+
+import pytest
+
+
+@contextmanager
+def using_home(path):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RECSYS_OFFLINE", "1")
+        patch.setenv("RECSYS_HOME", str(path))
+        yield path
+
+
+@pytest.fixture(scope="session", autouse=True)
+def session_home(tmp_path_factory):
+    """Keeps fixtures of a wider scope than `home` away from the real workspace."""
+    with using_home(tmp_path_factory.mktemp("session-home")) as path:
+        yield path
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory):
+    """This test's RECSYS_HOME, empty."""
+    with using_home(tmp_path_factory.mktemp("home")) as path:
+        yield path
+
+
+@pytest.fixture(scope="session")
+def movie_data():
+    from recsys.datasets.generated import generate_movielens
+
+    return generate_movielens(users=150, movies=300, ratings=6000, seed=0)
+
+
+@pytest.fixture(scope="session")
+def movie_folder(movie_data, tmp_path_factory):
+    """`movie_data` in MovieLens's CSV layout."""
+    from recsys.datasets.generated import write_movielens
+
+    folder = tmp_path_factory.mktemp("data") / "generated"
+    folder.mkdir()
+    write_movielens(movie_data, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained_home(movie_folder, tmp_path_factory):
+    """A workspace whose active run, "base", was trained on `movie_folder` with the default settings."""
+    from recsys.training.movielens import train_movielens
+
+    with using_home(tmp_path_factory.mktemp("trained")) as path:
+        train_movielens(movie_folder, name="base")
+    return path
+
+
+@pytest.fixture(scope="session")
+def movie_run(trained_home):
+    from recsys.runs.movie_run import MovieRun
+
+    with using_home(trained_home):
+        return MovieRun.load("base")
+
+
+@pytest.fixture(scope="session")
+def clicks_home(tmp_path_factory):
+    """A workspace whose active click run, "clicks", was trained on generated rows."""
+    from recsys.training.clicks import train_criteo
+
+    with using_home(tmp_path_factory.mktemp("clicks")) as path:
+        train_criteo("synthetic", name="clicks")
+    return path
+
+
+@pytest.fixture(scope="session")
+def click_run(clicks_home):
+    from recsys.runs.click_run import ClickRun
+
+    with using_home(clicks_home):
+        return ClickRun.load("clicks")
+
+
+def copy_run(name, source, home):
+    from recsys.runs import store
+
+    (home / "runs").mkdir(exist_ok=True)
+    shutil.copy(source / "runs" / f"{name}{store.SUFFIX}", home / "runs")
+    store.activate(name)
+    return home
+
+
+@pytest.fixture
+def workspace(trained_home, home):
+    """This test's home, with a copy of "base" as its active run."""
+    return copy_run("base", trained_home, home)
+
+
+@pytest.fixture
+def click_workspace(clicks_home, home):
+    """This test's home, with a copy of "clicks" as its active click run."""
+    return copy_run("clicks", clicks_home, home)
