@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint check-package
+
+run: .venv/.product
+	$(BIN)/python -m streamlit run app.py
+
+test: .venv/.tools
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: .venv/.tools
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+check-package: .venv/.tools
+	$(BIN)/python -m pytest .ci/check_package.py
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "Python 3.11 or later is needed. Name one: make PYTHON=python3.12" >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+# A stamp is written last, so an install that was interrupted starts again.
+.venv/.product: requirements.txt pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --editable .
+	$(BIN)/python -m compileall -q recsys features
+	touch $@
+
+.venv/.tools: requirements-dev.txt .venv/.product
+	$(BIN)/python -m pip install --requirement requirements-dev.txt
+	touch $@
