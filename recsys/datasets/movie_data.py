@@ -1,0 +1,58 @@
+"""A MovieLens-style dataset in memory, the same whatever layout it was read from."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from features.columns import MOVIE, RATING, TIME, USER
+
+STARS = 5.0
+LIKED = 4.0
+
+
+@dataclass(frozen=True)
+class MovieData:
+    """Ratings and their catalogue. Ids are text in natural order, and every table has a plain row index.
+
+    ratings: userId and movieId (Categoricals; the movie categories are `movies.movieId` in row order),
+        rating (float32, out of five stars) and timestamp (int64 seconds, absent if the data has none).
+        Sorted by user, then movie, with no pair twice.
+    movies: movieId, title (with its year), year (float, NaN), genres ("A|B" or ""), imdbId and tmdbId
+        (digits or ""). Holds unrated movies too, and a placeholder for each rated movie that had no row.
+    tags: userId, movieId and tag, all text; may be empty.
+    scale: the top of the file's rating scale.
+    notices: all that was assumed or switched off, as sentences.
+    fallback: whether the 2016 edition stood in for a download that failed.
+    generated: whether the data is made up.
+    """
+
+    name: str
+    fingerprint: str
+    ratings: pd.DataFrame = field(repr=False)
+    movies: pd.DataFrame = field(repr=False)
+    tags: pd.DataFrame = field(repr=False)
+    scale: float = STARS
+    notices: tuple[str, ...] = ()
+    fallback: bool = False
+    generated: bool = False
+
+
+def fingerprint(ratings: pd.DataFrame) -> str:
+    """A digest of who rated what, how and when. `ratings` is in MovieData's form.
+
+    The catalogue is left out: runs on the same ratings are measured on the same rows, so they compare.
+    """
+    digest = hashlib.sha256()
+    for name in (USER, MOVIE):
+        column = ratings[name].cat
+        codes = column.codes.to_numpy()
+        used = np.zeros(len(column.categories), dtype=bool)
+        used[codes] = True
+        digest.update("\0".join(column.categories[used].tolist()).encode())
+        digest.update((np.cumsum(used, dtype=np.int32))[codes].data)
+    for name in (RATING, TIME):
+        if name in ratings:
+            digest.update(np.ascontiguousarray(ratings[name]).data)
+    return digest.hexdigest()[:16]
