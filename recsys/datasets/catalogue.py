@@ -69,7 +69,7 @@ def read_tags(file: File | None, users: pd.Index, movies: pd.Index, notices: lis
             f"{file.name}: {unusable.sum():,} tag(s) are empty or name an unknown movie, and were left out "
             f"(the first on line {unusable.idxmax()})."
         )
-    return tags[~unusable].sort_values([USER, MOVIE, TAG], ignore_index=True)
+    return tags[~unusable].astype("str").sort_values([USER, MOVIE, TAG], ignore_index=True)
 
 
 def build_catalogue(

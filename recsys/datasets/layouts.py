@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from features.columns import GENRES, IMDB, MOVIE, TITLE, USER, YEAR
 from recsys.datasets import archives, catalogue, ids, limits
-from recsys.datasets.movie_data import MovieData, fingerprint
+from recsys.datasets.movie_data import GENERATED_MARKER, GENERATED_NOTICE, MovieData, fingerprint
 from recsys.datasets.ratings import find_scale, read_ratings, tidy_ratings
 from recsys.datasets.sources import File, Source, as_file, reading
 from recsys.errors import RecsysError
@@ -25,9 +25,8 @@ ROLES = {stem + ending: role for role, stems in STEMS.items() for stem in stems 
     "u.data": "ratings",
     "u.item": "movies",
     "u.genre": "genres",
-    "generated.txt": "generated",
+    GENERATED_MARKER: "generated",
 }
-GENERATED_NOTICE = "This data is generated: its people, movies and ratings are made up."
 
 Location = Source | Sequence[Source]
 
