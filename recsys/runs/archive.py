@@ -11,6 +11,7 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Literal, get_args
 
@@ -116,6 +117,11 @@ def _record(path: Path, manifest: dict[str, Any]) -> RunRecord:
             raise ValueError(f"{MANIFEST} has no usable {name!r}")
     if manifest["task"] not in TASKS:
         raise ValueError(f"{MANIFEST} names an unknown task")
+    # Listings show these for every run, so one bad file must not be able to break them.
+    datetime.fromisoformat(manifest["created"])
+    for metrics in (manifest["metrics"], *manifest["baselines"].values()):
+        if not all(isinstance(metric["value"], int | float | None) for metric in metrics.values()):
+            raise ValueError(f"{MANIFEST} has a metric that is not a number")
     return RunRecord(name=path.stem, **{name: manifest[name] for name in STORED_FIELDS})
 
 

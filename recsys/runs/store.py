@@ -32,6 +32,13 @@ NAME = re.compile(r"\w([\w .,+=()'-]*[\w+)-])?")
 WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)
 
 
+def known_task(task: Task) -> Task:
+    """`task` itself, or an error that lists the tasks."""
+    if task not in TASKS:
+        raise RecsysError(f"There is no task {task!r}. Choose {' or '.join(TASKS)}.")
+    return task
+
+
 def claim_name(name: str | None, task: Task, replace: bool = False) -> None:
     """Fail before training if `save_run` would refuse this name. Nothing is reserved."""
     if name is None:
@@ -63,11 +70,13 @@ def save_run(
         name = _next_name(record.task) if name is None else _valid(name)
         path = _folder() / f"{name}{SUFFIX}"
         record = dataclasses.replace(record, created=datetime.now(UTC).isoformat(), id=os.urandom(8).hex())
+        names, is_new = _activations(), not path.exists()
+        # A listed name counts only once its file exists, so for a new name one rename saves and activates.
+        _write_activations([name, *names] if activate and is_new else names)
         with replacing(path) as file:
             write_archive(file, record, arrays)
-            file.flush()
-            # A listed name counts only once its file exists, so one rename both saves and activates.
-            _write_activations([name] * activate + _activations())
+        if activate and not is_new:
+            _write_activations([name, *names])
         return read_manifest(path)
 
 
@@ -100,8 +109,7 @@ def unreadable_runs() -> dict[str, str]:
 
 def active_run(task: Task) -> str | None:
     """The task's most recently activated run that is still there and readable."""
-    if task not in TASKS:
-        raise RecsysError(f"There is no task {task!r}. Choose {' or '.join(TASKS)}.")
+    known_task(task)
     for name in _activations():
         if (record := _readable(_folder() / f"{name}{SUFFIX}")) and record.task == task:
             return name
