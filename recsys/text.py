@@ -4,25 +4,30 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FORMULA_STARTS = ("=", "+", "-", "@")
+NUMBER = re.compile(r"-\d+(\.\d+)?")
+# Ids such as -x7Qa and @ann must still join with the file they came from, and one word can call nothing.
+ID_COLUMNS = ("userId", "movieId")
+WORD = re.compile(r"[-+@][\w-]*")
 
 
 def to_csv(frame: pd.DataFrame, *, header: bool = True) -> str:
     """CSV in which no text is a formula to a spreadsheet: such cells gain a leading apostrophe.
 
-    Numbers, also those held as text, stay as they are. Lists are joined with "; " and dicts become JSON.
+    Numbers and one-word ids stay as they are. Lists are joined with "; " and dicts become JSON.
     """
     safe = frame.rename(columns=_cell)
-    for position, dtype in enumerate(frame.dtypes):
-        if dtype.kind == "O":
-            safe.isetitem(position, [_cell(value) for value in frame.iloc[:, position].tolist()])
-    # With this line ending the writer quotes a lone carriage return too, which would start a new row.
-    return safe.to_csv(index=False, header=header, lineterminator="\r\n")
+    for position, (name, column) in enumerate(frame.items()):
+        if column.dtype.kind == "O":
+            harmless = WORD if name in ID_COLUMNS else NUMBER
+            safe.isetitem(position, [_cell(value, harmless) for value in column.tolist()])
+    return safe.to_csv(index=False, header=header, lineterminator="\n")
 
 
 def to_json(value: Any, indent: int | None = None) -> str:
@@ -50,13 +55,14 @@ def plain(value: Any) -> Any:
     return None if pd.isna(value) else str(value)
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: Any, harmless: re.Pattern[str] = NUMBER) -> Any:
     if isinstance(value, dict):
         return to_json(value)
     if isinstance(value, list | tuple):
         value = "; ".join(map(str, value))
     if not isinstance(value, str):
         return value
-    risky = value.lstrip().startswith(FORMULA_STARTS) or value.startswith(("\t", "\r"))
-    is_number = value.removeprefix("-").replace(".", "", 1).isdecimal()
-    return f"'{value}" if risky and not is_number else value
+    # The writer would leave a lone carriage return unquoted, and a spreadsheet would start a row there.
+    value = value.replace("\r\n", "\n").replace("\r", "\n")
+    risky = value.lstrip().startswith(FORMULA_STARTS) or value.startswith("\t")
+    return f"'{value}" if risky and not harmless.fullmatch(value) else value
