@@ -1,0 +1,42 @@
+"""`recsys ablate` and `recsys compare`."""
+
+from argparse import ArgumentParser, Namespace
+
+import recsys
+from recsys import api
+from recsys.cli.options import Command, add_json, add_run
+from recsys.cli.output import print_frame, print_json, printable, progress_display
+
+
+def ablate(parser: ArgumentParser) -> Command:
+    add_run(parser)
+    add_json(parser)
+    return _ablate
+
+
+def compare(parser: ArgumentParser) -> Command:
+    parser.add_argument("run_a", metavar="RUN_A")
+    parser.add_argument("run_b", metavar="RUN_B")
+    add_json(parser)
+    return _compare
+
+
+def _ablate(arguments: Namespace) -> None:
+    with progress_display() as report:
+        ablation = recsys.ablate(arguments.run, report=report)
+    if arguments.json:
+        print_json(ablation.as_dict())
+    else:
+        print_frame(ablation.table)
+
+
+def _compare(arguments: Namespace) -> None:
+    comparison = api.compare(arguments.run_a, arguments.run_b)
+    if arguments.json:
+        print_json(comparison.as_dict())
+        return
+    print(printable(comparison.summary))
+    for title, table in comparison.tables().items():
+        if not table.empty:
+            print(f"\n{title}")
+            print_frame(table)

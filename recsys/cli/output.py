@@ -1,0 +1,115 @@
+"""Tables, notices and progress for a terminal."""
+
+from __future__ import annotations
+
+import math
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from recsys.text import plain, to_csv, to_json
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from recsys.progress import Progress, Reporter
+
+# Titles come from other people's files, and must not move the cursor or recolour the terminal.
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+ERASE_LINE = "\r\x1b[K"
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with spaces for control characters."""
+    return CONTROL.sub(" ", text)
+
+
+def note(*messages: str) -> None:
+    """Write each message to standard error."""
+    for message in messages:
+        print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    """Write one JSON value to standard output."""
+    print(to_json(value, indent=2))
+
+
+def print_frame(frame: pd.DataFrame, layout: str = "table") -> None:
+    """Write a DataFrame to standard output as a table, csv or json."""
+    if layout == "csv":
+        sys.stdout.write(to_csv(frame))
+    elif layout == "json":
+        print_json(frame)
+    else:
+        print_table(plain(frame), list(map(str, frame.columns)))
+
+
+def print_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str] | None = None) -> None:
+    """Write rows to standard output in aligned columns."""
+    print("\n".join(table_lines(rows, columns)))
+
+
+def table_lines(rows: Sequence[Mapping[str, Any]], columns: Sequence[str] | None = None) -> list[str]:
+    """A header and a line for each row. Numbers are aligned right, and what is missing is blank."""
+    names = columns or list(dict.fromkeys(name for row in rows for name in row))
+    padded = [_column(name, [row.get(name) for row in rows]) for name in names]
+    return ["  ".join(cells).rstrip() for cells in zip(*padded, strict=True)]
+
+
+def interval(metric: Mapping[str, float | None]) -> str:
+    """A metric as "0.1234 (0.1100 to 0.1400)", without the interval if it has none."""
+    value, low, high = (metric.get(key) for key in ("value", "low", "high"))
+    if value is None or math.isnan(value):
+        return ""
+    if low is None or high is None or not low < high:
+        return f"{value:.4f}"
+    return f"{value:.4f} ({low:.4f} to {high:.4f})"
+
+
+@contextmanager
+def progress_display() -> Iterator[Reporter]:
+    """A reporter that keeps one live line on a terminal, and elsewhere writes a line for each stage."""
+    live, stage = sys.stderr.isatty(), ""
+
+    def report(progress: Progress) -> None:
+        nonlocal stage
+        line = f"{progress.fraction:4.0%} {printable(progress.stage)}"
+        if live:
+            print(
+                ERASE_LINE + line[: shutil.get_terminal_size().columns - 1],
+                end="",
+                file=sys.stderr,
+                flush=True,
+            )
+        elif progress.stage != stage:
+            note(line)
+        stage = progress.stage
+
+    try:
+        yield report
+    finally:
+        if live:
+            print(ERASE_LINE, end="", file=sys.stderr, flush=True)
+
+
+def _column(name: str, values: Iterable[Any]) -> list[str]:
+    values = list(values)
+    numbers = [value for value in values if isinstance(value, int | float)]
+    places = 0 if all(float(number).is_integer() for number in numbers) else 4
+    if places and all(round(number, 2) == number for number in numbers):
+        places = 2
+    cells = [printable(cell) for cell in (name, *(_cell(value, places) for value in values))]
+    width = max(map(len, cells))
+    return [cell.rjust(width) if numbers else cell.ljust(width) for cell in cells]
+
+
+def _cell(value: Any, places: int) -> str:
+    if isinstance(value, float):
+        return f"{value:.{places}f}"
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    return "" if value is None else str(value)

@@ -1,0 +1,120 @@
+"""`recsys recommend` and `recsys similar`."""
+
+from __future__ import annotations
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import TYPE_CHECKING, Any
+
+from recsys.cli.options import Command, add_format, add_run, chosen_run, comma_separated
+from recsys.cli.output import note, print_frame, printable, table_lines
+from recsys.cli.personal import imported_ratings, open_profile
+from recsys.errors import RecsysError
+from recsys.text import plain
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+YEARS = re.compile(r"(?P<only>\d{4})|(?P<first>\d{4})? *- *(?P<last>\d{4})?")
+ALL_YEARS = (0, 9999)
+
+
+def recommend(parser: ArgumentParser) -> Command:
+    who = parser.add_argument_group("whose list")
+    who.add_argument("--user", metavar="ID", action="append", default=[], help="A user of the run's data")
+    who.add_argument(
+        "--ratings", metavar="FILE", action="append", default=[], help="Someone's exported ratings"
+    )
+    who.add_argument("--profile", metavar="NAME", action="append", default=[], help="A saved profile")
+    who.add_argument("--together", action="store_true", help="One list for all the people named")
+    who.add_argument("--all-users", action="store_true", help="A list for each user of the run's data")
+    who.add_argument("--scale", metavar="N", type=float, help="The top of a plain sheet's rating scale")
+    what = parser.add_argument_group("what is on it")
+    what.add_argument("-n", type=int, default=10, help="Movies in a list. Default: 10")
+    names: dict[str, Any] = {"type": comma_separated, "action": "extend", "default": []}
+    what.add_argument(
+        "--genre", metavar="G", help="Only movies of this genre; repeat for any of several", **names
+    )
+    what.add_argument("--years", type=_years, help="Only movies of these years: 1990-1999, 1995 or 2000-")
+    what.add_argument("--niche", metavar="0..1", type=float, default=0.0, help="Favour less-known movies")
+    what.add_argument("--variety", metavar="0..1", type=float, default=0.0, help="Favour a varied list")
+    what.add_argument("--off", metavar="SETS", help="Preview the list with these feature sets off", **names)
+    what.add_argument(
+        "--today", action="store_true", help="As of the catalogue's last day, not the user's last rating"
+    )
+    parser.add_argument("--explain", action="store_true", help="Add reasons and each feature set's part")
+    add_run(parser)
+    add_format(parser)
+    return _recommend
+
+
+def similar(parser: ArgumentParser) -> Command:
+    parser.add_argument("movie", metavar="MOVIE", help="A movie's id")
+    parser.add_argument("-n", type=int, default=10, help="Movies in the list. Default: 10")
+    add_run(parser)
+    add_format(parser)
+    return _similar
+
+
+def _years(text: str) -> tuple[int, int]:
+    if not (match := YEARS.fullmatch(text.strip())):
+        raise ArgumentTypeError(f"{text!r} is not a year or a range such as 1990-1999")
+    first, last = ALL_YEARS
+    return int(match["only"] or match["first"] or first), int(match["only"] or match["last"] or last)
+
+
+def _check_people(arguments: Namespace) -> None:
+    named = len(arguments.user) + len(arguments.ratings) + len(arguments.profile)
+    if arguments.all_users == bool(named):
+        raise RecsysError("Say whose list to make, with one of --user, --ratings, --profile and --all-users.")
+    if named > 1 and not arguments.together:
+        raise RecsysError("Several people are named. Add --together for one list that suits them all.")
+    if named < 2 and arguments.together:
+        raise RecsysError("--together needs two people or more. Repeat --user, --ratings or --profile.")
+
+
+def _recommend(arguments: Namespace) -> None:
+    _check_people(arguments)
+    run = chosen_run(arguments, "movielens")
+    options = {
+        name: getattr(arguments, name) for name in ("n", "years", "niche", "variety", "today", "explain")
+    }
+    options |= {"genres": tuple(arguments.genre), "off": tuple(arguments.off)}
+    histories = [imported_ratings(path, run, arguments.scale) for path in arguments.ratings]
+    histories += [open_profile(name, run).ratings() for name in arguments.profile]
+
+    if arguments.all_users:
+        lists = run.recommend_all(**options)
+    elif arguments.together:
+        lists = run.recommend_together(arguments.user + histories, **options)
+    elif histories:
+        lists = run.recommend(ratings=histories[0], **options)
+    else:
+        lists = run.recommend(user=arguments.user[0], **options)
+
+    if lists.empty:
+        note("No unseen movie fits. Widen --genre or --years.")
+    elif (lists["source"] == "popular").any():
+        note("With no ratings to go on, the list is of popular movies.")
+    if arguments.format == "table":
+        _print_lists(lists, with_users=arguments.all_users)
+    else:
+        print_frame(lists, arguments.format)
+
+
+def _print_lists(lists: pd.DataFrame, with_users: bool) -> None:
+    rows = plain(lists.assign(stars=lists["predicted_rating"].astype(float).map("{:.1f}".format)))
+    columns = ["userId"] * with_users + ["rank", "movieId", "title", "genres", "stars", "score"]
+    header, *lines = table_lines(rows, columns)
+    print(header)
+    indent = " " * header.index("title")
+    for row, line in zip(rows, lines, strict=True):
+        print(line)
+        for reason in row.get("reasons", ()):
+            print(indent + printable(reason))
+        if parts := row.get("parts"):
+            print(indent + "score = " + ", ".join(f"{name} {part:+.3f}" for name, part in parts.items()))
+
+
+def _similar(arguments: Namespace) -> None:
+    print_frame(chosen_run(arguments, "movielens").similar(arguments.movie, arguments.n), arguments.format)

@@ -1,0 +1,92 @@
+"""`recsys runs`, `recsys predict` and `recsys export`."""
+
+import dataclasses
+import sys
+from argparse import ArgumentParser, Namespace
+from datetime import datetime
+from pathlib import Path
+
+from recsys import api
+from recsys.cli.options import Command, add_actions, add_json, add_run, chosen_run, run_action
+from recsys.cli.output import interval, note, print_json, print_table
+from recsys.runs import store
+
+
+def runs(parser: ArgumentParser) -> Command:
+    add_json(parser)
+    add = add_actions(parser, _list)
+    add_json(add("list", _list, "List the runs, newest first"))
+    add("activate", _activate, "Make a run the one that serves its task", "run")
+    add("rename", _rename, "Rename a run", "old", "new")
+    add("delete", _delete, "Delete a run", "run")
+    return run_action
+
+
+def predict(parser: ArgumentParser) -> Command:
+    parser.add_argument("file", metavar="FILE", type=Path, help="A click table, with or without its label")
+    add_run(parser)
+    return _predict
+
+
+def export(parser: ArgumentParser) -> Command:
+    parser.add_argument("run", metavar="RUN")
+    parser.add_argument("folder", metavar="DIR", help="A new or empty folder")
+    return _export
+
+
+def _list(arguments: Namespace) -> None:
+    note(*store.unreadable_runs().values())
+    records, active = store.list_runs(), {store.active_run(task) for task in store.TASKS}
+    if arguments.json:
+        print_json([dataclasses.asdict(record) | {"active": record.name in active} for record in records])
+    elif records:
+        print_table([_row(record, record.name in active) for record in records])
+    else:
+        note("There are no runs yet. Make one with `recsys train movielens`.")
+
+
+def _row(record: store.RunRecord, active: bool) -> dict[str, str]:
+    headline = next((f"{name} {interval(metric)}" for name, metric in record.metrics.items()), "")
+    return {
+        "run": record.name,
+        "active": "yes" if active else "",
+        "task": record.task,
+        "data": f"{record.data.get('name', '')}" + (" (generated)" if record.data.get("generated") else ""),
+        "created": f"{datetime.fromisoformat(record.created).astimezone():%Y-%m-%d %H:%M}",
+        "result": headline,
+    }
+
+
+def _activate(arguments: Namespace) -> None:
+    run = api.load_run(arguments.run)  # Loaded in full, so that a damaged run never becomes the active one.
+    store.activate(run.name)
+    note(f"Run {run.name!r} is now the active {run.record.task} run.")
+
+
+def _rename(arguments: Namespace) -> None:
+    store.rename(arguments.old, arguments.new)
+    note(f"Run {arguments.old!r} is now {arguments.new!r}.")
+
+
+def _delete(arguments: Namespace) -> None:
+    before = {task: store.active_run(task) for task in store.TASKS}
+    store.delete(arguments.run)
+    note(f"Deleted run {arguments.run!r}.")
+    for task, name in before.items():
+        if (now := store.active_run(task)) != name:
+            note(f"Run {now!r} is now the active {task} run." if now else f"No {task} run is active now.")
+
+
+def _predict(arguments: Namespace) -> None:
+    run = chosen_run(arguments, "criteo")
+    if run.record.data.get("generated"):
+        note(f"Run {run.name!r} was trained on generated rows.")
+    header = "probability\n"  # Held back, so that a file refused at its first rows prints nothing.
+    for probabilities in run.predict_chunks(arguments.file):
+        sys.stdout.write(header + "".join(map("{:.9g}\n".format, probabilities.tolist())))
+        header = ""
+    sys.stdout.write(header)
+
+
+def _export(arguments: Namespace) -> None:
+    note(f"Wrote a SavedModel of run {arguments.run!r} to {api.export(arguments.run, arguments.folder)}.")

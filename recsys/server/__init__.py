@@ -1,0 +1,1 @@
+"""A read-only JSON API over the active runs."""

@@ -1,0 +1,67 @@
+"""The runs being served, which follow the workspace's active ones."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from recsys import api
+from recsys.errors import NotFoundError, RecsysError
+from recsys.runs import store
+
+POLL_SECONDS = 0.25
+
+
+class ActiveRuns:
+    """A new run is loaded on the side and swapped in whole, so no request waits for it or sees half of it."""
+
+    def __init__(self, announce: Callable[[str], None]) -> None:
+        self.runs: dict[store.Task, Any] = dict.fromkeys(store.TASKS)
+        self.problems: dict[store.Task, str] = dict.fromkeys(store.TASKS, "")
+        self._tried: dict[store.Task, tuple[str, str] | None] = dict.fromkeys(store.TASKS)
+        self._announce = announce
+
+    def refresh(self) -> None:
+        """Load what has become active. If that fails, the run that was serving stays."""
+        for task in store.TASKS:
+            try:
+                self._refresh(task)
+            except NotFoundError:
+                continue  # Renamed or deleted between two reads; the next pass sees the outcome.
+
+    @contextmanager
+    def following(self) -> Iterator[None]:
+        """Load the active runs now, and keep them fresh until the block ends."""
+        stop = threading.Event()
+
+        def follow() -> None:
+            while not stop.wait(POLL_SECONDS):
+                self.refresh()
+
+        self.refresh()
+        thread = threading.Thread(target=follow, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+
+    def _refresh(self, task: store.Task) -> None:
+        # Asked twice because a rename can hide the active run for an instant, which must not unload it.
+        if (name := store.active_run(task) or store.active_run(task)) is None:
+            self.runs[task], self._tried[task], self.problems[task] = None, None, ""
+            return
+        wanted = (name, "")
+        try:
+            wanted = (name, store.read_record(name).id)
+            if wanted == self._tried[task]:
+                return
+            self.runs[task], self.problems[task] = api.load_run(name, task), ""
+            self._announce(f"Serving {task} run {name!r}.")
+        except NotFoundError:
+            raise
+        except RecsysError as error:
+            self.problems[task] = str(error)
+            self._announce(str(error))
+        self._tried[task] = wanted

@@ -1,0 +1,28 @@
+"""Running the API on a port."""
+
+import socket
+from collections.abc import Callable, Sequence
+
+import uvicorn
+
+from recsys.errors import RecsysError
+from recsys.server.active import ActiveRuns
+from recsys.server.app import create_app
+
+
+def serve(host: str, port: int, allowed_hosts: Sequence[str], announce: Callable[[str], None]) -> None:
+    """Answer requests until the process is interrupted. Port 0 is any free port."""
+    is_ipv6 = ":" in host
+    name = f"[{host}]" if is_ipv6 else host
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET)
+    except OSError as error:
+        raise RecsysError(
+            f"Cannot listen on {name}:{port}: {error.strerror}. Choose another --port or --host."
+        ) from None
+    active = ActiveRuns(announce)
+    with listener, active.following():
+        app = create_app(active, [name, *allowed_hosts])
+        address = f"http://{name}:{listener.getsockname()[1]}"
+        announce(f"Listening on {address}, described at {address}/docs. Ctrl-C stops it.")
+        uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False)).run([listener])

@@ -1,0 +1,114 @@
+"""What requests and answers hold. The OpenAPI description and the docs page are made from these."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt, StrictStr
+
+from recsys.config import MAX_N
+
+MAX_BODY_BYTES = 8 * 2**20
+MAX_RATINGS = 50_000
+MAX_CLICK_ROWS = 10_000
+MAX_EXPLAINED = 1000
+
+Id = StrictInt | StrictStr
+Stars = Annotated[StrictFloat, Field(ge=0.5, le=5)]
+Count = Annotated[int, Field(ge=1, le=MAX_N, description="Movies in the list")]
+
+
+class Request(BaseModel):
+    """A misspelt field is refused rather than ignored."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class ListOptions(Request):
+    n: Count = 10
+    genre: list[str] = Field([], description="Only movies of any of these genres")
+    year_from: int | None = Field(None, ge=0, le=9999, description="Only movies of this year or later")
+    year_to: int | None = Field(None, ge=0, le=9999, description="Only movies of this year or earlier")
+    niche: float = Field(0, ge=0, le=1, description="How much to favour less-known movies")
+    variety: float = Field(0, ge=0, le=1, description="How much to favour a varied list")
+    off: list[str] = Field([], description="Feature sets to switch off")
+    explain: bool = Field(False, description=f"Add reasons and parts, for n up to {MAX_EXPLAINED}")
+
+
+class UserQuery(ListOptions):
+    user: str = Field(description="A user of the run's data", examples=["1"])
+    today: bool = Field(False, description="As of the catalogue's last day, not the user's last rating")
+
+
+class RatingsBody(ListOptions):
+    ratings: dict[str, Stars | None] = Field(
+        max_length=MAX_RATINGS,
+        description="Stars from 0.5 to 5 by movie id; null is seen but unrated",
+        examples=[{"1": 5, "2": 1}],
+    )
+
+
+class SimilarQuery(Request):
+    movie: str = Field(description="A movie's id", examples=["1"])
+    n: Count = 10
+
+
+class ClicksBody(Request):
+    rows: list[dict[str, StrictStr | StrictInt | StrictFloat | None]] = Field(
+        min_length=1,
+        max_length=MAX_CLICK_ROWS,
+        description="Each row's values by column name; null is missing",
+        examples=[[{"I1": 3, "C1": "05db9164"}]],
+    )
+
+
+class Movie(BaseModel):
+    movieId: Id
+    title: str
+    year: float | None
+    genres: str = Field(description="Names joined by |")
+
+
+class Recommendation(Movie):
+    rank: int = Field(description="Starts at 1")
+    score: float = Field(description="Orders the list; neither stars nor a probability")
+    predicted_rating: float = Field(description="Stars out of five")
+    source: Literal["model", "popular"] = Field(description="popular when there is no history to go on")
+    reasons: list[str] | None = Field(None, description="With explain: what raised the score")
+    parts: dict[str, float] | None = Field(None, description="With explain: parts that add up to the score")
+
+
+class SimilarMovie(Movie):
+    similarity: float
+
+
+class Answer(BaseModel):
+    run: str = Field(description="The run that answered")
+
+
+class Recommendations(Answer):
+    recommendations: list[Recommendation]
+
+
+class SimilarMovies(Answer):
+    movies: list[SimilarMovie]
+
+
+class Probabilities(Answer):
+    probabilities: list[float] = Field(description="One for each row, in order")
+
+
+class Health(BaseModel):
+    status: Literal["ok", "no run"]
+    runs: dict[str, str | None] = Field(description="The run that serves each task")
+    problems: list[str] = Field(description="Why an active run could not be loaded")
+
+
+class Problem(BaseModel):
+    error: str = Field(description="The cause and the remedy")
+    field: str | None = Field(description="The part of the request that is at fault")
+
+
+PROBLEMS: dict[int | str, dict[str, Any]] = {
+    404: {"model": Problem, "description": "An unknown user or movie"},
+    422: {"model": Problem, "description": "A field that cannot be used"},
+    503: {"model": Problem, "description": "No run of that task is active"},
+}
