@@ -1,0 +1,1 @@
+"""One person's own ratings: finding titles, importing exports and keeping profiles."""

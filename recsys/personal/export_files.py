@@ -1,0 +1,146 @@
+"""Finding a person's tables in a file, zip or folder, and telling which site wrote each."""
+
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from features.columns import IMDB, MOVIE, TITLE, TMDB, USER, YEAR
+from recsys.datasets import archives, limits
+from recsys.datasets.headers import header_key
+from recsys.datasets.sources import File, as_file
+from recsys.datasets.tables import Column, Source, Table, iter_table, read_table
+from recsys.errors import RecsysError
+from recsys.personal.entries import OPINION
+
+MAX_ROWS = 100_000
+MAX_BYTES = 64 * limits.MB
+
+OWN_RATING, WATCHED, DATE = "your rating", "watched date", "date rated"
+OTHER_TITLE, KIND, LINK = "original title", "title type", "url"
+# Earlier names win, so one's own rating is preferred to a site's.
+_SYNONYMS = {
+    TITLE: (
+        "name",
+        "movie title",
+        "film title",
+        "movie name",
+        "film name",
+        "film",
+        "movie",
+        "titel",
+        "titre",
+    ),
+    OTHER_TITLE: (),
+    YEAR: ("release year", "year released", "year of release", "yr", "jahr", "année", "año", "anno"),
+    OWN_RATING: (
+        *("you rated", "my rating", "my stars", "my score", "personal rating", "user rating", "rating"),
+        *("stars", "star rating", "rating10", "score", "bewertung", "voto"),
+    ),
+    OPINION: (),
+    WATCHED: ("date watched", "watched on", "watched at", "watch date", "date seen"),
+    DATE: ("rating date", "rated at", "timestamp", "date", "created"),
+    IMDB: ("const", "tconst"),
+    LINK: ("imdb url", "imdb link", "imdb", "link"),
+    TMDB: (),
+    MOVIE: ("movielens id", "item id", "film id", "id"),
+    KIND: ("type", "kind"),
+    USER: (),
+}
+_COLUMNS = [Column(name, synonyms, required=False) for name, synonyms in _SYNONYMS.items()]
+_WITHOUT_HEADER = (TITLE, YEAR, OWN_RATING)
+
+# In order of authority: ratings.csv holds the rating that stands now, and the diary those of the time.
+_LETTERBOXD_FILES = ("ratings.csv", "diary.csv", "watched.csv")
+_LETTERBOXD_SIDE_FOLDERS = frozenset({"deleted", "orphaned", "likes", "lists"})
+_TABLE_ENDINGS = (".csv", ".tsv")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`scale` is the top rating, None if the file has to tell. In IMDb's lists, unrated means not seen."""
+
+    name: str
+    scale: float | None
+    unrated_is_seen: bool = True
+
+
+def find_files(source: Source) -> list[File]:
+    """The tables to read: the source itself, or those in a zip or folder, the most authoritative first."""
+    if isinstance(source, str | Path) and (folder := Path(source).expanduser()).is_dir():
+        name, files = str(folder), [as_file(path) for path in sorted(folder.glob("*.csv"))]
+    elif archives.is_archive(source):
+        name, files = as_file(source).name, archives.members(source, MAX_BYTES)
+    else:
+        return [as_file(source)]
+    tables = [
+        file
+        for file in files
+        if file.name.lower().endswith(_TABLE_ENDINGS)
+        and _LETTERBOXD_SIDE_FOLDERS.isdisjoint(PurePosixPath(file.name).parent.parts)
+    ]
+    known = [file for wanted in _LETTERBOXD_FILES for file in tables if _base_name(file.name) == wanted]
+    if len({PurePosixPath(file.name).parent for file in known}) > 1:
+        raise RecsysError(f"{name} holds more than one export. Import one of them.")
+    if not known and len(tables) != 1:
+        raise RecsysError(
+            f"{name} has no {', '.join(_LETTERBOXD_FILES)} as in Letterboxd's export. "
+            "Import the file that holds your ratings."
+        )
+    return known or tables
+
+
+def read_file(file: File) -> tuple[Table, Layout]:
+    """One table, with every cell as text. Fails if it is not one person's ratings or watched films."""
+    limits.check_size(file.name, file.size, MAX_BYTES, "one person's ratings")
+    rows = 0
+    for piece in iter_table(file, _COLUMNS, names=_WITHOUT_HEADER, pad=True):
+        if (rows := rows + len(piece.frame)) > MAX_ROWS:
+            raise RecsysError(
+                f"{file.name} has more than {MAX_ROWS:,} rows, the limit for one person's ratings. "
+                "To train on a dataset, use `recsys data add`."
+            )
+    table = read_table(file, _COLUMNS, names=_WITHOUT_HEADER, pad=True)
+    frame = table.frame
+    if USER in frame and frame[USER].nunique() > 1:
+        raise RecsysError(
+            f"{file.name} holds rows of {frame[USER].nunique():,} users. Keep one person's rows, "
+            "or train on the file as a dataset with `recsys data add`."
+        )
+    if not {TITLE, OTHER_TITLE, IMDB, TMDB, MOVIE, LINK} & set(frame):
+        raise _no_column(table, "says which film a row is about", "Title, imdbId or movieId")
+    return table, _layout(table)
+
+
+def _layout(table: Table) -> Layout:
+    header = set(map(header_key, table.shape.header))
+    rating_header = header_key(table.headers.get(OWN_RATING, ""))
+    if "letterboxduri" in header:
+        # The watchlist has the very same columns as watched.csv.
+        if not rating_header and "watchlist" in _base_name(table.name):
+            raise RecsysError(
+                f"{table.name} lists films that you have yet to see. Import ratings.csv or the whole zip."
+            )
+        part = "diary" if WATCHED in table.frame else "ratings" if rating_header else "watched"
+        return Layout(f"Letterboxd {part}", 10 if rating_header == "rating10" else 5)
+    # The score in a downloaded list of recommendations is not a rating.
+    if not rating_header or (rating_header == "score" and {"rank", "movieid"} <= header):
+        raise _no_column(table, "holds your ratings", "Rating or Stars")
+    if "const" in header:
+        return Layout("IMDb", 10, unrated_is_seen=False)
+    if {"movieid", "averagerating"} <= header:
+        return Layout("movielens.org", 5)
+    if {OPINION, "movieid"} <= header:
+        return Layout("recsys profile", 5)
+    return Layout("plain sheet", 10 if rating_header == "rating10" else None)
+
+
+def _no_column(table: Table, job: str, usual_names: str) -> RecsysError:
+    if not table.shape.has_header:
+        return RecsysError(f"{table.name} has no header. Add a first line such as Title,Year,Stars.")
+    return table.error(
+        table.shape.skip,
+        f"no column {job}. The columns are: {', '.join(table.shape.header)[:300]}. Call one {usual_names}.",
+    )
+
+
+def _base_name(name: str) -> str:
+    return PurePosixPath(name).name.lower()

@@ -1,0 +1,166 @@
+"""Turning the cells of an export into entries: stars out of five, years, dates and ids."""
+
+import math
+import re
+
+import numpy as np
+import pandas as pd
+
+from features.columns import IMDB, MOVIE, TITLE, TMDB, YEAR
+from recsys.datasets import ids
+from recsys.datasets.tables import Table
+from recsys.personal.entries import (
+    FEWEST_STARS,
+    MOST_STARS,
+    NOT_FOR_ME,
+    NOT_FOR_ME_STARS,
+    OPINION,
+    RATED,
+    SEEN,
+    Entry,
+)
+from recsys.personal.export_files import DATE, KIND, LINK, OTHER_TITLE, OWN_RATING, WATCHED
+from recsys.personal.matching import Film
+from recsys.personal.titles import LONGEST_TITLE, split_year
+
+SCALES = (MOST_STARS, 10.0, 100.0)
+# On a larger scale at least this share of the ratings are above the smaller one's top. Fewer are slips.
+SHARE_ABOVE = 0.25
+FIRST_YEAR, LAST_YEAR = 1870, 2200
+
+# IMDb writes a title's type in the account's language: tvSeries, Serie TV, Fernsehepisode, Jeu vidéo.
+_NOT_A_FILM = re.compile(
+    r"s[eé]ri|[eé]pis[oó]d|folge|podcast|game|videospiel|jeu|juego|gioco|jogo|सीरीज|एपिसोड|^(tv|(tv.?)?show)$",
+    re.IGNORECASE,
+)
+_SERIES_IN_TITLE = re.compile(r"\((tv )?(mini.?)?(series|show)\b|\bseason \d+\)?$", re.IGNORECASE)
+_DRAWN_STARS = re.compile(r"([★⭐*]*)(½?)☆*")
+_OUT_OF = r"\s*(?:/|out of)\s*([0-9]+)$"
+# The apostrophe with which our own CSV files keep spreadsheets from taking a cell for a formula.
+_FORMULA_GUARD = r"^'([=+@-])"
+_NOTHING = ("-", "–", "—", "?")
+
+
+def read_entries(table: Table, scale: float | None, notices: list[str]) -> list[Entry]:
+    """An entry for each row. `scale` is the top rating, or None to work it out and say so in `notices`."""
+    entries = []
+    opinions = _text(table, OPINION).str.lower().tolist()
+    for film, opinion, stars, time in zip(
+        _films(table), opinions, _stars(table, scale, notices).tolist(), _times(table).tolist(), strict=True
+    ):
+        timestamp = time if time > 0 else None
+        if opinion == NOT_FOR_ME and (math.isnan(stars) or stars == NOT_FOR_ME_STARS):
+            entries.append(Entry(film, NOT_FOR_ME, NOT_FOR_ME_STARS, timestamp))
+        elif math.isnan(stars):
+            entries.append(Entry(film, SEEN, None, timestamp))
+        else:
+            entries.append(Entry(film, RATED, stars, timestamp))
+    return entries
+
+
+def _text(table: Table, column: str) -> pd.Series:
+    if column not in table.frame:
+        return pd.Series("", table.frame.index, dtype="str")
+    return table.frame[column].str.replace(_FORMULA_GUARD, r"\1", regex=True)
+
+
+def _numbers(table: Table, column: str, cells: pd.Series) -> pd.Series:
+    """Tidied cells as numbers, with the table's own errors."""
+    if column not in table.frame or cells.empty:
+        return pd.Series(np.nan, table.frame.index)
+    table.frame[column] = cells.mask(cells.isin(_NOTHING), "").astype("str")
+    return table.convert(column, "number")
+
+
+def _films(table: Table) -> list[Film]:
+    linked = _text(table, LINK).str.extract(r"\btt0*([0-9]+)")[0]
+    imdb_ids = _site_id(table, IMDB).fillna(linked).fillna("")
+    columns = (
+        *(_text(table, title).str[:LONGEST_TITLE] for title in (TITLE, OTHER_TITLE)),
+        *(_years(table), imdb_ids, _site_id(table, TMDB).fillna("")),
+        *(ids.without_point(pd.Index(_text(table, MOVIE))), _text(table, KIND)),
+    )
+    films = []
+    for title, other, year, imdb, tmdb, movie, kind in zip(*(c.tolist() for c in columns), strict=True):
+        year = split_year(title)[1] if math.isnan(year) else int(year)
+        is_series = bool(_NOT_A_FILM.search(kind) or _SERIES_IN_TITLE.search(title))
+        films.append(Film(title, "" if other == title else other, year, imdb, tmdb, movie, is_series))
+    return films
+
+
+def _site_id(table: Table, column: str) -> pd.Series:
+    """The number in `tt0133093`, `0133093`, `133093.0` or an address; NaN if there is none."""
+    return _text(table, column).str.extract(r"(?:^|\btt)0*([1-9][0-9]*)(?:[.,]0+)?(?:$|[/?])")[0]
+
+
+def _years(table: Table) -> pd.Series:
+    # A series runs over a span of years, and a sheet may hold the whole release date.
+    first = _text(table, YEAR).str.replace(r"^\(?([0-9]{4})(?:[-–)].*)?$", r"\1", regex=True)
+    years = _numbers(table, YEAR, first).replace(0, np.nan)
+    if (wrong := (years < FIRST_YEAR) | (years > LAST_YEAR)).any():
+        line = wrong.idxmax()
+        raise table.error(line, f"{years[line]:g} is not a film's year. Write all four digits, or none.")
+    return years
+
+
+def _times(table: Table) -> pd.Series:
+    """When a film was watched, else when it was logged; NaN or 0 if neither is given."""
+    times = pd.Series(np.nan, table.frame.index)
+    for column in (WATCHED, DATE):
+        if column in table.frame and times.isna().any():
+            times = times.fillna(table.convert(column, "time"))
+    return times
+
+
+def _stars(table: Table, scale: float | None, notices: list[str]) -> pd.Series:
+    """Ratings out of five, NaN for none. A cell may be 4.5, "4.5 stars", "9/10" or "★★★★½"."""
+    cells = _text(table, OWN_RATING).str.replace(r"(?i)\s*stars?$|\x{fe0f}", "", regex=True)
+    tops = cells.str.extract(_OUT_OF)[0].astype(float).replace(0, np.nan)
+    cells = cells.str.replace(_OUT_OF, "", regex=True).str.replace(
+        r"([0-9]) ?(?:½|[★⭐]$)", _half, regex=True
+    )
+    drawn = {cell: _count_stars(cell) for cell in cells.unique()}
+    tops = tops.mask(cells.map(drawn) != cells, MOST_STARS)
+    values = _numbers(table, OWN_RATING, cells.map(drawn))
+
+    tops = tops.fillna(scale or _infer_scale(table, values[tops.isna()].dropna(), notices))
+    if (outside := (values < 0) | (values > tops)).any():
+        line = outside.idxmax()
+        raise table.error(line, f"the rating {values[line]:g} is not within 0 to {tops[line]:g}. Correct it.")
+    if zeros := int((values == 0).sum()):
+        notices.append(
+            f"{table.name}: {zeros:,} rating(s) of 0 were taken as the lowest, {FEWEST_STARS:g} stars. "
+            "Leave the cell empty for a film that you saw but did not rate."
+        )
+    return (values * MOST_STARS / tops).clip(lower=FEWEST_STARS)
+
+
+def _half(found: re.Match[str]) -> str:
+    return f"{found[1]}.5" if found[0].endswith("½") else found[1]
+
+
+def _count_stars(cell: str) -> str:
+    found = _DRAWN_STARS.fullmatch(cell)
+    return str(len(found[1]) + len(found[2]) / 2) if cell and found else cell
+
+
+def _infer_scale(table: Table, values: pd.Series, notices: list[str]) -> float:
+    """The smallest usual scale that holds the ratings. One slip must not halve all the other stars."""
+    scale = SCALES[0]
+    for larger in SCALES[1:]:
+        above = values > scale
+        if not above.any():
+            break
+        if above.mean() < SHARE_ABOVE:
+            line = above.idxmax()
+            raise table.error(
+                line,
+                f"the rating {values[line]:g} is above {scale:g}, unlike most others. "
+                "Correct it, or give the top of your scale.",
+            )
+        scale = larger
+    if scale != MOST_STARS:
+        notices.append(
+            f"{table.name}: the ratings go up to {values.max():g}, so they were taken as out of {scale:g}."
+        )
+    return scale
