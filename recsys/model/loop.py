@@ -2,38 +2,66 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
+from itertools import islice
 
 import numpy as np
 
 from recsys.errors import RecsysError
+from recsys.model.checkpoints import Checkpoint
 from recsys.model.network import Batch, Weights
 from recsys.model.trainer import Trainer
 from recsys.progress import Progress, Reporter
 
 REPORTS_PER_EPOCH = 10
+BEST = "best:"  # marks the best epoch's weights among a checkpoint's arrays
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """At most `epochs` of `steps` batches; stop after `patience` epochs that did not improve validation."""
+    """At most `epochs` of `steps` batches; stop after `patience` epochs that did not improve validation.
+
+    With no `patience` the last epoch is kept, whatever its loss. `last` ends training after that epoch
+    while the rate decays as it would over all `epochs`, which repeats a run that stopped early.
+    """
 
     epochs: int
     steps: int
-    patience: int = 2
+    patience: int | None = 2
     cosine: bool = True
+    last: int | None = None
 
     def pace(self, done: int) -> float:
         return 0.5 + 0.5 * math.cos(math.pi * done / (self.epochs * self.steps)) if self.cosine else 1.0
 
+    def is_over(self, epochs_done: int, best_epoch: int) -> bool:
+        stalled = self.patience is not None and epochs_done - best_epoch >= self.patience
+        return stalled or epochs_done >= (self.last or self.epochs)
+
 
 @dataclass(frozen=True)
 class Fitted:
-    """The weights of the best epoch, and the mean losses of every epoch that ran."""
+    """The weights of the best epoch, and the mean losses of every epoch that ran.
+
+    `resumed_at` is the number of steps that came from a checkpoint.
+    """
 
     weights: Weights
     best_epoch: int
     curve: tuple[dict[str, float], ...]
+    resumed_at: int = 0
+
+
+@dataclass
+class _Position:
+    """How far training has come. `step`, `loss` and `examples` count within the epoch under way."""
+
+    curve: list[dict[str, float]] = field(default_factory=list)
+    best_epoch: int = 0
+    best_loss: float = math.inf
+    step: int = 0
+    loss: float = 0.0
+    examples: int = 0
 
 
 def fit(
@@ -42,31 +70,49 @@ def fit(
     validation: Callable[[], Iterable[Batch]],
     schedule: Schedule,
     report: Reporter,
+    checkpoint: Checkpoint | None = None,
 ) -> Fitted:
     """Train on `training(epoch)`, and keep the epoch that does best on `validation()`.
 
-    Progress runs from 0 to 1. With no validation batches, the training loss stands in.
+    Progress runs from 0 to 1. With no validation batches, the training loss stands in. A `checkpoint` is
+    saved with each report and resumed from, so `training` must give the same batches every time.
     """
-    curve: tuple[dict[str, float], ...] = ()
-    best_loss, best_epoch, best_weights = math.inf, 0, {}
-    for epoch in range(1, schedule.epochs + 1):
-        total, examples = 0.0, 0
-        for step, batch in enumerate(training(epoch)):
-            done = (epoch - 1) * schedule.steps + step
-            if step % math.ceil(schedule.steps / REPORTS_PER_EPOCH) == 0:
-                report(Progress(f"Training, epoch {epoch}", done / (schedule.epochs * schedule.steps), curve))
-            total += _finite(trainer.step(batch, schedule.pace(done)), batch, epoch)
-            examples += _size(batch)
+    at, best = _resume(trainer, checkpoint)
+    resumed_at = trainer.steps
+
+    def announce(stage: str, fraction: float) -> None:
+        if checkpoint:
+            checkpoint.save(asdict(at), trainer.snapshot() | {BEST + name: w for name, w in best.items()})
+        report(Progress(stage, fraction, tuple(at.curve)))
+
+    planned = (schedule.last or schedule.epochs) * schedule.steps
+    while not (at.curve and schedule.is_over(len(at.curve), at.best_epoch)):
+        epoch = len(at.curve) + 1
+        for batch in islice(training(epoch), at.step, None):
+            done = (epoch - 1) * schedule.steps + at.step
+            if at.step % math.ceil(schedule.steps / REPORTS_PER_EPOCH) == 0:
+                announce(f"Training, epoch {epoch}", done / planned)
+            at.loss += _finite(trainer.step(batch, schedule.pace(done)), batch, epoch)
+            at.step, at.examples = at.step + 1, at.examples + _size(batch)
         checks = [(_finite(trainer.loss(batch), batch, epoch), _size(batch)) for batch in validation()]
-        loss_sum, count = np.sum(checks or [(total, examples)], axis=0)
+        loss_sum, count = np.sum(checks or [(at.loss, at.examples)], axis=0)
         loss = float(loss_sum / count)
-        curve += ({"epoch": epoch, "train_loss": total / examples, "validation_loss": loss},)
-        if loss < best_loss:
-            best_loss, best_epoch, best_weights = loss, epoch, trainer.weights()
-        elif epoch - best_epoch >= schedule.patience:
-            break
-    report(Progress("Trained", 1.0, curve))
-    return Fitted(best_weights, best_epoch, curve)
+        at.curve.append({"epoch": epoch, "train_loss": at.loss / at.examples, "validation_loss": loss})
+        at.step, at.loss, at.examples = 0, 0.0, 0
+        if loss < at.best_loss or schedule.patience is None:
+            at.best_epoch, at.best_loss, best = epoch, loss, trainer.weights()
+    if not all(np.isfinite(weight).all() for weight in best.values()):
+        _finite(math.nan, {}, at.best_epoch)
+    announce("Trained", 1.0)
+    return Fitted(best, at.best_epoch, tuple(at.curve), resumed_at)
+
+
+def _resume(trainer: Trainer, checkpoint: Checkpoint | None) -> tuple[_Position, Weights]:
+    if not (checkpoint and (saved := checkpoint.load())):
+        return _Position(), {}
+    position, arrays = saved
+    trainer.restore(arrays)
+    return _Position(**position), {key[len(BEST) :]: w for key, w in arrays.items() if key.startswith(BEST)}
 
 
 def _size(batch: Batch) -> int:

@@ -6,6 +6,7 @@ Keras's optimisers cost time in proportion to a table's size. These touch only t
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
 import tensorflow as tf
 
 from recsys.model.network import Tensor
@@ -16,9 +17,8 @@ INITIAL_ACCUMULATOR = 0.1
 
 
 class Optimiser(Protocol):
-    @property
-    def slots(self) -> tuple[float, ...]:
-        """The starting value of each state variable that a weight needs."""
+    def start(self, weight: np.ndarray) -> list[np.ndarray]:
+        """The state that carries on from `weight`: arrays of its shape."""
 
     def apply(
         self, weight: Tensor, state: list[Tensor], gradient: Tensor, rows: Tensor, step: Tensor, pace: Tensor
@@ -33,7 +33,11 @@ class Ftrl:
     rate: float
     l1: float
     l2: float
-    slots = (INITIAL_ACCUMULATOR, 0.0)
+
+    def start(self, weight: np.ndarray) -> list[np.ndarray]:
+        # FTRL recomputes a weight from its state in each step, so a warm start must solve for that state.
+        curvature = INITIAL_ACCUMULATOR**0.5 / self.rate + 2 * self.l2
+        return [np.full_like(weight, INITIAL_ACCUMULATOR), -weight * curvature - np.sign(weight) * self.l1]
 
     def apply(
         self, weight: Tensor, state: list[Tensor], gradient: Tensor, rows: Tensor, step: Tensor, pace: Tensor
@@ -49,8 +53,12 @@ class Ftrl:
 
 @dataclass(frozen=True)
 class Adagrad:
+    """AdaGrad (Duchi et al., 2011): a weight's steps shrink with the root of its summed squared gradients."""
+
     rate: float
-    slots = (INITIAL_ACCUMULATOR,)
+
+    def start(self, weight: np.ndarray) -> list[np.ndarray]:
+        return [np.full_like(weight, INITIAL_ACCUMULATOR)]
 
     def apply(
         self, weight: Tensor, state: list[Tensor], gradient: Tensor, rows: Tensor, step: Tensor, pace: Tensor
@@ -67,7 +75,9 @@ class Adam:
     """Adam. In a table it is lazy: the moments of a row decay only in the steps that use it."""
 
     rate: float
-    slots = (0.0, 0.0)
+
+    def start(self, weight: np.ndarray) -> list[np.ndarray]:
+        return [np.zeros_like(weight), np.zeros_like(weight)]
 
     def apply(
         self, weight: Tensor, state: list[Tensor], gradient: Tensor, rows: Tensor, step: Tensor, pace: Tensor

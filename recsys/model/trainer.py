@@ -1,5 +1,6 @@
 """One joint training step for both sides of a network, each under its own optimiser."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -8,6 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from recsys.model.cluster import Cluster, connected
 from recsys.model.network import Batch, Network, Tensor, Weights
 from recsys.model.optimisers import Optimiser
 
@@ -19,73 +21,134 @@ class Recipe:
     """How to train. `wide` updates the wide side's tables, and `deep` every other weight.
 
     `ceilings` [wide_columns] caps the dense wide weights, so that a column can be made to lower a score.
+    `embeddings`, if given, updates the deep side's tables instead of `deep`.
     """
 
     loss: Loss
     wide: Optimiser
     deep: Optimiser
     ceilings: np.ndarray | None = None
+    embeddings: Optimiser | None = None
 
 
 class Trainer:
-    """Holds a network's weights as TensorFlow variables, and moves them a batch at a time."""
+    """Holds a network's weights as TensorFlow variables, and moves them a batch at a time.
 
-    def __init__(self, network: Network, weights: Weights, recipe: Recipe, seed: int) -> None:
+    In a `cluster` every worker must take the same steps, each with its own rows in a batch of one shape.
+    """
+
+    def __init__(
+        self, network: Network, weights: Weights, recipe: Recipe, seed: int, cluster: Cluster | None = None
+    ) -> None:
         self.network, self.recipe, self.seed = network, recipe, seed
+        self.cluster = cluster or Cluster()
         self.fixed = {name: value for name, value in weights.items() if name.endswith("/facet")}
         self.variables = {name: tf.Variable(w) for name, w in weights.items() if name not in self.fixed}
-        wide = {table.name for table in network.tables if table.side == "wide"}
-        self.optimisers = {name: recipe.wide if name in wide else recipe.deep for name in self.variables}
+        by_side = {"wide": recipe.wide, "deep": recipe.embeddings or recipe.deep}
+        self.optimisers = dict.fromkeys(self.variables, recipe.deep)
+        self.optimisers |= {table.name: by_side[table.side] for table in network.tables}
         self.state = {
-            name: [tf.Variable(np.full_like(weights[name], start)) for start in optimiser.slots]
+            name: [tf.Variable(start) for start in optimiser.start(weights[name])]
             for name, optimiser in self.optimisers.items()
         }
         self.steps = 0
-        self._step = tf.function(self._train, autograph=False)
-        self._logits = tf.function(self._forward, autograph=False)
+        self._step = _Compiled(partial(self.cluster.run, self._train))
+        self._logits = _Compiled(self._forward)
+        self._loss = _Compiled(lambda batch: recipe.loss(self._forward(batch), batch))
 
     def step(self, batch: Batch, pace: float = 1.0) -> float:
-        """Train on a batch at `pace` times the learning rate. Returns its summed loss before the update."""
+        """Train on a batch at `pace` times the learning rate.
+
+        Returns its summed loss before the update; in a cluster, the mean of the workers' sums.
+        """
         self.steps += 1
-        return float(self._step(batch, np.array([self.steps, pace], np.float32)))
+        with connected():
+            return float(self._step({**batch, "clock": np.array([self.steps, pace], np.float32)}))
 
     def logits(self, batch: Batch) -> np.ndarray:
-        return self._logits(batch).numpy()
+        return self._logits(batch)
 
     def loss(self, batch: Batch) -> float:
-        return float(self.recipe.loss(self._logits(batch), batch))
+        return float(self._loss(batch))
 
     def weights(self) -> Weights:
         return self.fixed | {name: variable.numpy() for name, variable in self.variables.items()}
 
+    def snapshot(self) -> Weights:
+        """Everything that a step changes: the weights, the optimisers' state and the count of steps."""
+        return {"steps": np.array(self.steps)} | {key: value.numpy() for key, value in self._all().items()}
+
+    def restore(self, snapshot: Weights) -> None:
+        self.steps = int(snapshot["steps"])
+        for key, variable in self._all().items():
+            variable.assign(snapshot[key])
+
+    def _all(self) -> dict[str, tf.Variable]:
+        return {
+            f"{name}:{place}": variable
+            for name, weight in self.variables.items()
+            for place, variable in enumerate([weight, *self.state[name]])
+        }
+
     def _forward(self, batch: Batch) -> Tensor:
         return self.network.logits(keras.ops, self.fixed | self.variables, batch)
 
-    def _train(self, batch: Batch, clock: Tensor) -> Tensor:
-        network, step, pace = self.network, clock[0], clock[1]
-        weights = self.fixed | self.variables
+    def _train(self, batch: Batch) -> Tensor:
+        network, step, pace = self.network, batch["clock"][0], batch["clock"][1]
         # Gradients are taken on the rows looked up, never on a whole table.
         rows = {t.name: tf.gather(self.variables[t.name], batch[f"{t.name}/ids"]) for t in network.tables}
+        dense = {name: variable for name, variable in self.variables.items() if name not in rows}
         with tf.GradientTape() as tape:
             tape.watch(rows)
-            outputs = network.table_outputs(keras.ops, weights, batch, rows)
-            drop = partial(self._drop, step=step)
-            loss = self.recipe.loss(network.combine(keras.ops, weights, batch, outputs, drop), batch)
-        for name, gradient in tape.gradient(loss, self.variables | rows).items():
-            if gradient is None:
-                continue
-            used = None
-            if name in rows:
-                # The kernels would apply a repeated row twice; it must be summed first.
-                used, slot = tf.unique(tf.reshape(batch[f"{name}/ids"], [-1]))
-                flat = tf.reshape(gradient, [-1, gradient.shape[-1]])
-                gradient = tf.math.unsorted_segment_sum(flat, slot, tf.size(used))
-            self.optimisers[name].apply(self.variables[name], self.state[name], gradient, used, step, pace)
+            outputs = network.table_outputs(keras.ops, self.fixed | dense, batch, rows)
+            logits = network.combine(keras.ops, dense, batch, outputs, self._dropout(step))
+            loss = self.recipe.loss(logits, batch)
+        gradients = {name: g for name, g in tape.gradient(loss, dense | rows).items() if g is not None}
+
+        whole = [name for name in gradients if name in dense]
+        loss, *sums = self.cluster.add([loss, *(gradients[name] for name in whole)])
+        for name, gradient in zip(whole, sums, strict=True):
+            self.optimisers[name].apply(dense[name], self.state[name], gradient, None, step, pace)
+
+        joined = self.cluster.join([t for name in rows for t in (batch[f"{name}/ids"], gradients[name])])
+        for name, ids, gradient in zip(rows, joined[::2], joined[1::2], strict=True):
+            # The kernels would apply a repeated row twice; it must be summed first.
+            used, slot = tf.unique(tf.reshape(ids, [-1]))
+            flat = tf.reshape(gradient, [-1, gradient.shape[-1]])
+            summed = tf.math.unsorted_segment_sum(flat, slot, tf.size(used))
+            self.optimisers[name].apply(self.variables[name], self.state[name], summed, used, step, pace)
+
         if self.recipe.ceilings is not None:
             kernel = self.variables["wide/kernel"]
             kernel.assign(tf.minimum(kernel, self.recipe.ceilings[:, None]))
-        return loss
+        return loss / self.cluster.size
 
-    def _drop(self, hidden: Tensor, rate: float, step: Tensor) -> Tensor:
-        seed = tf.stack([tf.constant(self.seed + hidden.shape[-1], tf.int64), tf.cast(step, tf.int64)])
-        return tf.nn.experimental.stateless_dropout(hidden, rate, seed)
+    def _dropout(self, step: Tensor) -> Callable[[Tensor, float], Tensor]:
+        """Masks that depend only on the seed, the step, the layer and the worker."""
+        streams = itertools.count((self.seed << 32) + self.cluster.rank, self.cluster.size)
+
+        def drop(hidden: Tensor, rate: float) -> Tensor:
+            seed = tf.stack([tf.constant(next(streams), tf.int64), tf.cast(step, tf.int64)])
+            return tf.nn.experimental.stateless_dropout(hidden, rate, seed)
+
+        return drop
+
+
+class _Compiled:
+    """A function of a batch, traced once for each shape.
+
+    A plain `tf.function` works out the batch's type anew in each call, which costs as much as a small step.
+    """
+
+    def __init__(self, function: Callable[[Batch], Tensor]) -> None:
+        self.function = function
+        self.traces: dict[tuple[object, ...], Callable[..., Tensor]] = {}
+
+    def __call__(self, batch: Batch) -> np.ndarray:
+        tensors = [tf.constant(values) for values in batch.values()]
+        key = tuple((name, values.shape) for name, values in batch.items())
+        if key not in self.traces:
+            names = list(batch)
+            flat = tf.function(lambda *t: self.function(dict(zip(names, t, strict=True))), autograph=False)
+            self.traces[key] = flat.get_concrete_function(*tensors)
+        return self.traces[key](*tensors).numpy()
