@@ -87,7 +87,10 @@ def build_catalogue(
 
     untitled = movies[TITLE] == ""
     if untitled.all():
-        notices.append("There is no movies file, so movies are shown by id, with no genres or years.")
+        notices.append(
+            "No movies file was given, so movies are shown by id, with no genres or years. "
+            "To use one, put it in a folder with the ratings and give that folder."
+        )
     elif untitled.any():
         notices.append(
             f"{untitled.sum():,} movie(s) have no row or no title in the movies file (such as id "

@@ -67,7 +67,7 @@ class _Shelves:
 
 
 def generate_movielens(users: int = 150, movies: int = 300, ratings: int = 8000, seed: int = 0) -> MovieData:
-    """Exactly that many users, movies and ratings. Ids count from 1. The same arguments give the same data."""
+    """Exactly that many users, movies and ratings. Ids count from 1. A seed always gives the same data."""
     most = int(movies * MOST_RATED_SHARE)
     if not 0 < users <= ratings <= users * most:
         raise RecsysError(

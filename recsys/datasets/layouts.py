@@ -66,6 +66,13 @@ def name_of(location: Location) -> str:
     return PurePosixPath(name.removesuffix(".gz")).stem
 
 
+def standard_name(role: str, file: File) -> str:
+    """A name under which `find_files` gives the file that role again. It is never a path."""
+    if _role(file) == role:
+        return file.name.lower()
+    return f"{role}.dat" if file.name.lower().endswith((".dat", ".data")) else f"{role}.csv"
+
+
 def read_dataset(name: str, files: dict[str, File]) -> MovieData:
     """Read and check the files that `find_files` found."""
     notices = [GENERATED_NOTICE] if "generated" in files else []

@@ -91,7 +91,7 @@ def tidy_ratings(table: Table, movies: pd.Categorical, scale: float, notices: li
             rows = order[repeated]
             order[repeated] = rows[np.lexsort((times[rows], pairs[repeated]))]
         notices.append(
-            f"{table.name}: {np.count_nonzero(~last):,} repeated rating(s) of a movie by the same user gave way "
+            f"{table.name}: {np.count_nonzero(~last):,} repeated rating(s) gave way "
             f"to the {'last in the file' if times is None else 'latest'} "
             f"(the first on line {frame.index[order[~last].min()]})."
         )

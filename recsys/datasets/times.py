@@ -19,6 +19,7 @@ FINER_UNITS = (1e3, 1e6, 1e9)
 SERIAL_OF_1970 = 25_569  # spreadsheets count days from 30 December 1899
 SERIAL_RANGE = (29_221, 73_051)  # 1980 to 2100
 COMPACT_DATES = (("%Y%m%d", 1900e4, 2200e4), ("%Y%m%d%H%M%S", 1900e10, 2200e10))
+WORDED_FORMS = ("%a %b %d %H:%M:%S %Y", "%d %b %Y", "%d %b %Y %H:%M:%S")  # common, so read in bulk
 
 _NUMERIC_DATE = r"^(\d{1,2})([./-])(\d{1,2})[./-](\d{4}|\d{2})(?!\d),?(.*)$"
 _UNREADABLE = "is not a date or a timestamp. Write it like 2024-01-31, or as seconds since 1970"
@@ -70,7 +71,11 @@ def _from_counts(counts: np.ndarray, texts: pa.ChunkedArray) -> np.ndarray:
 def _from_dates(cells: pd.Series) -> np.ndarray:
     texts = _year_first(cells)
     seconds = _seconds(pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce"))
-    for place in np.flatnonzero(np.isnan(seconds) | ~texts.str.match(r"\d").to_numpy()):
+    seconds[~texts.str.match(r"\d{4}")] = np.nan  # pandas reads "now" and "today"
+    for form in WORDED_FORMS:
+        if (left := np.isnan(seconds) & texts.str.contains(r"\d").to_numpy()).any():
+            seconds[left] = _seconds(pd.to_datetime(texts[left], format=form, utc=True, errors="coerce"))
+    for place in np.flatnonzero(np.isnan(seconds)):
         seconds[place] = _from_words(texts.iloc[place], cells.iloc[place])
     return seconds
 
@@ -100,7 +105,7 @@ def _from_words(text: str, cell: str) -> float:
     """A date such as `14 Mar 2019`. It must give its own year and month, and a zone that is known."""
     try:
         with warnings.catch_warnings(action="error"):
-            one, other = (parser.parse(text, datetime(year, year - 2000, 1)) for year in (2001, 2002))
+            one, other = (parser.parse(text, default=datetime(2000 + n, n, 1)) for n in (1, 3))
     except (ValueError, OverflowError, Warning):
         raise CellError(cell, _UNREADABLE) from None
     swapped = (month := re.match(r"\d{4}\D(\d\d?)\D\d", text)) and int(month[1]) != one.month

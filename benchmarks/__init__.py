@@ -1,0 +1,1 @@
+"""Measures the product beside its peers, and writes the tables of docs/benchmarks.md."""

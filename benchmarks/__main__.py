@@ -1,0 +1,81 @@
+"""Run benchmark suites, and rewrite their tables in docs/benchmarks.md as each one ends."""
+
+import argparse
+import importlib
+import os
+import sys
+import tempfile
+import time
+import traceback
+from pathlib import Path
+
+import platformdirs
+
+from benchmarks.harness import HERE, Bench, MissingInputError, log, workspace_path
+from benchmarks.report import markdown, write_section
+from recsys.datasets.editions import DEFAULT
+
+# Each is a module here with `run(bench) -> Iterable[Table]`, and DATA, the data flags that it reads.
+SUITES = ("quality", "tastes", "speed", "features", "serve", "app", "clicks", "scale")
+WORKSPACE_NAMES = {"small": DEFAULT, "movietweetings": "movietweetings", "criteo": "criteo-137k"}
+
+
+def parse(arguments: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}; default all")
+    for flag, name in WORKSPACE_NAMES.items():
+        parser.add_argument(f"--{flag}", type=Path, metavar="PATH", help=f"default: the workspace's {name}")
+    cache = platformdirs.user_cache_path("recsys-benchmarks", appauthor=False)
+    parser.add_argument("--cache", type=Path, default=cache, help="where the peers are installed")
+    parser.add_argument("--peers-base", default=sys.executable, metavar="PYTHON", help="a Python 3.11")
+    parser.add_argument("--page", type=Path, default=HERE.parent / "docs" / "benchmarks.md")
+    parser.add_argument("--smoke", action="store_true", help="tiny generated inputs; the page is not written")
+    options = parser.parse_args(arguments)
+    if unknown := set(options.suites) - set(SUITES):
+        parser.error(f"there is no suite {min(unknown)}; choose from {', '.join(SUITES)}")
+    return options
+
+
+def run_suite(suite: str, options: argparse.Namespace) -> None:
+    module = importlib.import_module(f"benchmarks.{suite}")
+    flags = getattr(module, "DATA", ("small",))
+    given = {flag: getattr(options, flag) for flag in flags}
+    paths = {
+        flag: path.resolve() if path else None if options.smoke else workspace_path(WORKSPACE_NAMES[flag])
+        for flag, path in given.items()
+    }
+    environment = dict(os.environ)
+    with tempfile.TemporaryDirectory(prefix="recsys-benchmark-") as work:
+        os.environ.update(RECSYS_HOME=str(Path(work, "home")), RECSYS_OFFLINE="1")
+        try:
+            bench = Bench(Path(work), options.cache.resolve(), paths, options.smoke, options.peers_base)
+            tables = list(module.run(bench))
+        finally:
+            os.environ.clear()
+            os.environ.update(environment)
+    command = " ".join(["python -m benchmarks", suite, *(f"--{flag} PATH" for flag in flags if given[flag])])
+    section = markdown(tables, command + (" --smoke" if options.smoke else ""))
+    print(section, flush=True)
+    if not options.smoke:
+        write_section(options.page, suite, section)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run the suites. One that fails keeps its old tables, and does not stop the others."""
+    options = parse(arguments)
+    failed = []
+    for suite in options.suites or SUITES:
+        start = time.perf_counter()
+        try:
+            run_suite(suite, options)
+            log(f"{suite} took {time.perf_counter() - start:.0f} s")
+        except Exception as error:
+            log(f"{suite}: {error}" if isinstance(error, MissingInputError) else traceback.format_exc())
+            failed.append(suite)
+    if failed:
+        log(f"Not measured: {', '.join(failed)}")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
