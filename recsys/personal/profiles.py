@@ -96,13 +96,13 @@ class ProfileStore:
         columns = [TITLE, YEAR, RATING, OPINION, TIME, IMDB, TMDB, MOVIE, OTHER_TITLE, KIND]
         rows = [
             (
-                *(film.title, film.year, stars, opinion, None if timestamp is None else int(timestamp)),
+                *(film.title, film.year, stars, opinion, timestamp and int(timestamp)),
                 *(film.imdb_text, film.tmdb_id, film.movie_id, film.other_title),
                 "series" if film.is_series else "",
             )
             for film, opinion, stars, timestamp in entries
         ]
-        return to_csv(pd.DataFrame(rows, columns=columns, dtype=object))
+        return to_csv(pd.DataFrame(rows, columns=columns).astype({YEAR: "Int64", TIME: "Int64"}))
 
 
 class Profile:
