@@ -1,0 +1,73 @@
+"""Counted click rates. They say something of a value long before an embedding could be learned for it.
+
+A training row gets the counts of the folds that it is not in, so its own label is never among its features.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from features.clicks.sets import FOLDS, TRAINING_ONLY, ClickSet, Rows, Tensor, Training
+from features.clicks.slots import Slots
+from features.sets import Arrays
+
+PRIOR = 2.0  # a value's own rate counts for half once it would be expected to have about this many clicks
+RATE_SCALE = 1.5
+MIN_SPREAD = 0.5
+BY_FOLD = f"{TRAINING_ONLY}table"
+
+
+def fit(training: Training, earlier: Arrays) -> Arrays:
+    slots = training.slots
+    counts = np.zeros((FOLDS, len(slots), 2), np.int32)  # rows without a click, and with one
+    for rows in training.blocks():
+        places = 2 * (rows.folds[:, None] * np.int64(len(slots)) + rows.slots) + rows.labels[:, None]
+        np.add.at(counts.reshape(-1), places.ravel(), np.int32(1))
+    total = counts.sum(axis=0)
+    if earlier:
+        old = earlier["counts"]
+        # Counts that hold some of these very rows would leak their labels, so new counts replace those.
+        stale = total[: len(old)].any(axis=1, keepdims=True) & training.repeats
+        total[: len(old)] += np.where(stale, 0, old)
+    rate = (total[:, 1].sum() + 1) / (total.sum() + 2)
+
+    frequency, weight = _frequency(slots, total.sum(axis=1)), total.sum(axis=1)
+    share = weight / np.bincount(slots.column, weight)[slots.column]
+    mean = np.bincount(slots.column, share * frequency)[slots.column]
+    spread = np.sqrt(np.bincount(slots.column, share * (frequency - mean) ** 2))[slots.column]
+
+    def features(known: np.ndarray) -> np.ndarray:
+        prior = PRIOR / (rate * (1 - rate))
+        lift = np.log1p(known[:, 1] / (prior * rate)) - np.log1p(known[:, 0] / (prior * (1 - rate)))
+        seen = _frequency(slots, known.sum(axis=1) * (total.sum() / max(known.sum(), 1)))
+        return np.stack(
+            [RATE_SCALE * lift, (seen - mean) / np.maximum(spread, MIN_SPREAD)], 1, dtype=np.float32
+        )
+
+    by_fold = np.concatenate([features(total - own) for own in counts])
+    return {"counts": total, "table": features(total), BY_FOLD: by_fold}
+
+
+def compute(xp: Any, arrays: Arrays, rows: Rows) -> Tensor:
+    table, places = arrays["table"], rows.categories
+    if rows.folds is not None:
+        table, places = arrays[BY_FOLD], places + rows.folds[:, None] * np.int32(len(table))
+    return xp.reshape(xp.take(table, places, axis=0), (-1, 2 * places.shape[1]))
+
+
+def _frequency(slots: Slots, seen: np.ndarray) -> np.ndarray:
+    """The log of each value's count. A shared slot is frequent, but each of its values is not."""
+    frequency = np.log1p(seen)
+    frequency[slots.shared] = 0
+    return frequency
+
+
+SET = ClickSet(
+    name="rates",
+    side="deep",
+    label="Click rates",
+    description="How often each categorical value was seen and clicked in other training rows.",
+    needs="categorical",
+    fit=fit,
+    compute=compute,
+)

@@ -1,0 +1,61 @@
+"""The fitted feature sets of one run: cells in, the network's inputs out. Training and serving share it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from features.clicks import click_sets
+from features.clicks.sets import TRAINING_ONLY, ClickSet, Rows, Tensor, Training
+from features.clicks.slots import Cells, Slots
+from features.sets import Arrays
+
+SLOTS = "slots"
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """`arrays` holds what each of the run's sets was fitted to, by its name."""
+
+    slots: Slots
+    arrays: dict[str, Arrays]
+
+    @classmethod
+    def fit(cls, sets: Iterable[ClickSet], training: Training, earlier: "Encoder | None") -> "Encoder":
+        """Fit `sets`, extending those that `earlier` had."""
+        before = earlier.arrays if earlier else {}
+        return cls(training.slots, {s.name: s.fit(training, before.get(s.name, {})) for s in sets})
+
+    @property
+    def sets(self) -> list[ClickSet]:
+        return [each for each in click_sets() if each.name in self.arrays]
+
+    def rows(self, cells: Cells) -> Rows:
+        return Rows(self.slots.encode(cells), cells.numbers)
+
+    def inputs(self, rows: Rows, xp: Any = np) -> dict[str, Tensor]:
+        """A batch: "NAME/ids" for each set that is a table, and each side's other sets side by side."""
+        batch, dense = {}, {"wide": [], "deep": []}  # type: dict[str, Tensor], dict[str, list[Tensor]]
+        for each in self.sets:
+            values = each.compute(xp, self.arrays[each.name], rows)
+            if each.table:
+                batch[f"{each.name}/ids"] = values
+            else:
+                dense[each.side].append(values)
+        return batch | {side: xp.concatenate(parts, axis=1) for side, parts in dense.items() if parts}
+
+    def for_serving(self) -> "Encoder":
+        """Without the arrays that only training rows need."""
+        kept = {
+            name: {key: array for key, array in arrays.items() if not key.startswith(TRAINING_ONLY)}
+            for name, arrays in self.arrays.items()
+        }
+        return Encoder(self.slots, kept)
+
+    def as_parts(self) -> dict[str, Arrays]:
+        return {SLOTS: self.slots.as_arrays(), **self.arrays}
+
+    @classmethod
+    def from_parts(cls, parts: dict[str, Arrays], names: Iterable[str]) -> "Encoder":
+        return cls(Slots.from_arrays(parts[SLOTS]), {name: parts[name] for name in names})

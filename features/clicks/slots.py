@@ -1,0 +1,168 @@
+"""Slots: the numbers that stand for cells. Every feature set is computed from them.
+
+A numeric column has one slot for a missing number and one for each narrow range. A categorical column has
+one slot that its rare and unseen values share, and one for each other value, the empty one included.
+Slots are numbered across all columns, and newer data only adds to the end, so old weights keep their rows.
+"""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from features.clicks.tally import Tally
+from features.sets import Arrays
+
+RANGES = 128  # the most that a numeric column is cut into, apart from its repeated values
+MAX_VALUES = 1_000_000  # shared evenly among the categorical columns
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Rows as they were read."""
+
+    numbers: np.ndarray  # [rows, numeric columns] float32, NaN where missing
+    texts: tuple[pa.DictionaryArray, ...]  # one for each categorical column, "" where missing
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def where(self, chosen: np.ndarray) -> "Cells":
+        return Cells(self.numbers[chosen], tuple(text.filter(chosen) for text in self.texts))
+
+
+@dataclass(frozen=True)
+class Slots:
+    """The slots of a table. Columns are numbered with the numeric ones first."""
+
+    numeric: tuple[str, ...]
+    categorical: tuple[str, ...]
+    column: np.ndarray  # [slots] the column that each belongs to
+    count: np.ndarray  # [slots] training rows with that value; 0 for shared slots, and for numeric ones
+    start: np.ndarray  # [numeric slots] the lowest number in the range; NaN for missing
+    quantile: (
+        np.ndarray
+    )  # [numeric slots] share of training numbers below the range's middle; NaN for missing
+    values: pa.Array  # [slots] the text of each, null for numeric and shared slots
+
+    @classmethod
+    def of_numbers(
+        cls, numeric: tuple[str, ...], categorical: tuple[str, ...], sample: np.ndarray
+    ) -> "Slots":
+        """Ranges cut from a sample of training numbers, and no categorical values yet."""
+        ranges = [_ranges(numbers) for numbers in sample.T]
+        start, quantile = np.concatenate([np.empty((2, 0), np.float32), *ranges], axis=1)
+        sizes = [cuts.shape[1] for cuts in ranges] + [1] * len(categorical)
+        column = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+        count, values = np.zeros(len(column), np.int64), pa.nulls(len(column), pa.string())
+        return cls(numeric, categorical, column, count, start, quantile, values)
+
+    def with_values(self, training: Iterable[Cells], min_count: int) -> "Slots":
+        """These slots, and one more for each new value that `training` holds `min_count` times."""
+        tallies = [Tally(MAX_VALUES // len(self.categorical), pa.string()) for _ in self.categorical]
+        for cells in training:
+            for tally, text in zip(tallies, cells.texts, strict=True):
+                tally.add(text.dictionary, np.bincount(text.indices, minlength=len(text.dictionary)))
+        column, count, values = [self.column], [self.count.copy()], [self.values]
+        for place, tally in enumerate(tallies):
+            found, counts = tally.frequent(min_count)
+            slots = self._find(place, found)
+            new = slots == self.shared[place]
+            count[0][slots[~new]] += counts[~new]
+            column.append(np.full(new.sum(), len(self.numeric) + place, np.int32))
+            count.append(counts[new])
+            values.append(found.filter(new))
+        return Slots(
+            self.numeric, self.categorical, np.concatenate(column), np.concatenate(count),
+            self.start, self.quantile, pa.concat_arrays(values),
+        )  # fmt: skip
+
+    def __len__(self) -> int:
+        return len(self.column)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.numeric + self.categorical
+
+    @property
+    def shared(self) -> np.ndarray:
+        """[categorical columns] the slot of rare and unseen values."""
+        return len(self.start) + np.arange(len(self.categorical), dtype=np.int32)
+
+    @cached_property
+    def edges(self) -> list[tuple[int, np.ndarray]]:
+        """Each numeric column's slot for missing, and the starts of the ranges that follow that slot."""
+        missing = np.flatnonzero(np.isnan(self.start))
+        return [
+            (int(at), starts[1:])
+            for at, starts in zip(missing, np.split(self.start, missing)[1:], strict=True)
+        ]
+
+    @cached_property
+    def vocabularies(self) -> list[tuple[pa.Array, np.ndarray]]:
+        """Each categorical column's values, and its slots: the shared one, then one for each value."""
+        columns = range(len(self.numeric), len(self.names))
+        slots = [np.flatnonzero(self.column == column).astype(np.int32) for column in columns]
+        return [(self.values.take(own[1:]), own) for own in slots]
+
+    def encode(self, cells: Cells) -> np.ndarray:
+        """Each cell's slot: [rows, columns] int32."""
+        slots = np.empty((len(self.names), len(cells)), np.int32)
+        for column, ((missing, starts), numbers) in enumerate(zip(self.edges, cells.numbers.T, strict=True)):
+            slots[column] = missing + np.searchsorted(starts, numbers, "right") * ~np.isnan(numbers)
+        for place, text in enumerate(cells.texts):
+            slots[len(self.numeric) + place] = self._find(place, text.dictionary).take(text.indices)
+        return np.ascontiguousarray(slots.T)
+
+    def bins(self, most: int) -> np.ndarray:
+        """[slots] the first slot of each one's bin: numeric ranges merged into `most` of like size."""
+        rank = np.floor(np.nan_to_num(self.quantile, nan=-1) * most)
+        opens = np.ones(len(self), bool)
+        opens[: len(rank)] = np.diff(rank, prepend=np.inf) != 0
+        return np.maximum.accumulate(np.arange(len(self)) * opens)
+
+    def describe(self, first: int, last: int) -> str:
+        """What a run of one column's slots means, such as `3 <= I1 < 8` or `C1 = 05db9164`."""
+        name = self.names[self.column[first]]
+        if first >= len(self.start):
+            value = self.values[first].as_py()
+            return (
+                f"{name} = {value}" if value else f"{name} is {'rare or new' if value is None else 'missing'}"
+            )
+        low, high = self.start[first], np.append(self.start, np.nan)[last + 1]
+        if np.isnan(low):
+            return f"{name} is missing"
+        if np.isnan(high):
+            return f"{name} >= {low:g}" if np.isfinite(low) else f"{name} is given"
+        return f"{low:g} <= {name} < {high:g}" if np.isfinite(low) else f"{name} < {high:g}"
+
+    def as_arrays(self) -> Arrays:
+        texts = json.dumps([self.numeric, self.categorical, self.values.to_pylist()])
+        arrays = {name: getattr(self, name) for name in ("column", "count", "start", "quantile")}
+        return arrays | {"texts": np.frombuffer(texts.encode(), np.uint8)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Slots":
+        numeric, categorical, values = json.loads(arrays["texts"].tobytes())
+        rest = {name: array for name, array in arrays.items() if name != "texts"}
+        return cls(tuple(numeric), tuple(categorical), values=pa.array(values, pa.string()), **rest)
+
+    def _find(self, place: int, values: pa.Array) -> np.ndarray:
+        known, slots = self.vocabularies[place]
+        return slots.take(pc.index_in(values, known).fill_null(-1).to_numpy() + 1)
+
+
+def _ranges(numbers: np.ndarray) -> np.ndarray:
+    """The start and the quantile of one column's slots, [2, slots]. The first slot is for missing."""
+    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    if not len(values):
+        return np.array([[np.nan, -np.inf], [np.nan, 0.5]], np.float32)
+    # Ranking a value by its middle gives a frequent one, such as 0, a range of its own.
+    middles = (np.cumsum(counts) - counts / 2) / counts.sum()
+    firsts = np.flatnonzero(np.diff(np.floor(middles * RANGES), prepend=-1))
+    quantiles = np.add.reduceat(middles * counts, firsts) / np.add.reduceat(counts, firsts)
+    return np.array([[np.nan, -np.inf, *values[firsts[1:]]], [np.nan, *quantiles]], np.float32)

@@ -1,0 +1,1 @@
+"""Click features that the wide side memorises."""

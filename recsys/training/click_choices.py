@@ -1,0 +1,68 @@
+"""The feature sets and crosses that a config asks for, checked against the table before it is read."""
+
+from features.clicks import click_sets
+from features.clicks.sets import ClickSet
+from recsys.click_config import ClickConfig
+from recsys.datasets.clicks_schema import Schema
+from recsys.datasets.headers import Column, locate
+from recsys.errors import RecsysError
+from recsys.runs.click_run import ClickRun
+from recsys.training.click_plan import PRESET_SETS
+from recsys.training.click_warm import unlike
+
+Crosses = tuple[tuple[int, int], ...]
+
+NEEDS = {"numeric": "a numeric column", "categorical": "a categorical column", "crosses": "two columns"}
+
+
+def choose_sets(
+    config: ClickConfig, schema: Schema, earlier: ClickRun | None
+) -> tuple[list[ClickSet], list[str]]:
+    """The sets to train, and a notice for each that was asked for but that the table has no columns for."""
+    usual = PRESET_SETS.get(config.preset) or [each.name for each in click_sets() if each.default]
+    wanted = []
+    for side in ("wide", "deep"):
+        known = [each for each in click_sets() if each.side == side]
+        names = getattr(config, side)
+        if names is None:
+            wanted += [s for s in known if s.name in usual or (s.needs == "crosses" and config.crosses)]
+        elif names != ("none",):
+            if unknown := set(names) - {each.name for each in known} - {"all"}:
+                choices = ", ".join(each.name for each in known)
+                raise RecsysError(
+                    f"There is no {side} set {min(unknown)!r}. Choose all, none, or from: {choices}."
+                )
+            wanted += [each for each in known if each.name in names or "all" in names]
+    if not wanted:
+        raise RecsysError("No feature set is on. Switch on at least one, wide or deep.")
+    if config.crosses and not any(each.needs == "crosses" for each in wanted):
+        raise RecsysError("Crosses are named, but the wide set `crosses` is off. Switch it on, or name none.")
+
+    numeric, categorical = len(schema.having("numeric")), len(schema.having("categorical"))
+    has = {"numeric": numeric, "categorical": categorical, "crosses": numeric + categorical > 1}
+    sets = [each for each in wanted if has[each.needs]]
+    notices = [f"The set {s.name} is off: it needs {NEEDS[s.needs]}." for s in wanted if s not in sets]
+    if not sets:
+        raise RecsysError(
+            " ".join(["No chosen feature set can use this table.", *notices, *schema.notices()])
+        )
+    if earlier and {each.name for each in sets} != set(earlier.sets):
+        raise unlike(earlier, "feature sets", ", ".join(earlier.sets))
+    return sets, notices
+
+
+def named_crosses(config: ClickConfig, schema: Schema, earlier: ClickRun | None) -> Crosses:
+    """The earlier run's crosses and the config's, as pairs of column numbers."""
+    columns = schema.having("numeric") + schema.having("categorical")
+    pairs = []
+    for pair in [*(earlier.record.details["crosses"] if earlier else ()), *config.crosses]:
+        found = locate(columns, [Column(name) for name in pair])
+        if absent := [name for name in pair if name not in found]:
+            cause = (
+                "is ignored. Name it with --categorical"
+                if absent[0] in schema.roles
+                else "is no feature column. Check its name"
+            )
+            raise RecsysError(f"Cannot cross {pair[0]} with {pair[1]}: {absent[0]} {cause}.")
+        pairs.append((min(found.values()), max(found.values())))
+    return tuple(dict.fromkeys(pairs))
