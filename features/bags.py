@@ -1,0 +1,45 @@
+"""Descriptions of a history in a facet's tokens: the history's half of a learned cross."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from features.histories import LIKES
+from features.profiles import profiles
+from features.sets import Bag, Context
+
+MOVIES_IN_A_BAG = 12
+
+
+def profile_bag(facet: str, view: int) -> Callable[[Context], Bag]:
+    """Every token of a small facet, weighted by its share of one view."""
+
+    def bag(context: Context) -> Bag:
+        shares = context.once(profiles, facet)[:, view]
+        return Bag(np.arange(shares.shape[1], dtype=np.int32)[None].repeat(len(shares), axis=0), shares)
+
+    return bag
+
+
+def liked_movie_bag(context: Context) -> Bag:
+    """The latest liked movies that are rated often enough to have a token. The bag has unit length.
+
+    Among ratings with no order the most-rated movies come first.
+    """
+    tokens = context.catalogue.facets["movie"].token[context.histories.movies]
+    weights = context.histories.weights[:, LIKES] * (tokens >= 0)
+    order = np.lexsort((tokens, -weights), axis=1)[:, :MOVIES_IN_A_BAG]
+    rows = np.arange(len(order))[:, None]
+    places, used = (
+        np.zeros((len(order), MOVIES_IN_A_BAG), np.intp),
+        np.zeros((len(order), MOVIES_IN_A_BAG), bool),
+    )
+    places[:, : order.shape[1]], used[:, : order.shape[1]] = order, weights[rows, order] > 0
+    shares = used / np.sqrt(np.maximum(used.sum(axis=1, keepdims=True), 1))
+    return Bag((tokens[rows, places] * used).astype(np.int32), shares.astype(np.float32), places)
+
+
+def constant_bag(context: Context) -> Bag:
+    """The one token that every history holds, which makes a cross a plain bias."""
+    shape = (len(context.histories.movies), 1)
+    return Bag(np.zeros(shape, np.int32), np.ones(shape, np.float32))

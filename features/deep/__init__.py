@@ -1,0 +1,1 @@
+"""The deep side: embeddings and dense features. One set to a file."""

@@ -1,0 +1,105 @@
+"""A user is their history: the ratings before some moment, and the ways of weighting them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from features.log import DISLIKED, LIKED, RatingLog
+
+WINDOW = 300
+SHRINK = 0.3  # added to a history's total weight, so that a faint one stays faint
+
+# The views of a history. Disliked movies are in none but the last, which can only lower a score.
+LATEST, RECENT, ALL, LIKES, REST, DISLIKES = range(6)
+VIEW_NAMES = ("latest", "recent", "all", "likes", "rest", "dislikes")
+MEMORY = np.array([2, 10, 1e4, 60], np.float32)[:, None]  # places back at which a weight falls to 1/e
+
+
+@dataclass(frozen=True)
+class Histories:
+    """Q histories, latest rating first, padded to one length L."""
+
+    movies: np.ndarray  # [Q, L] movie indices
+    stars: np.ndarray  # [Q, L]
+    times: np.ndarray  # [Q, L] seconds; ratings with the same time have no order
+    present: np.ndarray  # [Q, L] False in the padding
+    length: np.ndarray  # [Q] ratings in the whole history, which may be longer than L
+    now: np.ndarray  # [Q] seconds; infinity is the catalogue's last day
+    dated: np.ndarray  # [Q] False where nothing is known of when the ratings were given
+
+    @classmethod
+    def before(
+        cls,
+        log: RatingLog,
+        users: np.ndarray,
+        ends: np.ndarray,
+        dated: np.ndarray | bool = True,
+        window: int = WINDOW,
+    ) -> "Histories":
+        """Each user's last `window` ratings before row `ends[i]` of the log, as of the latest of them."""
+        length = ends - log.starts[users]
+        back = np.arange(max(1, min(window, length.max())))
+        present = back < length[:, None]
+        rows = np.where(present, ends[:, None] - 1 - back, 0)
+        known = (length > 0) & dated & log.dated
+        times = np.where(present, log.times[rows] * known[:, None], np.iinfo(np.int32).min)
+        now = np.where(known, times[:, 0], np.inf)
+        return cls(log.movies[rows], log.stars[rows], times, present, length, now, known)
+
+    @classmethod
+    def of(cls, movies: np.ndarray, stars: np.ndarray, times: np.ndarray) -> "Histories":
+        """One person's ratings, in any order, as of the last day. Those with a NaN time count as latest."""
+        if not len(movies):
+            nothing = RatingLog(np.zeros(2, int), np.zeros(1, int), np.zeros(1, np.float32), np.zeros(1, int))
+            return cls.before(nothing, np.zeros(1, int), np.zeros(1, int))
+        times = np.nan_to_num(times, nan=np.nan_to_num(times).max() + 1).astype(np.int64)
+        order = np.lexsort((movies, times))
+        log = RatingLog(
+            np.array([0, len(order)]), movies[order], stars[order].astype(np.float32), times[order]
+        )
+        # The window never cuts through ratings that share a time, as they have no order to cut by.
+        window = int((log.times >= log.times[-WINDOW:][0]).sum())
+        return cls.before(log, np.zeros(1, int), log.starts[1:], window=window).today()
+
+    def today(self) -> "Histories":
+        """The same histories, as of the catalogue's last day."""
+        now = np.full(len(self.now), np.inf)
+        return Histories(self.movies, self.stars, self.times, self.present, self.length, now, self.dated)
+
+    @cached_property
+    def decays(self) -> np.ndarray:
+        """[Q, 4, L]: exp(-places back / memory). Ratings that share a time share their places' mean."""
+        place = np.arange(self.movies.shape[1], dtype=np.float32)
+        edge = np.ones((len(self.movies), len(place) + 1), bool)
+        edge[:, 1:-1] = self.times[:, 1:] != self.times[:, :-1]
+        first = np.maximum.accumulate(place * edge[:, :-1], axis=1)[:, None]
+        last = np.minimum.accumulate(np.where(edge[:, 1:], place, np.inf)[:, ::-1], axis=1)[:, None, ::-1]
+        size = last - first + 1
+        mean = (
+            np.exp(-np.minimum(first / MEMORY, 30)) * np.expm1(-size / MEMORY) / np.expm1(-1 / MEMORY) / size
+        )
+        return mean * self.present[:, None]
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """[Q, 6, L]: how much each rating counts in each view. A view's weights add up to less than 1."""
+        kept, liked, slow = self.stars >= DISLIKED, self.stars >= LIKED, self.decays[:, 3]
+        weights = np.empty((len(kept), len(VIEW_NAMES), kept.shape[1]), np.float32)
+        weights[:, :LIKES] = self.decays[:, :LIKES] * kept[:, None]
+        weights[:, LIKES] = slow * liked
+        weights[:, REST] = slow * (kept & ~liked)
+        weights[:, DISLIKES] = slow
+        weights /= weights.sum(axis=2, keepdims=True) + SHRINK
+        # Dislikes weigh by their share of the history and by how low they are.
+        weights[:, DISLIKES] *= np.clip((DISLIKED - self.stars) / 1.5, 0, 1) ** 2
+        return weights
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """[Q, 6]: the sum of each view's weights."""
+        return self.weights.sum(axis=2)
+
+    def pooled(self, values: np.ndarray) -> np.ndarray:
+        """Weighted sums of a movie table [movies, D] over each view: [Q, 6, D]."""
+        return self.weights @ values.take(self.movies, axis=0)

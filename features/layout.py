@@ -1,0 +1,68 @@
+"""Turns a context into a model's input arrays, for a choice of feature sets. Training and serving share it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from features.catalogue import Catalogue
+from features.log import RatingLog
+from features.sets import Arrays, Context, Cross, FeatureSet, Side, Statistic
+
+SIDES: tuple[Side, ...] = ("wide", "deep")
+
+
+@dataclass(frozen=True)
+class Layout:
+    sets: tuple[FeatureSet, ...]
+
+    def columns(self, side: Side) -> list[str]:
+        """The dense columns of a side, in order, as "set/column"."""
+        return [f"{s.name}/{column}" for s in self.sets if s.side == side for column in s.columns]
+
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """Where each set's columns lie among those of its side."""
+        spans, used = {}, dict.fromkeys(SIDES, 0)
+        for each in self.sets:
+            spans[each.name] = slice(used[each.side], used[each.side] + len(each.columns))
+            used[each.side] += len(each.columns)
+        return spans
+
+    @cached_property
+    def widths(self) -> dict[Side, int]:
+        return {side: len(self.columns(side)) for side in SIDES}
+
+    @cached_property
+    def crosses(self) -> list[tuple[FeatureSet, Cross]]:
+        return [(each, cross) for each in self.sets for cross in each.crosses]
+
+    @property
+    def needs(self) -> list[Statistic]:
+        return [statistic for each in self.sets for statistic in each.needs]
+
+    def arrays(self, context: Context) -> Arrays:
+        """ "wide" and "deep" [Q, C, columns], unscaled, and each cross's "/ids", "/weights" and "/codes"."""
+        # Columns are filled, and left, one after another in memory: far quicker than interleaving them.
+        blocks = {
+            side: np.empty((self.widths[side], *context.candidates.shape), np.float32) for side in SIDES
+        }
+        for each in self.sets:
+            block = blocks[each.side][self.spans[each.name]]
+            for column, values in zip(block, each.compute(context), strict=True):
+                column[...] = values
+        arrays: Arrays = {side: block.transpose(1, 2, 0) for side, block in blocks.items()}
+        for _, cross in self.crosses:
+            bag = context.once(cross.bag)
+            codes = context.of_candidates(context.catalogue.facets[cross.candidate_facet].codes)
+            arrays |= {f"{cross.name}/ids": bag.ids, f"{cross.name}/weights": bag.weights}
+            arrays[f"{cross.name}/codes"] = codes
+        return arrays
+
+
+def count(
+    needs: Iterable[Statistic], log: RatingLog, catalogue: Catalogue, scale: float = 1.0
+) -> dict[str, Arrays]:
+    """Fit each distinct statistic on a log that holds 1 / scale of the users."""
+    return {statistic.name: statistic.fit(log, catalogue, scale) for statistic in dict.fromkeys(needs)}

@@ -1,0 +1,64 @@
+"""Every rating as flat arrays, in the order in which each user gave them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+LIKED = 4.0  # this many stars or more
+DISLIKED = 2.5  # fewer stars than this
+NEUTRAL = 3.5
+
+
+@dataclass(frozen=True)
+class RatingLog:
+    """User u's ratings are rows `starts[u]:starts[u + 1]`, oldest first. Without dates all times are 0."""
+
+    starts: np.ndarray  # [users + 1] int64
+    movies: np.ndarray  # [ratings] int32, movie indices
+    stars: np.ndarray  # [ratings] float32
+    times: np.ndarray  # [ratings] int64, seconds since 1970
+
+    @property
+    def user_count(self) -> int:
+        return len(self.starts) - 1
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    @cached_property
+    def users(self) -> np.ndarray:
+        """The user index of each rating."""
+        return np.repeat(np.arange(self.user_count, dtype=np.int32), self.lengths)
+
+    @cached_property
+    def dated(self) -> bool:
+        return bool(len(self.times) and self.times.min() < self.times.max())
+
+    def rows(self, user: int) -> slice:
+        return slice(self.starts[user], self.starts[user + 1])
+
+    def where(self, keep: np.ndarray) -> "RatingLog":
+        """The ratings that a mask keeps. Users keep their indices, even with no rating left."""
+        starts = np.searchsorted(np.flatnonzero(keep), self.starts)
+        return RatingLog(starts, self.movies[keep], self.stars[keep], self.times[keep])
+
+    def of_users(self, keep: np.ndarray) -> "RatingLog":
+        return self.where(np.repeat(keep, self.lengths))
+
+    def at_most(self, ratings: int) -> "RatingLog":
+        """A fixed sample of whole users with about this many ratings, or the log itself if it is smaller."""
+        if len(self.movies) <= ratings:
+            return self
+        return self.of_users(np.random.default_rng(0).random(self.user_count) < ratings / len(self.movies))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {"starts": self.starts, "movies": self.movies, "stars": self.stars, "times": self.times}
+
+
+def spans(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """All the indices in each range `starts[i]:ends[i]`, as (i, index) arrays."""
+    sizes = ends - starts
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return owners, np.arange(sizes.sum()) + (ends - np.cumsum(sizes))[owners]

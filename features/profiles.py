@@ -1,0 +1,51 @@
+"""A history summed up by genre and by era, for the sets on both sides that compare it with the candidate."""
+
+import numpy as np
+
+from features.catalogue import YEAR_KERNEL
+from features.histories import ALL
+from features.log import NEUTRAL
+from features.sets import Context
+
+
+def profiles(context: Context, facet: str) -> np.ndarray:
+    """[Q, 6, tokens]: the weighted mean of the tokens in each view of a history."""
+    return context.histories.pooled(context.catalogue.facets[facet].vectors)
+
+
+def genre_affinities(context: Context) -> np.ndarray:
+    """[6, Q, C]: the candidate's genres dotted with each view's, from 0 to 1."""
+    return context.dot(context.once(profiles, "genre"), context.catalogue.facets["genre"].vectors)
+
+
+def year_profiles(context: Context) -> np.ndarray:
+    """[Q, years, 3]: the log of how much of the latest, recent and all ratings lies around each year."""
+    histories, count = context.histories, len(YEAR_KERNEL)
+    weights = histories.weights[:, : ALL + 1]
+    cells = (
+        np.arange(weights.shape[0] * 3).reshape(-1, 3, 1) * count
+        + context.catalogue.year_codes[histories.movies][:, None]
+    )
+    shares = np.bincount(cells.ravel(), weights.ravel(), weights.shape[0] * 3 * count).astype(np.float32)
+    return np.log(0.01 + shares.reshape(-1, count) @ YEAR_KERNEL).reshape(-1, 3, count).transpose(0, 2, 1)
+
+
+def usual_stars(context: Context) -> np.ndarray:
+    """[Q, 1]: a history's mean rating, as a difference from neutral."""
+    histories = context.histories
+    total = ((histories.stars - NEUTRAL) * histories.present).sum(axis=1, keepdims=True)
+    return total / (histories.present.sum(axis=1, keepdims=True, dtype=np.float32) + 2)
+
+
+def era_genre_tables(context: Context, weights: np.ndarray) -> np.ndarray:
+    """[Q, eras, genres]: the sum of `weights` [Q, L] over the history's movies of each era and genre."""
+    facets, movies = context.catalogue.facets, context.histories.movies
+    eras = facets["era"].vectors.take(movies, axis=0) * weights[..., None]
+    return eras.transpose(0, 2, 1) @ facets["genre"].vectors.take(movies, axis=0)
+
+
+def at_era_and_genres(context: Context, tables: np.ndarray) -> np.ndarray:
+    """[Q, C]: tables [Q, eras, genres] read at each candidate's era and over its genres."""
+    facets = context.catalogue.facets
+    rows = context.pick(tables, facets["era"].token)
+    return np.einsum("qcg,qcg->qc", rows, context.of_candidates(facets["genre"].vectors))

@@ -1,0 +1,124 @@
+"""How a feature set is declared, and what its computation is given."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from features.catalogue import Catalogue
+from features.histories import Histories
+from features.log import RatingLog
+
+T = TypeVar("T")
+Side = Literal["wide", "deep"]
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Statistic:
+    """Arrays counted from ratings. `fit(log, catalogue, scale)` sees 1 / scale of the users.
+
+    In training those are the users outside the example's fold, so no example is counted into its own features.
+    """
+
+    name: str
+    fit: Callable[[RatingLog, Catalogue, float], Arrays]
+
+
+@dataclass(frozen=True)
+class Context:
+    """Q histories, each with C candidates, and all that is known about the movies."""
+
+    catalogue: Catalogue
+    statistics: Mapping[str, Arrays]
+    histories: Histories
+    candidates: np.ndarray  # [Q, C] movie indices
+    _of_histories: dict[Any, Any] = field(default_factory=dict)
+    _of_pairs: dict[Any, Any] = field(default_factory=dict, init=False)
+
+    def __getitem__(self, statistic: Statistic) -> Arrays:
+        return self.statistics[statistic.name]
+
+    def on(self, candidates: np.ndarray) -> "Context":
+        """The same histories with other candidates."""
+        return replace(self, candidates=candidates)
+
+    def once(self, compute: Callable[..., T], *arguments: Any) -> T:
+        """`compute(self, *arguments)`, kept for other sets. It must not depend on the candidates."""
+        return self._keep(self._of_histories, compute, arguments)
+
+    def shared(self, compute: Callable[..., T], *arguments: Any) -> T:
+        """As `once`, for a result that depends on the candidates."""
+        return self._keep(self._of_pairs, compute, arguments)
+
+    def _keep(self, kept: dict[Any, Any], compute: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+        if (compute, arguments) not in kept:
+            kept[compute, arguments] = compute(self, *arguments)
+        return kept[compute, arguments]
+
+    def dot(self, vectors: np.ndarray, table: np.ndarray) -> np.ndarray:
+        """Each history's K vectors [Q, K, D] dotted with its candidates' rows of [movies, D]: [K, Q, C]."""
+        return (self.of_candidates(table) @ vectors.transpose(0, 2, 1)).transpose(2, 0, 1)
+
+    def of_candidates(self, values: np.ndarray) -> np.ndarray:
+        """A movie table [movies, ...] at the candidates: [Q, C, ...]."""
+        return values.take(self.candidates, axis=0)
+
+    def pick(self, rows: np.ndarray, codes: np.ndarray | None = None) -> np.ndarray:
+        """Each history's own row of [Q, N, ...] at its candidates, or at their `codes`: [Q, C, ...]."""
+        columns = self.candidates if codes is None else self.of_candidates(codes)
+        cells = columns + np.arange(len(rows))[:, None] * rows.shape[1]
+        return rows.reshape(-1, *rows.shape[2:]).take(cells, axis=0)
+
+
+@dataclass(frozen=True)
+class Bag:
+    """Tokens of a facet that describe each history, and how much each counts."""
+
+    ids: np.ndarray  # [Q, F] int32
+    weights: np.ndarray  # [Q, F] float32
+    places: np.ndarray | None = None  # [Q, F], where each token is one movie of the history
+
+
+@dataclass(frozen=True)
+class Cross:
+    """A learned table over pairs of a history's token and a candidate's token.
+
+    On the wide side every pair has a weight of its own. On the deep side each token has an embedding.
+    """
+
+    name: str
+    history_facet: str
+    candidate_facet: str
+    bag: Callable[[Context], Bag]
+
+
+def no_columns(context: Context) -> Iterable[np.ndarray]:
+    return ()
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    """Features that are switched on and off together.
+
+    `compute` yields one array for each name in `columns`, broadcastable to [Q, C].
+    `ceilings` gives each wide column's highest allowed weight, per unit of the raw column.
+    `credit(context, weights)` shares out the set's wide columns among the history's movies, [C, L] for one
+    history, given the columns' weights per raw unit. It is what "because you liked" is made from.
+    `reason` is the phrase for a movie that this set raised.
+    """
+
+    name: str
+    side: Side
+    label: str
+    description: str
+    reason: str = ""
+    columns: tuple[str, ...] = ()
+    compute: Callable[[Context], Iterable[np.ndarray]] = no_columns
+    crosses: tuple[Cross, ...] = ()
+    needs: tuple[Statistic, ...] = ()
+    needs_dates: bool = False
+    ceilings: tuple[float, ...] = ()
+    credit: Callable[[Context, np.ndarray], np.ndarray] | None = None
+    default: bool = True

@@ -1,0 +1,78 @@
+"""Taste embeddings: movies that the same people rate point the same way.
+
+Features use only dot products. The axes of an SVD differ between folds, but its angles do not.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from features.catalogue import Catalogue
+from features.log import LIKED, RatingLog
+from features.sets import Arrays, Context, Statistic
+
+WIDTH = 64
+SPARE_WIDTH = 16
+POWER_STEPS = 2
+SOFT_RANK = 8  # directions weaker than this one are shrunk, as ridge regression would
+SHORT = 0.01  # added to a vector's length, so that a barely rated movie resembles nothing much
+MAX_RATINGS = 8_000_000
+
+
+def embed(log: RatingLog, movie_count: int) -> np.ndarray:
+    """[movies, WIDTH] from a randomised SVD of who rated what. A movie with no ratings is all zeros."""
+    from scipy.sparse import csr_array
+
+    vectors = np.zeros((movie_count, WIDTH), np.float32)
+    if not len(log.movies):
+        return vectors
+    counts = np.bincount(log.movies, minlength=movie_count)
+    values = ((log.lengths + 5.0) ** -0.25)[log.users] * ((counts + 3.0) ** -0.2)[log.movies]
+    table: Any = csr_array((values.astype(np.float32), log.movies, log.starts), (log.user_count, movie_count))
+    basis = np.random.default_rng(0).standard_normal((log.user_count, WIDTH + SPARE_WIDTH), np.float32)
+    for _ in range(POWER_STEPS):
+        basis = table @ (table.T @ basis)
+        basis = basis @ _whitening(basis)[1]
+    loadings = table.T @ basis
+    strengths, turn = _whitening(loadings)
+    strengths, turn = strengths[:WIDTH], turn[:, :WIDTH]
+    shrink = np.sqrt(strengths / (strengths + strengths[: SOFT_RANK + 1][-1]))
+    vectors[:, : len(strengths)] = loadings @ (turn * shrink.astype(np.float32))
+    return vectors
+
+
+def _whitening(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A block's squared singular values, largest first, and the map that makes its columns orthonormal."""
+    precise = block.astype(np.float64)
+    values, axes = np.linalg.eigh(precise.T @ precise)
+    real = np.flatnonzero(values > values[-1] * 1e-10)[::-1]
+    return values[real], (axes[:, real] / np.sqrt(values[real])).astype(np.float32)
+
+
+def _fit_rated(log: RatingLog, catalogue: Catalogue, scale: float) -> Arrays:
+    vectors = embed(log.at_most(MAX_RATINGS), len(catalogue))
+    return {"vectors": vectors, "norms": np.linalg.norm(vectors, axis=1) + SHORT}
+
+
+def _fit_liked(log: RatingLog, catalogue: Catalogue, scale: float) -> Arrays:
+    return _fit_rated(log.where(log.stars >= LIKED), catalogue, scale)
+
+
+RATED_TOGETHER = Statistic("rated_together", _fit_rated)
+LIKED_TOGETHER = Statistic("liked_together", _fit_liked)
+
+
+def history_vectors(context: Context, statistic: Statistic) -> np.ndarray:
+    """[Q, L, WIDTH]"""
+    return context[statistic]["vectors"].take(context.histories.movies, axis=0)
+
+
+def directions(context: Context, statistic: Statistic) -> np.ndarray:
+    """[Q, 6, WIDTH]: where each view of a history points, at unit length or 0."""
+    pooled = context.histories.weights @ context.once(history_vectors, statistic)
+    return pooled / (np.sqrt(np.einsum("qvd,qvd->qv", pooled, pooled))[..., None] + 1e-9)
+
+
+def affinities(context: Context, statistic: Statistic) -> np.ndarray:
+    """[6, Q, C]: each view's direction dotted with each candidate's vector."""
+    return context.dot(context.once(directions, statistic), context[statistic]["vectors"])

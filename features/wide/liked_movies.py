@@ -1,0 +1,17 @@
+"""Liked movie x candidate: the cross of the Wide&Deep paper, both counted and learned."""
+
+from features.bags import liked_movie_bag
+from features.sets import Cross, FeatureSet
+from features.statistics.passages import AROUND_LIKES, COLUMNS
+
+SET = FeatureSet(
+    name="liked_movies",
+    side="wide",
+    label="Liked movie × candidate",
+    description="Remembers which movies go with the ones you liked, by counting and by a weight for each pair.",
+    columns=COLUMNS,
+    compute=AROUND_LIKES.columns,
+    credit=AROUND_LIKES.credit,
+    crosses=(Cross("liked_movie_x_movie", "movie", "movie", liked_movie_bag),),
+    needs=(AROUND_LIKES.statistic,),
+)
