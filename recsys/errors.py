@@ -2,7 +2,11 @@
 
 
 class RecsysError(ValueError):
-    """A mistake or fault whose message names the cause and the remedy."""
+    """A mistake or fault whose message names the cause and the remedy. `field` is the argument at fault."""
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field
 
 
 class NotFoundError(RecsysError):

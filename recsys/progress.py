@@ -1,7 +1,7 @@
 """How long work tells its caller where it stands."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -18,3 +18,8 @@ Reporter = Callable[[Progress], None]
 
 def silent(progress: Progress) -> None:
     """The reporter for callers that do not listen."""
+
+
+def within(report: Reporter, start: float, end: float) -> Reporter:
+    """A reporter for one part of the work, whose 0 to 1 is the whole's `start` to `end`."""
+    return lambda progress: report(replace(progress, fraction=start + (end - start) * progress.fraction))

@@ -1,0 +1,62 @@
+"""What a caller can ask of a list, checked once for every interface."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+
+from recsys.config import MAX_N
+from recsys.errors import RecsysError
+
+
+@dataclass(frozen=True)
+class Options:
+    """
+    n: the length of the list; fewer come back only when the filters leave fewer movies.
+    genres: keep movies that have any of these. years: keep those from this range, ends included.
+    niche: from 0 to 1, how much to favour less-known movies. variety: how much to avoid similar ones.
+    off: feature sets that take their training mean, as a preview of a run without them.
+    today: rank as of the catalogue's last day, and not the user's last rating.
+    explain: add each movie's reasons and the parts of its score.
+    """
+
+    n: int = 10
+    genres: Collection[str] = ()
+    years: tuple[int, int] | None = None
+    niche: float = 0.0
+    variety: float = 0.0
+    off: Collection[str] = ()
+    today: bool = False
+    explain: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.n, Integral) or not 1 <= self.n <= MAX_N:
+            raise RecsysError(f"N must be a whole number from 1 to {MAX_N:,}, not {self.n!r}.", "n")
+        for name in ("niche", "variety"):
+            if not 0 <= getattr(self, name) <= 1:
+                raise RecsysError(f"{name} must be from 0 to 1, not {getattr(self, name)!r}.", name)
+        if self.years is not None and (len(self.years) != 2 or self.years[0] > self.years[1]):
+            raise RecsysError(
+                f"The years must be a first and a last, such as 1990-1999, not {self.years}.", "years"
+            )
+
+
+def known_names(given: Iterable[str] | str, names: Collection[str], what: str, field: str) -> list[str]:
+    """`given` as `names` spells them, whatever their case, or an error that lists the choices."""
+    spelling = {name.casefold(): name for name in names}
+    wanted = [given] if isinstance(given, str) else list(given)
+    for name in wanted:
+        if str(name).strip().casefold() not in spelling:
+            raise RecsysError(
+                f"There is no {what} {name!r}. Choose from: {', '.join(names) or 'none'}.", field
+            )
+    return [spelling[str(name).strip().casefold()] for name in wanted]
+
+
+def best_first(scores: np.ndarray, n: int) -> np.ndarray:
+    """The places of the n highest scores. Equal scores keep their order."""
+    if n >= len(scores):
+        return np.argsort(-scores, kind="stable")
+    best = np.flatnonzero(scores >= np.partition(scores, -n)[-n])
+    return best[np.argsort(-scores[best], kind="stable")[:n]]

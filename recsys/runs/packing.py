@@ -1,0 +1,14 @@
+"""Text as one UTF-8 buffer. NumPy's own strings would all be as long as the longest, and objects need pickle."""
+
+import numpy as np
+import pandas as pd
+
+END = "\0"
+
+
+def pack_texts(texts: pd.Series) -> np.ndarray:
+    return np.frombuffer("".join(texts.astype("str").str.replace(END, "") + END).encode(), np.uint8)
+
+
+def unpack_texts(buffer: np.ndarray) -> pd.api.extensions.ExtensionArray:
+    return pd.array(buffer.tobytes().decode().split(END)[:-1], "str")

@@ -1,0 +1,151 @@
+"""Training examples: points in users' histories, each with the ratings that came next and some negatives.
+
+A point's features use only the user's earlier ratings, and statistics of the users outside their fold.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from features import sketch
+from features.catalogue import Catalogue
+from features.histories import WINDOW, Histories
+from features.layout import Layout, count
+from features.log import DISLIKED, LIKED, RatingLog, spans
+from features.sets import Arrays, Context
+from recsys.config import MovieConfig
+
+FOLDS = 5
+TARGETS = 10
+UNLIKED_GAIN = 0.05  # of a target that was rated, but neither liked nor disliked
+TYPICAL_LENGTH, LENGTH_POWER = 70, 0.4  # a longer history gives more points, but far from in proportion
+UNDATED_SHARE = 0.08  # of those points are shown without order or date, as a typed-in profile is
+OPENING, OPENING_SHARE = 20, 0.15  # and this many more come, undated, from the first ratings
+MAX_POINTS = 100_000
+CHUNK_CELLS = 500_000  # histories x movies in the dense rows of one chunk, which should fit in the cache
+MASKED = -1e4
+
+
+@dataclass(frozen=True)
+class Points:
+    """Point i is user `users[i]` just before row `ends[i]` of the log."""
+
+    users: np.ndarray
+    ends: np.ndarray
+    dated: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def __getitem__(self, which: np.ndarray) -> "Points":
+        return Points(self.users[which], self.ends[which], self.dated[which])
+
+
+def choose_points(log: RatingLog, typical: int, rng: np.random.Generator) -> Points:
+    """Points spread evenly along each history, with at least one rating before and one to learn from after."""
+    room = np.maximum(log.lengths - 1, 0)
+    wanted = np.minimum(room, typical * (log.lengths / TYPICAL_LENGTH) ** LENGTH_POWER)
+    wanted *= min(1, MAX_POINTS / (1 + OPENING_SHARE) / max(wanted.sum(), 1))
+    users, share = _spread(wanted, rng)
+    openers, early = _spread(wanted * OPENING_SHARE, rng)
+    before = np.r_[1 + share * room[users], (np.minimum(room[openers], OPENING) + 1) ** early].astype(
+        np.int64
+    )
+    dated = np.r_[rng.random(len(users)) >= UNDATED_SHARE, np.zeros(len(openers), bool)]
+    users = np.r_[users, openers]
+    points = Points(users, log.starts[users] + before, dated)
+    return points[_targets(log, points)[1].any(axis=1)]
+
+
+def _spread(wanted: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """About `wanted[u]` places in [0, 1) for each user u, evenly spaced from a random start."""
+    counts = (wanted + rng.random(len(wanted))).astype(np.int64)
+    users, nth = spans(np.zeros_like(counts), counts)
+    return users, (nth + rng.random(len(wanted))[users]) / counts[users]
+
+
+def _targets(log: RatingLog, points: Points) -> tuple[np.ndarray, np.ndarray]:
+    """The next movies [P, TARGETS], and how much each is worth ranking first."""
+    rows = points.ends[:, None] + np.arange(TARGETS)
+    last = log.starts[points.users + 1, None] - 1
+    stars = log.stars[np.minimum(rows, last)]
+    gains = np.where(stars >= LIKED, 1, UNLIKED_GAIN * (stars >= DISLIKED)) * (rows <= last)
+    return log.movies[np.minimum(rows, last)], gains.astype(np.float32)
+
+
+def folds_of(log: RatingLog, rng: np.random.Generator) -> np.ndarray:
+    return rng.permutation(log.user_count) % FOLDS
+
+
+def contexts(
+    log: RatingLog, catalogue: Catalogue, layout: Layout, points: Points, folds: np.ndarray
+) -> Iterator[tuple[np.ndarray, Context]]:
+    """The points in chunks, as (their places in `points`, a context with out-of-fold statistics)."""
+    step = max(8, min(128, CHUNK_CELLS // len(catalogue)))
+    for fold in range(FOLDS):
+        others = log.of_users(folds != fold)
+        statistics = count([*layout.needs, *sketch.SAMPLING_NEEDS], others, catalogue, FOLDS / (FOLDS - 1))
+        own = np.flatnonzero(folds[points.users] == fold)
+        # Histories of like length share a chunk, so that little of it is padding.
+        own = own[np.argsort(np.minimum(points.ends - log.starts[points.users], WINDOW)[own], kind="stable")]
+        for first in range(0, len(own), step):
+            chunk = points[places := own[first : first + step]]
+            histories = Histories.before(log, chunk.users, chunk.ends, chunk.dated)
+            yield places, Context(catalogue, statistics, histories, np.zeros((len(chunk), 0), np.intp))
+
+
+def build(
+    log: RatingLog,
+    catalogue: Catalogue,
+    layout: Layout,
+    points: Points,
+    config: MovieConfig,
+    rng: np.random.Generator,
+    advance: Callable[[float], None],
+) -> Arrays:
+    """One batch that holds every point, in order: unscaled inputs, and the loss's "gains" and "offsets"."""
+    examples: Arrays = {}
+    done = 0
+    for places, context in contexts(log, catalogue, layout, points, folds_of(log, rng)):
+        targets, gains = _targets(log, points[places])
+        candidates, offsets = _with_negatives(log, points[places], context, targets, config.negatives, rng)
+        for name, values in (
+            layout.arrays(context.on(candidates)) | {"gains": gains, "offsets": offsets}
+        ).items():
+            if name not in examples:
+                examples[name] = np.empty((len(points), *values.shape[1:]), values.dtype)
+            examples[name][places] = values
+        done += len(places)
+        advance(done / len(points))
+    return examples
+
+
+def _with_negatives(
+    log: RatingLog,
+    points: Points,
+    context: Context,
+    targets: np.ndarray,
+    negatives: int,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Targets then negatives [P, C], and minus the log of how often each is expected to be drawn.
+
+    Negatives are drawn where a mistake is likely, and that correction keeps the loss an estimate of the
+    softmax over the whole catalogue.
+    """
+    chances = sketch.plausibility(context)
+    of_targets = np.take_along_axis(chances, targets, axis=1)
+    rated, rows = spans(
+        log.starts[points.users], np.minimum(points.ends + TARGETS, log.starts[points.users + 1])
+    )
+    chances[rated, log.movies[rows]] = 0
+    ladder = np.cumsum(chances, axis=1)
+    totals = np.maximum(ladder[:, -1:], 1e-9)
+    steps = ((np.arange(negatives) + rng.random((len(points), 1))) / negatives * totals).astype(np.float32)
+    drawn = np.minimum(
+        [row.searchsorted(step) for row, step in zip(ladder, steps, strict=True)], ladder.shape[1] - 1
+    )
+    expected = np.hstack([of_targets, np.take_along_axis(chances, drawn, axis=1)]) * (negatives / totals)
+    offsets = np.where(expected > 0, -np.log(np.maximum(expected, 1e-30)), MASKED)
+    return np.hstack([targets, drawn]), offsets.astype(np.float32)
