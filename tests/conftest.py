@@ -68,6 +68,18 @@ def movie_run(trained_home):
 
 
 @pytest.fixture(scope="session")
+def click_file(tmp_path_factory):
+    """A CSV file of generated rows in Criteo's layout, with a header."""
+    from pyarrow import csv
+
+    from recsys.datasets.clicks_generated import generate_clicks
+
+    path = tmp_path_factory.mktemp("data") / "clicks.csv"
+    csv.write_csv(next(generate_clicks(2000, seed=1)), path)
+    return path
+
+
+@pytest.fixture(scope="session")
 def clicks_home(tmp_path_factory):
     """A workspace whose active click run, "clicks", was trained on generated rows."""
     from recsys.training.clicks import train_criteo

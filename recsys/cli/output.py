@@ -98,7 +98,7 @@ def progress_display() -> Iterator[Reporter]:
 
 def _column(name: str, values: Iterable[Any]) -> list[str]:
     values = list(values)
-    numbers = [value for value in values if isinstance(value, int | float)]
+    numbers = [value for value in values if type(value) in (int, float)]
     places = 0 if all(float(number).is_integer() for number in numbers) else 4
     if places and all(round(number, 2) == number for number in numbers):
         places = 2
@@ -110,6 +110,8 @@ def _column(name: str, values: Iterable[Any]) -> list[str]:
 def _cell(value: Any, places: int) -> str:
     if isinstance(value, float):
         return f"{value:.{places}f}"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, list):
         return ", ".join(map(str, value))
     return "" if value is None else str(value)

@@ -18,6 +18,8 @@ from recsys.server.active import ActiveRuns
 from recsys.text import plain
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+# The request's name for each option that only the run can check.
+OPTION_FIELDS = {"genres": "genre", "years": "year_from", "off": "off"}
 
 router = APIRouter(responses=schemas.PROBLEMS)
 
@@ -122,7 +124,8 @@ def _blaming(field: str) -> Iterator[None]:
     try:
         yield
     except RecsysError as error:
-        raise Refusal(404 if isinstance(error, NotFoundError) else 422, field, str(error)) from None
+        status = 404 if isinstance(error, NotFoundError) else 422
+        raise Refusal(status, OPTION_FIELDS.get(error.field or "", field), str(error)) from None
 
 
 async def _problem(request: Request, error: Exception) -> Response:

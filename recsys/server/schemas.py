@@ -12,7 +12,7 @@ MAX_CLICK_ROWS = 10_000
 MAX_EXPLAINED = 1000
 
 Id = StrictInt | StrictStr
-Stars = Annotated[StrictFloat, Field(ge=0.5, le=5)]
+Stars = Annotated[StrictFloat, Field(ge=0, le=5)]
 Count = Annotated[int, Field(ge=1, le=MAX_N, description="Movies in the list")]
 
 
@@ -41,7 +41,7 @@ class UserQuery(ListOptions):
 class RatingsBody(ListOptions):
     ratings: dict[str, Stars | None] = Field(
         max_length=MAX_RATINGS,
-        description="Stars from 0.5 to 5 by movie id; null is seen but unrated",
+        description="Stars from 0 to 5 by movie id; null is seen but unrated",
         examples=[{"1": 5, "2": 1}],
     )
 
