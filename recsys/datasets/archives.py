@@ -69,15 +69,8 @@ def _list_tar(archive: File) -> Iterator[tuple[File, bool]]:
 
 @contextmanager
 def _open_zip(archive: File, info: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
-    with archive.open() as stream, zipfile.ZipFile(stream) as packed:
-        try:
-            member = packed.open(info)
-        except NotImplementedError as error:
-            raise RecsysError(
-                f"Cannot unpack {archive.name}: {error}. Unpack it and use the files."
-            ) from None
-        with member:
-            yield member
+    with archive.open() as stream, zipfile.ZipFile(stream) as packed, packed.open(info) as member:
+        yield member
 
 
 @contextmanager

@@ -67,7 +67,7 @@ def _pieces(url: str, name: str, report: Reporter) -> Iterator[bytes]:
                     report(Progress(stage, min(received / total, 1.0)))
         return
     except requests.exceptions.SSLError:
-        cause = "the server's certificate is expired or not trusted"
+        cause = "the connection is not secure; the server's certificate may have expired"
     except requests.Timeout:
         cause = "the server did not answer in time"
     except requests.HTTPError:

@@ -122,5 +122,5 @@ def _digests(files: dict[str, File]) -> dict[str, bytes]:
     digests = {}
     for role, file in files.items():
         with reading(file.name), file.open() as stream:
-            digests[role] = hashlib.file_digest(stream, "sha256").digest()  # type: ignore[arg-type]
+            digests[role] = hashlib.file_digest(stream, "sha256").digest()  # type: ignore[call-overload]
     return digests

@@ -26,8 +26,9 @@ COLUMNS = (
     Column(GENRES, ("genre",), "id", required=False),
     Column(YEAR, ("release year",), "id", required=False),
 )
+ROUNDED_ID = r"[1-9]([.,][0-9]+)?E\+[0-9]{2}"  # different long ids become one
 SCALES = (1.0, STARS, 10.0, 20.0, 100.0)
-STRAY_SHARE = 0.01  # fewer ratings than this above a scale's top are slips, not a larger scale
+STRAY_SHARE = 0.05  # fewer ratings than this above a scale's top are slips, not a larger scale
 
 
 def read_ratings(file: File, notices: list[str]) -> Table:
@@ -41,6 +42,13 @@ def read_ratings(file: File, notices: list[str]) -> Table:
             raise table.error(
                 absent.idxmax(), f"{table.headers[name]} is missing. Fill it in or remove the row."
             )
+    for name in (USER, MOVIE):
+        written = frame[name].cat.categories
+        if len(rounded := written[written.str.fullmatch(ROUNDED_ID)]):
+            raise table.error(
+                (frame[name] == rounded[0]).idxmax(),
+                f"a spreadsheet has rounded the id {rounded[0]}. Export the file again with ids as text.",
+            )
     if not table.shape.has_header and not file.name.lower().endswith((".dat", ".data")):
         notices.append(f"{file.name} has no header, so its columns were read as {', '.join(frame)}.")
     return table
@@ -53,12 +61,16 @@ def find_scale(table: Table, notices: list[str]) -> float:
         line = outside.idxmax()
         raise table.error(line, f"the rating {values[line]:g} is not within 0 to 100. Correct or remove it.")
     scale = next(top for top in SCALES if values.max() <= top)
+    if values.max() < LIKED * scale / STARS:
+        notices.append(
+            f"No rating reaches {LIKED * scale / STARS:g} out of {scale:g}, so none counts as liked."
+        )
     if scale == STARS:
         return scale
     for top in SCALES[1 : SCALES.index(scale)]:
         above = values > top
         # One slip must not halve everyone's stars. A real larger scale has many ratings up there.
-        if above.mean() < STRAY_SHARE or (above.sum() == 1 and len(values) >= 20):
+        if above.mean() <= STRAY_SHARE:
             line = above.idxmax()
             raise table.error(
                 line, f"the rating {values[line]:g} is above {top:g}, unlike nearly all others. Correct it."

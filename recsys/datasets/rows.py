@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import chain
-from typing import IO
+from typing import IO, Final
 
 import pandas as pd
 import pyarrow as pa
@@ -20,6 +20,7 @@ from pyarrow import csv as arrow_csv
 
 from recsys.datasets import limits
 from recsys.datasets.headers import DOUBLE_COLON, Shape, is_filler
+from recsys.datasets.sources import File
 from recsys.errors import RecsysError
 
 BLOCK_CHARACTERS = 8 * limits.MB
@@ -43,29 +44,34 @@ def read_line(text: IO[str], name: str) -> str:
 class RowReader:
     """Reads the cells at `positions`, trimmed. With `pad`, a short row ends in empty cells."""
 
-    name: str
+    file: File
     text: IO[str]
     shape: Shape
     positions: Sequence[int]
     pad: bool
-    characters: int = 0
+    limit: int  # on the size of the text
 
     def blocks(self, start: str) -> Iterator[Block]:
         """Each block's columns and line numbers. `start` holds the data lines that were already read."""
-        line = self.shape.skip + 1
+        line, size = self.shape.skip + 1, 0
         while block := start + self.text.read(BLOCK_CHARACTERS) + read_line(self.text, self.name):
-            start = ""
-            self.characters += len(block)
+            start, size = "", size + len(block)
+            limits.check_unpacked(self.name, self.file.size, size, self.limit)
             if not (block := self._prepare(block)).strip():
                 line += block.count("\n")
                 continue
             count = block.count("\n") + (not block.endswith("\n"))
-            if (columns := self._cut_regular(block, count)) is not None:
-                yield columns, pd.RangeIndex(line, line + count)
+            filled = count - max(0, len(block) - len(block.rstrip("\n")) - 1)
+            if (columns := self._cut_regular(block, filled)) is not None:
+                yield columns, pd.RangeIndex(line, line + filled)
             else:
                 columns, lines, count = self._cut_irregular(block, line, count)
                 yield columns, pd.Index(lines, dtype="int64")
             line += count
+
+    @property
+    def name(self) -> str:
+        return self.file.name
 
     @property
     def _separator(self) -> str:
@@ -96,7 +102,7 @@ class RowReader:
         except pa.ArrowInvalid:
             return None
         columns = table.columns
-        if not block.isascii() or " " in block or (self._separator != "\t" and "\t" in block):
+        if not block.isascii() or " " in block or (self._separator != "\t" and "\t" in block) or '"' in block:
             columns = [pc.utf8_trim_whitespace(column) for column in columns]
         return None if table.num_rows != count or _has_blank_row(columns) else columns
 
@@ -112,7 +118,7 @@ class RowReader:
                 record.append(text)
                 yield text
 
-        quoting = csv.QUOTE_MINIMAL if self.shape.quoted else csv.QUOTE_NONE
+        quoting: Final = csv.QUOTE_MINIMAL if self.shape.quoted else csv.QUOTE_NONE
         reader = csv.reader(feed(), delimiter=self._separator, quoting=quoting, skipinitialspace=True)
         cells: list[list[str]] = [[] for _ in self.positions]
         lines = []
@@ -121,7 +127,7 @@ class RowReader:
             record.clear()
             try:
                 row = next(reader)
-                if len(record) > 1 or (row and row[-1].endswith("\n")):
+                if len(record) > 1 or record[0].count('"') % 2:
                     # A quote that was left open would otherwise swallow the rows below it.
                     next(csv.reader(record, reader.dialect, strict=True))
             except csv.Error:

@@ -66,6 +66,8 @@ def reading(name: str) -> Iterator[None]:
         yield
     except DAMAGE as error:
         raise RecsysError(f"{name} is damaged or cut short ({error}). Get a fresh copy.") from None
+    except NotImplementedError as error:
+        raise RecsysError(f"Cannot unpack {name}: {error}. Unpack it yourself and use the files.") from None
     except UnicodeError:
         raise RecsysError(f"{name} changes its text encoding part-way. Save it as UTF-8.") from None
     except OSError as error:
@@ -100,11 +102,14 @@ def _encoding(stream: IO[bytes], name: str) -> str:
         if sample[-1:].isascii():
             break
         sample += stream.read(2)
-    # Tables of ids and symbols look like noise to the library, so no amount of noise rules an encoding out.
-    match = from_bytes(sample, cp_isolation=ENCODINGS, threshold=1000, preemptive_behaviour=False).best()
-    if match is None or sample.startswith(ZIP_MAGIC) or "\0" in str(match)[:200]:
+    # The library only says which encodings can decode it. Its ranking by "noise" prefers Windows-1252 to
+    # valid UTF-8 for some Chinese titles, so the order of ENCODINGS decides.
+    matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=1000, preemptive_behaviour=False)
+    possible = {encoding: match for match in matches for encoding in match.could_be_from_charset}
+    encoding = next((encoding for encoding in ENCODINGS if encoding in possible), None)
+    if not encoding or sample.startswith(ZIP_MAGIC) or "\0" in str(possible[encoding])[:200].split("\n")[0]:
         raise RecsysError(
             f"{name} is not a text table in UTF-8, UTF-16 or Windows-1252. "
             "If it is a spreadsheet, save it as CSV UTF-8."
         )
-    return match.encoding
+    return encoding

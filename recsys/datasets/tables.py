@@ -7,7 +7,7 @@ Only rows that hold nothing are skipped.
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -112,7 +112,7 @@ def read_header(source: Source, columns: Sequence[Column] = (), *, names: Sequen
         return find_shape(file.name, _head(text, file.name), columns, names)
 
 
-def _head(text: Any, name: str) -> list[str]:
+def _head(text: IO[str], name: str) -> list[str]:
     return [line.lstrip("\ufeff") for _ in range(HEAD_LINES) if (line := read_line(text, name))]
 
 
@@ -134,14 +134,8 @@ def _scan(
             }
             choose_columns(file.name, shape, list(rest.values()))
             kept = dict(sorted((kept | rest).items()))
-        reader = RowReader(file.name, text, shape, list(kept), pad)
-
-        def blocks() -> Iterator[Block]:
-            for block in reader.blocks("".join(head[shape.skip :])):
-                limits.check_unpacked(file.name, file.size, reader.characters, limit)
-                yield block
-
-        yield shape, kept, blocks()
+        reader = RowReader(file, text, shape, list(kept), pad, limit)
+        yield shape, kept, reader.blocks("".join(head[shape.skip :]))
 
 
 def _table(name: str, shape: Shape, kept: dict[int, Column], block: Block) -> Table:

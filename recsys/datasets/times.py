@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import numpy as np
@@ -32,10 +33,9 @@ def parse_times(texts: pa.ChunkedArray) -> np.ndarray:
     """
     if (counts := plain_numbers(texts)) is not None:
         return _from_counts(counts, texts)
-    try:
-        return pc.cast(pc.cast(texts, pa.timestamp("s")), pa.int64()).to_numpy().astype(np.float64)
-    except pa.ArrowInvalid:
-        pass
+    for zone in (None, "UTC"):  # ISO dates, all without a zone or all with one
+        with suppress(pa.ArrowInvalid):
+            return pc.cast(pc.cast(texts, pa.timestamp("us", zone)), pa.int64()).to_numpy() / 1e6
     values, places = distinct(texts)
     cells = pd.Series(values, dtype="str")
     seconds = np.full(len(cells), np.nan)
@@ -57,7 +57,8 @@ def _from_counts(counts: np.ndarray, texts: pa.ChunkedArray) -> np.ndarray:
         return np.where(counts > 0, np.round((counts - SERIAL_OF_1970) * DAY), counts)
     for form, first, last in COMPACT_DATES:
         if first <= low <= high < last:
-            dates = pd.to_datetime(pd.Series(counts).astype("Int64"), format=form, utc=True, errors="coerce")
+            digits = pd.Series(np.floor(counts)).astype("Int64").astype("str")
+            dates = pd.to_datetime(digits, format=form, utc=True, errors="coerce")
             if dates.count() == np.count_nonzero(counts > 0):
                 return _seconds(dates)
     if high > LAST_SECOND:

@@ -1,0 +1,234 @@
+import errno
+import hashlib
+import io
+import os
+import signal
+import subprocess
+import sys
+import tarfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from recsys.datasets import download as downloading
+from recsys.datasets import editions, limits
+from recsys.datasets.archives import members
+from recsys.datasets.download import download
+from recsys.datasets.library import EDITIONS, add_dataset, fetch_edition, list_datasets, remove_dataset
+from recsys.datasets.movielens import load_movielens
+from recsys.datasets.tables import Upload, read_table
+from recsys.errors import NotFoundError, RecsysError
+
+RATINGS = "userId,movieId,rating,timestamp\n1,1,4,10\n1,2,3,20\n"
+MINE = Upload("mine.csv", RATINGS.encode())
+CHANGED = Upload("mine.csv", f"{RATINGS}2,1,5,30\n".encode())
+
+
+def stored(home):
+    return sorted(path.name for path in home.rglob("*") if path.is_file() and not path.name.endswith(".lock"))
+
+
+def fill_disk(monkeypatch):
+    def refuse(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", refuse)
+
+
+@pytest.fixture
+def published(mirror, zipped, monkeypatch):
+    """The mirror, serving a small zip that the first two editions expect."""
+    mirror.body = zipped({"ml/ratings.csv": RATINGS})
+    for name, algorithm in (("ml-latest-small", "sha256"), ("ml-100k", "md5")):
+        digest = hashlib.new(algorithm, mirror.body).hexdigest()
+        monkeypatch.setitem(EDITIONS, name, replace(EDITIONS[name], digest=digest))
+    return mirror
+
+
+def test_the_default_is_downloaded_once(published):
+    reports = []
+    data = load_movielens(report=reports.append)
+    assert (data.name, len(data.ratings), data.fallback) == ("ml-latest-small", 2, False)
+    assert [report.fraction for report in reports if "Downloading" in report.stage] == [0, 1]
+    assert load_movielens("ml-latest-small").fingerprint == data.fingerprint
+    assert published.paths == ["/ml-latest-small.zip"]
+
+
+def test_two_downloads_at_once_make_one_request(published):
+    with ThreadPoolExecutor(2) as pool:
+        paths = list(pool.map(fetch_edition, ["ml-100k"] * 2))
+    assert paths[0].read_bytes() == paths[1].read_bytes() == published.body
+    assert len(published.paths) == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ({"sent": 40}, "cut short"),
+        ({"sent": 0}, "cut short"),
+        ({"body": b"<html>Sign in to this network</html>"}, "wrong digest"),
+        ({"status": 404}, "answered 404"),
+        ({"status": 503}, "answered 503"),
+        ("stall", "did not answer in time"),
+        ("disk", "No space left"),
+        ("size", "the limit for a download"),
+        ("offline", "RECSYS_OFFLINE"),
+    ],
+)
+def test_a_failed_download_leaves_nothing_and_the_next_works(published, home, fault, cause):
+    with pytest.MonkeyPatch.context() as patch:
+        if fault == "disk":
+            fill_disk(patch)
+        elif fault == "size":
+            patch.setattr(downloading, "MAX_DOWNLOAD_BYTES", 10)
+        elif fault == "offline":
+            patch.setenv("RECSYS_OFFLINE", "1")
+        elif fault == "stall":
+            patch.setattr(downloading, "TIMEOUT_SECONDS", 0.05)
+            patch.setattr(published, "stall", True)
+        else:
+            for name, value in fault.items():
+                patch.setattr(published, name, value)
+        with pytest.raises(RecsysError, match=f"{cause}.*recsys data add ml-100k.zip"):
+            load_movielens("ml-100k")
+    assert stored(home) == []
+    assert bool(published.paths) == (fault != "offline") or fault == "stall"
+    assert len(load_movielens("ml-100k").ratings) == 2
+
+
+def test_a_server_that_cannot_prove_who_it_is_is_refused(mirror, tmp_path):
+    with pytest.raises(RecsysError, match="certificate"):
+        download(mirror.url.replace("http:", "https:"), tmp_path / "file", None)
+
+
+def test_the_2016_edition_stands_in_until_a_download_works(published):
+    published.status = 503
+    data = load_movielens()
+    assert (data.name, data.fallback) == ("ml-latest-small-2016", True)
+    assert "2016 edition" in data.notices[0] and "503" in data.notices[0]
+    assert (len(data.ratings), len(data.movies)) == (100_004, 9_066)
+    assert data.movies.loc[0, ["title", "year"]].tolist() == ["Toy Story (1995)", 1995]
+    published.status = 200
+    assert not load_movielens().fallback
+
+
+def test_a_changed_pickle_is_not_opened(monkeypatch):
+    monkeypatch.setattr(editions, "BUNDLED_SHA256", "0" * 64)
+    with pytest.raises(RecsysError, match="wrong digest"):
+        load_movielens()
+
+
+@pytest.mark.parametrize("place", ["datasets/ml-latest-small", "ml-latest-small"])
+def test_a_copy_put_in_the_workspace_by_hand_is_used_and_never_deleted(home, place):
+    (home / place).mkdir(parents=True)
+    (home / place / "ratings.csv").write_text(RATINGS)
+    assert len(load_movielens().ratings) == 2
+    assert list_datasets() == ["ml-latest-small"]
+    with pytest.raises(RecsysError, match="only copy"):
+        remove_dataset("ml-latest-small")
+
+
+def test_an_added_dataset_outlives_its_source(tmp_path):
+    source = tmp_path / "My ratings (2).txt"
+    source.write_text(RATINGS)
+    assert add_dataset(source) == "My-ratings-2"
+    source.unlink()
+    assert len(load_movielens("My-ratings-2").ratings) == 2
+    remove_dataset("My-ratings-2")
+    assert list_datasets() == []
+    with pytest.raises(NotFoundError):
+        remove_dataset("My-ratings-2")
+
+
+def test_uploads_are_kept_together():
+    uploads = [
+        Upload("ratings (1).csv", RATINGS.encode()),
+        Upload("movies.csv", b"movieId,title\n1,Up\n2,It\n"),
+    ]
+    assert load_movielens(add_dataset(uploads, "pair")).movies["title"].tolist() == ["Up", "It"]
+
+
+def test_a_taken_name_is_replaced_only_on_request():
+    assert add_dataset(MINE) == add_dataset(MINE) == "mine"
+    with pytest.raises(RecsysError, match="different dataset called mine"):
+        add_dataset(CHANGED)
+    assert len(load_movielens("mine").ratings) == 2
+    add_dataset(CHANGED, replace=True)
+    assert len(load_movielens("mine").ratings) == 3
+
+
+@pytest.mark.parametrize("name", ["../out", "/tmp/out", "a/b", "..", ".hidden", "", "ml-latest-small-2016"])
+def test_a_name_cannot_leave_the_workspace(home, name):
+    with pytest.raises(RecsysError, match="Cannot call a dataset"):
+        add_dataset(MINE, name)
+    assert stored(home) == []
+
+
+def test_bad_data_or_a_full_disk_leaves_the_old_copy(home, monkeypatch):
+    add_dataset(MINE)
+    with pytest.raises(RecsysError, match="line 4"):
+        add_dataset(Upload("mine.csv", f"{RATINGS}2,1\n".encode()), replace=True)
+    fill_disk(monkeypatch)
+    with pytest.raises(RecsysError, match="No space left"):
+        add_dataset(CHANGED, replace=True)
+    assert stored(home) == ["mine.zip"]
+    assert len(load_movielens("mine").ratings) == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+def test_a_kill_while_copying_leaves_the_old_copy_and_no_stale_lock(home, tmp_path):
+    add_dataset(MINE)
+    (tmp_path / "mine.csv").write_bytes(CHANGED.data)
+    script = (
+        "import os, sys; from recsys.datasets.library import add_dataset;"
+        "os.fsync = lambda _: os.kill(os.getpid(), 9); add_dataset(sys.argv[1], replace=True)"
+    )
+    assert subprocess.run([sys.executable, "-c", script, tmp_path / "mine.csv"]).returncode == -signal.SIGKILL
+    assert (list_datasets(), len(load_movielens("mine").ratings)) == (["mine"], 2)
+    add_dataset(MINE, "other")
+    assert stored(home) == ["mine.zip", "other.zip"]
+
+
+def test_an_archive_cannot_write_outside_its_folder(home, tmp_path, zipped):
+    packed = zipped({"../../ratings.csv": RATINGS, str(tmp_path / "escaped.txt"): "x"})
+    assert len(load_movielens(add_dataset(Upload("odd.zip", packed))).ratings) == 2
+    assert stored(home) == ["odd.zip"]
+    assert not (home.parent / "ratings.csv").exists() and not list(tmp_path.iterdir())
+
+
+def test_a_tar_gives_its_files_and_no_links():
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        link, table = tarfile.TarInfo("link.csv"), tarfile.TarInfo("in/table.csv")
+        link.type, link.linkname, table.size = tarfile.SYMTYPE, "in/table.csv", len(RATINGS)
+        archive.addfile(link)
+        archive.addfile(table, io.BytesIO(RATINGS.encode()))
+    (member,) = members(Upload("data.tar.gz", packed.getvalue()))
+    assert (member.name, read_table(member).frame["rating"].tolist()) == ("in/table.csv", ["4", "3"])
+
+
+def test_archives_past_the_limits_are_refused_unread(zipped, monkeypatch):
+    with pytest.raises(RecsysError, match="more than 200 times its size"):
+        members(Upload("bomb.zip", zipped({"ratings.csv": b"0" * (limits.RATIO_FREE_BYTES + 1)})))
+    with pytest.raises(RecsysError, match="the limit for unpacked data"):
+        members(Upload("large.zip", zipped({"a": "1234", "b": "5678"})), limit=7)
+    monkeypatch.setattr(limits, "MAX_ARCHIVE_FILES", 2)
+    with pytest.raises(RecsysError, match="more than 2 files"):
+        members(Upload("many.zip", zipped(dict.fromkeys("abc", ""))))
+
+
+def test_any_cut_or_changed_byte_in_a_zip_is_noticed_or_harmless(zipped, tmp_path):
+    packed, path = zipped({"ratings.csv": RATINGS}), tmp_path / "data.zip"
+    path.write_bytes(packed)
+    expected = load_movielens(path).fingerprint
+    cuts = [packed[:size] for size in range(0, len(packed), 9)]
+    flips = [packed[:at] + bytes([packed[at] ^ 0x41]) + packed[at + 1 :] for at in range(len(packed))]
+    refused = 0
+    for content in cuts + flips:
+        path.write_bytes(content)
+        try:
+            assert load_movielens(path).fingerprint == expected
+        except RecsysError:
+            refused += 1
+    assert refused > len(cuts)
