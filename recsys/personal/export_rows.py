@@ -38,6 +38,7 @@ _DRAWN_STARS = re.compile(r"([★⭐*]*)(½?)☆*")
 _OUT_OF = r"\s*(?:/|out of)\s*([0-9]+)$"
 # The apostrophe with which our own CSV files keep spreadsheets from taking a cell for a formula.
 _FORMULA_GUARD = r"^'([=+@-])"
+_CONTROL_CHARACTERS = r"[\x00-\x1f\x7f-\x9f]+"
 _NOTHING = ("-", "–", "—", "?")
 
 
@@ -61,7 +62,8 @@ def read_entries(table: Table, scale: float | None, notices: list[str]) -> list[
 def _text(table: Table, column: str) -> pd.Series:
     if column not in table.frame:
         return pd.Series("", table.frame.index, dtype="str")
-    return table.frame[column].str.replace(_FORMULA_GUARD, r"\1", regex=True)
+    cells = table.frame[column].str.replace(_CONTROL_CHARACTERS, " ", regex=True)
+    return cells.str.replace(_FORMULA_GUARD, r"\1", regex=True)
 
 
 def _numbers(table: Table, column: str, cells: pd.Series) -> pd.Series:

@@ -55,11 +55,18 @@ class _Shelf:
     ) -> None:
         self.keys = [key for row in rows for key in all_keys[row]]
         self.row_of_key = [row for row in rows for _ in all_keys[row]]
+        self._all_keys = " ".join(self.keys)
         self.by_section: dict[str, list[int]] = defaultdict(list)
         for row in rows:
             for name in all_names[row]:
                 for key in _undecorated(name) + _shortened(name):
                     self.by_section[key].append(row)
+
+    def containing(self, part: str) -> list[int]:
+        """The rows with a key that holds `part`. Nearly always there are none, which one scan shows."""
+        if part not in self._all_keys:
+            return []
+        return [row for key, row in zip(self.keys, self.row_of_key, strict=True) if part in key]
 
 
 class TitleMatcher:
@@ -162,13 +169,7 @@ class TitleMatcher:
 
     def _containing_title(self, keys: list[str], year: int | None) -> Match | None:
         shelf = self._shelf(year)
-        rows = [
-            row
-            for key in keys
-            if len(key) >= SHORTEST_CONTAINED
-            for other, row in zip(shelf.keys, shelf.row_of_key, strict=True)
-            if key in other
-        ]
+        rows = [row for key in keys if len(key) >= SHORTEST_CONTAINED for row in shelf.containing(key)]
         return _choice(rows, "The title is only a part of the catalogue's.") if rows else None
 
     def _other_year(self, namesakes: list[int], year: int | None) -> Match:
@@ -190,9 +191,9 @@ class TitleMatcher:
 def _undecorated(name: str) -> list[str]:
     """Keys for "Ice Age 2: The Meltdown" without its number, and "Lee Daniels' The Butler" without him."""
     keys = []
-    *series, subtitle = map(loose_words, sections(name) or [name])
-    if series and not any(word.isdigit() for word in subtitle):
-        keys.append("".join([word for part in series for word in part if not word.isdigit()] + subtitle))
+    parts = _worded_sections(name)
+    if parts and not any(word.isdigit() for word in parts[-1]):
+        keys.append("".join(word for part in parts for word in part if not word.isdigit()))
     if found := _MAKERS_NAME.fullmatch(name):
         keys.append(loose_key(found[1]))
     return keys
@@ -200,8 +201,13 @@ def _undecorated(name: str) -> list[str]:
 
 def _shortened(name: str) -> list[str]:
     """Keys for a title without its subtitles, and for a subtitle of several words alone."""
-    parts = [loose_words(part) for part in sections(name)]
-    if len(parts) < 2:
+    if not (parts := _worded_sections(name)):
         return []
     forms = [parts[:1], parts[:-1], parts[1:], parts[-1:]] if len(parts[-1]) > 1 else [parts[:1], parts[:-1]]
     return ["".join(word for part in form for word in part) for form in forms]
+
+
+def _worded_sections(name: str) -> list[list[str]]:
+    """The words of each section of a title; nothing for a title without a subtitle."""
+    parts = sections(name)
+    return [loose_words(part) for part in parts] if len(parts) > 1 else []
