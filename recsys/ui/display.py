@@ -1,0 +1,73 @@
+"""Text that stays text, and errors shown as one message."""
+
+import functools
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Literal, ParamSpec
+
+import streamlit as st
+
+from recsys.errors import RecsysError
+from recsys.ui.access import read_only
+from recsys.workspace import home
+
+P = ParamSpec("P")
+Tone = Literal["error", "warning", "info", "success"]
+
+PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+# Streamlit looks for links, :emoji: and arrows after it has undone the escapes. A word joiner hides them.
+LATE_SYNTAX = re.compile(r":(?=//|[\w+/-]+:|[\w-]+\[)|www(?=\.)|(?<=\w)@|(?<!\S)[-<>~](?=[-=>]+(?!\S))", re.I)
+WORD_JOINER = "\u2060"
+COMMAND = re.compile(r"`([^`\n]+)`")
+ICONS = {"error": "error", "warning": "warning", "info": "info", "success": "check_circle"}
+PENDING = "pending-messages"
+
+
+def plain(text: object) -> str:
+    """Markdown that shows `text` as it is. Labels, headings, captions, alerts and st.table all need this."""
+    line = " ".join(str(text).split())
+    return PUNCTUATION.sub(r"\\\g<0>", LATE_SYNTAX.sub(rf"\g<0>{WORD_JOINER}", line))
+
+
+def prose(text: object) -> str:
+    """`plain` for errors and notices. A `command` shows as code, and visitors see no workspace path."""
+    told = str(text).replace(str(home()), "workspace") if read_only() else str(text)
+    pieces = COMMAND.split(" ".join(told.split()))
+    return " ".join(f"`{piece}`" if odd % 2 else plain(piece) for odd, piece in enumerate(pieces)).strip()
+
+
+def say(text: object, tone: Tone = "error") -> None:
+    """Show a message that may quote someone's text."""
+    getattr(st, tone)(prose(text), icon=f":material/{ICONS[tone]}:")
+
+
+@contextmanager
+def errors_shown() -> Iterator[None]:
+    """Show a RecsysError in place, and carry on after the block."""
+    try:
+        yield
+    except RecsysError as error:
+        say(error)
+
+
+def action(function: Callable[P, object]) -> Callable[P, None]:
+    """Wrap a widget's callback. Its RecsysError, or the text it returns, appears as a toast."""
+
+    @functools.wraps(function)
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
+        try:
+            if isinstance(done := function(*args, **kwargs), str):
+                st.session_state.setdefault(PENDING, []).append((done, "success"))
+        except RecsysError as error:
+            st.session_state.setdefault(PENDING, []).append((str(error), "error"))
+
+    return guarded
+
+
+def show_pending() -> None:
+    """Show what the callbacks had to say."""
+    for text, tone in st.session_state.pop(PENDING, []):
+        st.toast(
+            prose(text), icon=f":material/{ICONS[tone]}:", duration="long" if tone == "error" else "short"
+        )

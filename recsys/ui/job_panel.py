@@ -1,0 +1,97 @@
+"""The background job as every tab sees it: progress, live curves, cancelling, and how it ended."""
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from recsys.errors import RecsysError
+from recsys.runs import store
+from recsys.training import jobs
+from recsys.ui.access import read_only
+from recsys.ui.charts import learning_curves
+from recsys.ui.display import action, plain, say
+from recsys.workspace import switched_on
+
+PROGRESS_SECONDS = 0.4
+WATCH_SECONDS = 2
+SEEN = "workspace-seen"
+NAMES = {"movielens": "a movie model", "criteo": "a click model", "ablation": "an ablation"}
+
+
+def can_start() -> bool:
+    """Whether this visitor could start a job now."""
+    job = jobs.current_job()
+    return not read_only() and not (job and job.state == "running")
+
+
+@action
+def start(kind: jobs.Kind, arguments: dict[str, Any]) -> None:
+    """The callback of a button that starts a job."""
+    if read_only():
+        raise RecsysError("This app is shared read-only, so it trains nothing.")
+    jobs.start_job(kind, arguments)
+
+
+def job_panel(kind: jobs.Kind, done: Callable[[jobs.Job], None] | None = None) -> jobs.Job | None:
+    """Show the workspace's job, and return it if it is of this kind. `done` draws a finished job's result.
+
+    The whole page reruns when the job ends. Visitors of a read-only app see no jobs.
+    """
+    if read_only() or (job := jobs.current_job()) is None:
+        return None
+    if job.kind != kind:
+        if job.state == "running":
+            st.caption(f"Busy with {NAMES[job.kind]}. Only one job runs at a time.")
+        return None
+    with st.container(border=True, key="job"):
+        if job.state == "running":
+            _progress(job.id)
+            st.button("Cancel", icon=":material/stop_circle:", on_click=action(jobs.cancel_job), key="cancel")
+            return job
+        if job.state == "failed":
+            say(f"Training failed, and nothing has changed. {job.error}")
+        elif job.state == "cancelled":
+            say("Training was cancelled, and nothing has changed.", "info")
+        elif done:
+            done(job)
+        else:
+            say(f"Finished: {job.run}", "success")
+        st.button("Dismiss", type="tertiary", on_click=action(jobs.dismiss_job), key="dismiss")
+    return job
+
+
+def watch_workspace() -> None:
+    """Rerun the page when another tab or the command line starts a job or activates a run.
+
+    Call it before the page reads either, so that no change can fall between the reading and the watching.
+    """
+    st.session_state[SEEN] = _state()
+    st.session_state["just-drawn"] = True
+    _watch()
+
+
+@st.fragment(run_every=PROGRESS_SECONDS)
+def _progress(job_id: str) -> None:
+    job = jobs.current_job()
+    if job is None or (job.id, job.state) != (job_id, "running"):
+        st.rerun()
+    st.progress(min(max(job.progress.fraction, 0.0), 1.0), plain(job.progress.stage))
+    if job.progress.curve:
+        learning_curves(job.progress.curve)
+
+
+@st.fragment(run_every=WATCH_SECONDS)
+def _watch() -> None:
+    if st.session_state.pop("just-drawn", False):
+        return
+    if _state() != st.session_state[SEEN]:
+        st.rerun()
+    # Only now that the page is idle, so that importing TensorFlow does not hold up the first list.
+    if not read_only() and not switched_on("RECSYS_SAVE_MEMORY"):
+        jobs.warm_up()
+
+
+def _state() -> tuple[object, ...]:
+    job = jobs.current_job()
+    return (job and (job.id, job.state), store.active_run("movielens"))

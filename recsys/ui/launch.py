@@ -1,0 +1,33 @@
+"""Starts the app from any folder, installed or not, with the same script and settings as a checkout."""
+
+import importlib.metadata
+from collections.abc import Sequence
+from pathlib import Path
+
+from recsys.errors import RecsysError
+from recsys.workspace import CHECKOUT
+
+DISTRIBUTION = "wide-deep-recsys"
+SCRIPT = "app.py"
+SETTINGS = Path(".streamlit", "config.toml")
+
+
+def entry_script() -> Path:
+    """app.py of this checkout, or else the copy that the package installed. Streamlit reads the settings
+    beside it, and without them would listen on every interface, so a copy that lacks them is refused.
+    """
+    folders = [CHECKOUT] if (CHECKOUT / "pyproject.toml").is_file() else []
+    for installed in importlib.metadata.distributions(name=DISTRIBUTION):
+        folders += [Path(file.locate()).parent for file in installed.files or () if file.name == SCRIPT]
+    for folder in folders:
+        if (folder / SCRIPT).is_file() and (folder / SETTINGS).is_file():
+            return (folder / SCRIPT).resolve()
+    raise RecsysError(f"The app's {SCRIPT} and {SETTINGS} are missing. Install {DISTRIBUTION} again.")
+
+
+def launch(port: int | None = None, flags: Sequence[str] = ()) -> None:
+    """Run the app until the process is interrupted. `flags` are those of `streamlit run`."""
+    from streamlit.web import cli
+
+    chosen = [] if port is None else [f"--server.port={port}"]
+    cli.main(["run", str(entry_script()), *chosen, *flags], prog_name="streamlit")

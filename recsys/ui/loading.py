@@ -1,0 +1,53 @@
+"""Runs loaded once for all sessions. Only a few are kept, so retraining leaves memory flat."""
+
+from __future__ import annotations
+
+import gc
+from typing import TYPE_CHECKING, Any
+
+import streamlit as st
+
+from recsys.runs import store
+
+if TYPE_CHECKING:
+    from recsys.personal.index import TitleIndex
+    from recsys.runs.click_run import ClickRun
+    from recsys.runs.movie_run import MovieRun
+
+MAX_LOADED = 3  # the active run, and two being compared
+
+
+def movie_run(name: str) -> MovieRun:
+    """The MovieLens run of this name. It is shared: do not change it."""
+    record = store.read_record(name)
+    return _load("movielens", record.name, record.id)
+
+
+def click_run(name: str) -> ClickRun:
+    """The click run of this name. It is shared: do not change it."""
+    record = store.read_record(name)
+    return _load("criteo", record.name, record.id)
+
+
+def title_index(run: MovieRun) -> TitleIndex:
+    """The index for searching and matching a run's titles."""
+    return _index(run.record.id, run)
+
+
+@st.cache_resource(max_entries=MAX_LOADED, show_spinner=False)
+def _load(task: store.Task, name: str, run_id: str) -> Any:
+    gc.collect()  # A run that left the cache may be held by a cycle, and the collector does not see its size.
+    if task == "criteo":
+        from recsys.runs.click_run import ClickRun
+
+        return ClickRun.load(name)
+    from recsys.runs.movie_run import MovieRun
+
+    return MovieRun.load(name)
+
+
+@st.cache_resource(max_entries=1, show_spinner=False)
+def _index(run_id: str, _run: MovieRun) -> TitleIndex:
+    from recsys.personal.index import TitleIndex
+
+    return TitleIndex(_run.movies)

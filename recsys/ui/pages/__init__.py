@@ -1,0 +1,1 @@
+"""One module for each page. Each has a `show` function, and holds layout and no logic."""
