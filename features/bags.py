@@ -8,15 +8,14 @@ from features.histories import LIKES
 from features.profiles import profiles
 from features.sets import Bag, Context
 
-MOVIES_IN_A_BAG = 12
+MOVIES_IN_A_BAG = 8
 
 
 def profile_bag(facet: str, view: int) -> Callable[[Context], Bag]:
     """Every token of a small facet, weighted by its share of one view."""
 
     def bag(context: Context) -> Bag:
-        shares = context.once(profiles, facet)[:, view]
-        return Bag(np.arange(shares.shape[1], dtype=np.int32)[None].repeat(len(shares), axis=0), shares)
+        return Bag(context.once(profiles, facet)[:, view])
 
     return bag
 
@@ -36,10 +35,9 @@ def liked_movie_bag(context: Context) -> Bag:
     )
     places[:, : order.shape[1]], used[:, : order.shape[1]] = order, weights[rows, order] > 0
     shares = used / np.sqrt(np.maximum(used.sum(axis=1, keepdims=True), 1))
-    return Bag((tokens[rows, places] * used).astype(np.int32), shares.astype(np.float32), places)
+    return Bag(shares.astype(np.float32), (tokens[rows, places] * used).astype(np.int32), places)
 
 
 def constant_bag(context: Context) -> Bag:
     """The one token that every history holds, which makes a cross a plain bias."""
-    shape = (len(context.histories.movies), 1)
-    return Bag(np.zeros(shape, np.int32), np.ones(shape, np.float32))
+    return Bag(np.ones((len(context.histories.movies), 1), np.float32))

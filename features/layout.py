@@ -1,6 +1,6 @@
 """Turns a context into a model's input arrays, for a choice of feature sets. Training and serving share it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -56,13 +56,21 @@ class Layout:
         for _, cross in self.crosses:
             bag = context.once(cross.bag)
             codes = context.of_candidates(context.catalogue.facets[cross.candidate_facet].codes)
-            arrays |= {f"{cross.name}/ids": bag.ids, f"{cross.name}/weights": bag.weights}
-            arrays[f"{cross.name}/codes"] = codes
+            arrays |= {f"{cross.name}/weights": bag.weights, f"{cross.name}/codes": codes}
+            if bag.ids is not None:
+                arrays[f"{cross.name}/ids"] = bag.ids
         return arrays
 
 
 def count(
-    needs: Iterable[Statistic], log: RatingLog, catalogue: Catalogue, scale: float = 1.0
+    needs: Iterable[Statistic],
+    log: RatingLog,
+    catalogue: Catalogue,
+    scale: float = 1.0,
+    mapper: Callable[..., Iterable[Arrays]] = map,
 ) -> dict[str, Arrays]:
-    """Fit each distinct statistic on a log that holds 1 / scale of the users."""
-    return {statistic.name: statistic.fit(log, catalogue, scale) for statistic in dict.fromkeys(needs)}
+    """Fit each distinct statistic on a log that holds 1 / scale of the users. `mapper` may be a pool's."""
+    wanted = {statistic.name: statistic for statistic in needs}
+    return dict(
+        zip(wanted, mapper(lambda each: each.fit(log, catalogue, scale), wanted.values()), strict=True)
+    )

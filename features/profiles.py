@@ -1,11 +1,14 @@
-"""A history summed up by genre and by era, for the sets on both sides that compare it with the candidate."""
+"""A history summed up by genre, year and title, for the sets that compare it with the candidate."""
 
 import numpy as np
 
 from features.catalogue import YEAR_KERNEL
-from features.histories import ALL
+from features.histories import ALL, RECENT
 from features.log import NEUTRAL
 from features.sets import Context
+
+SHELF = np.arange(-6, 7)  # places along the alphabet of titles, where the films of a series stand together
+SHELF_KERNEL = (1000 / (1 + np.abs(SHELF) / 2) ** 2).astype(np.float32)
 
 
 def profiles(context: Context, facet: str) -> np.ndarray:
@@ -28,6 +31,17 @@ def year_profiles(context: Context) -> np.ndarray:
     )
     shares = np.bincount(cells.ravel(), weights.ravel(), weights.shape[0] * 3 * count).astype(np.float32)
     return np.log(0.01 + shares.reshape(-1, count) @ YEAR_KERNEL).reshape(-1, 3, count).transpose(0, 2, 1)
+
+
+def shelf_rows(context: Context) -> np.ndarray:
+    """[Q, places]: how much of the recent ratings lies around each place in the alphabet of titles."""
+    histories, size = context.histories, len(context.catalogue)
+    rows = np.zeros((len(histories.movies), size + SHELF[-1]), np.float32)  # spare places take both ends
+    query, place = np.nonzero(histories.weights[:, RECENT] > 0.001)
+    around = context.catalogue.shelf[histories.movies[query, place], None] + SHELF
+    weights = histories.weights[query, RECENT, place, None] * SHELF_KERNEL
+    np.add.at(rows.reshape(-1), (around + query[:, None] * rows.shape[1]).ravel(), weights.ravel())
+    return rows
 
 
 def usual_stars(context: Context) -> np.ndarray:

@@ -33,7 +33,7 @@ class Context:
     catalogue: Catalogue
     statistics: Mapping[str, Arrays]
     histories: Histories
-    candidates: np.ndarray  # [Q, C] movie indices
+    candidates: np.ndarray = field(default_factory=lambda: np.zeros((1, 0), np.intp))  # [Q, C] movie indices
     _of_histories: dict[Any, Any] = field(default_factory=dict)
     _of_pairs: dict[Any, Any] = field(default_factory=dict, init=False)
 
@@ -76,8 +76,8 @@ class Context:
 class Bag:
     """Tokens of a facet that describe each history, and how much each counts."""
 
-    ids: np.ndarray  # [Q, F] int32
     weights: np.ndarray  # [Q, F] float32
+    ids: np.ndarray | None = None  # [Q, F] int32; None if the weights are those of all tokens, in order
     places: np.ndarray | None = None  # [Q, F], where each token is one movie of the history
 
 
@@ -92,6 +92,7 @@ class Cross:
     history_facet: str
     candidate_facet: str
     bag: Callable[[Context], Bag]
+    sparse: bool = False  # whether its bags name a few tokens by id
 
 
 def no_columns(context: Context) -> Iterable[np.ndarray]:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from features.histories import DISLIKES, LIKES, RECENT
-from features.profiles import profiles, year_profiles
+from features.profiles import profiles, shelf_rows, year_profiles
 from features.sets import Context
 from features.statistics.passages import AFTER_LATEST, AFTER_RECENT, AROUND_LIKES, FLOOR
-from features.statistics.popularity import POPULARITY
+from features.statistics.popularity import LOG_COUNT, LOG_LIKES, MEAN, POPULARITY
 from features.statistics.taste import RATED_TOGETHER, directions
 from features.statistics.timeline import TIMELINE, ages, periods_before
 
@@ -26,20 +26,23 @@ def plausibility(context: Context) -> np.ndarray:
 
 def sketch(context: Context) -> np.ndarray:
     """[signals, movies] for one history."""
-    catalogue, traits = context.catalogue, context[POPULARITY]["traits"]
-    genre, years = catalogue.facets["genre"], context.once(year_profiles)[0]
+    catalogue, genre = context.catalogue, context.catalogue.facets["genre"]
     now, then = context[TIMELINE]["before"][periods_before(context, np.array([730]))[:, 0]]
-    tastes = context.once(directions, RATED_TOGETHER)[0]
-    genres = context.once(profiles, "genre")[0]
-    signals = np.empty((12, len(catalogue)), np.float32)
+    tastes, genres = context.once(directions, RATED_TOGETHER)[0], context.once(profiles, "genre")[0]
+    age = ages(context, catalogue.years)[0]
+    signals = np.empty((15, len(catalogue)), np.float32)
     for row, passages in zip(signals, PASSAGES, strict=False):
-        np.add(passages.votes(context)[0], FLOOR, out=row)
-    np.add(now - then, np.float32(1), out=signals[3])
-    np.log(signals[:4], out=signals[:4])
-    signals[4] = context[RATED_TOGETHER]["vectors"] @ (tastes[RECENT] + tastes[LIKES])
-    signals[5] = (genre.matrix @ (genres[RECENT] + genres[LIKES])).take(genre.codes)
-    signals[6] = (genre.matrix @ genres[DISLIKES]).take(genre.codes)
-    signals[7] = years.sum(axis=1).take(catalogue.year_codes)
-    signals[8] = np.clip(ages(context, catalogue.years)[0], -1, 0.5)
-    signals[9:] = traits.T[[0, 1, 3]]
+        np.multiply(passages.votes(context)[0], 1 / FLOOR, out=row)
+    signals[3], signals[4] = now - then, now
+    np.maximum(age, 0, out=signals[5])
+    signals[6] = context.once(shelf_rows)[0].take(catalogue.shelf)
+    signals[:7] += 1
+    np.log(signals[:7], out=signals[:7])
+    np.matmul(context[RATED_TOGETHER]["vectors"], tastes[RECENT] + tastes[LIKES], out=signals[7])
+    signals[8] = (genre.matrix @ (genres[RECENT] + genres[LIKES])).take(genre.codes)
+    signals[9] = (genre.matrix @ genres[DISLIKES]).take(genre.codes)
+    signals[10] = context.once(year_profiles)[0].sum(axis=1).take(catalogue.year_codes)
+    np.minimum(np.maximum(age, -1), 0.5, out=signals[11])
+    for row, trait in zip(signals[12:], (LOG_COUNT, MEAN, LOG_LIKES), strict=True):
+        row[:] = context[POPULARITY]["traits"][:, trait]
     return signals

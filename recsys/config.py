@@ -45,7 +45,7 @@ class MovieConfig(RunConfig):
     embedding_width: int = Field(16, ge=1, le=256, description="Width of the learned embeddings")
     learning_rate: float = Field(0.01, gt=0, description="Adam's starting rate, for the deep side")
     wide_rate: float = Field(0.02, gt=0, description="FTRL's rate, for the learned crosses")
-    l1: float = Field(6.0, ge=0, description="FTRL's L1 strength: higher leaves fewer learned crosses")
+    l1: float = Field(20.0, ge=0, description="FTRL's L1 strength: higher leaves fewer learned crosses")
     batch_size: int = Field(64, ge=1, le=1024, description="Points of history in each training step")
     negatives: int = Field(54, ge=1, le=1024, description="Movies that each point's targets must beat")
     points: int = Field(32, ge=1, le=1000, description="Points taken from a history of typical length")

@@ -5,22 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from features.histories import ALL, LATEST, LIKES, RECENT, VIEW_NAMES
-from features.profiles import genre_affinities, year_profiles
+from features.profiles import genre_affinities, shelf_rows, year_profiles
 from features.sets import Context, FeatureSet
 from features.statistics.popularity import POPULARITY, TRAIT_NAMES, candidate_traits, history_traits
-
-SHELF = np.arange(-6, 7)  # places along the alphabet of titles, where the films of a series stand together
-
-
-def _shelf_rows(context: Context) -> np.ndarray:
-    """[Q, places]: the weight of the recent ratings around each place on the shelf."""
-    histories, margin = context.histories, SHELF[-1]
-    rows = np.zeros((len(histories.movies), len(context.catalogue) + 2 * margin), np.float32)
-    query, place = np.nonzero(histories.weights[:, RECENT] > 0.001)
-    cells = query * rows.shape[1] + context.catalogue.shelf[histories.movies[query, place]] + margin
-    weights = histories.weights[query, RECENT, place, None] / (1 + np.abs(SHELF, dtype=np.float32) / 2) ** 2
-    np.add.at(rows.reshape(-1), (cells[:, None] + SHELF).ravel(), weights.ravel())
-    return np.ascontiguousarray(rows[:, margin:])
 
 
 def compute(context: Context) -> Iterable[np.ndarray]:
@@ -30,7 +17,7 @@ def compute(context: Context) -> Iterable[np.ndarray]:
     yield from np.abs(gaps).reshape(9, *gaps.shape[2:])
     yield from context.pick(context.once(year_profiles), context.catalogue.year_codes).transpose(2, 0, 1)
     yield from context.shared(genre_affinities)[[LATEST, RECENT, LIKES]]
-    yield np.log(1 + 1000 * context.pick(context.once(_shelf_rows), context.catalogue.shelf))
+    yield np.log(1 + context.pick(context.once(shelf_rows), context.catalogue.shelf))
 
 
 SET = FeatureSet(

@@ -14,6 +14,6 @@ SET = FeatureSet(
         Cross("genre_embedding", "genre", "genre", profile_bag("genre", RECENT)),
         Cross("decade_embedding", "era", "era", profile_bag("era", RECENT)),
         Cross("tag_embedding", "tag", "tag", profile_bag("tag", LIKES)),
-        Cross("movie_embedding", "movie", "movie", liked_movie_bag),
+        Cross("movie_embedding", "movie", "movie", liked_movie_bag, sparse=True),
     ),
 )

@@ -12,6 +12,6 @@ SET = FeatureSet(
     columns=COLUMNS,
     compute=AROUND_LIKES.columns,
     credit=AROUND_LIKES.credit,
-    crosses=(Cross("liked_movie_x_movie", "movie", "movie", liked_movie_bag),),
+    crosses=(Cross("liked_movie_x_movie", "movie", "movie", liked_movie_bag, sparse=True),),
     needs=(AROUND_LIKES.statistic,),
 )

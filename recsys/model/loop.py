@@ -22,7 +22,8 @@ class Schedule:
     """At most `epochs` of `steps` batches; stop after `patience` epochs that did not improve validation.
 
     With no `patience` the last epoch is kept, whatever its loss. `last` ends training after that epoch
-    while the rate decays as it would over all `epochs`, which repeats a run that stopped early.
+    while the rate decays as it would over all `epochs`, which repeats a run that stopped early. An epoch
+    within the share `tolerance` of the lowest loss counts as an improvement, as a small validation set is noisy.
     """
 
     epochs: int
@@ -30,6 +31,7 @@ class Schedule:
     patience: int | None = 2
     cosine: bool = True
     last: int | None = None
+    tolerance: float = 0.0
 
     def pace(self, done: int) -> float:
         return 0.5 + 0.5 * math.cos(math.pi * done / (self.epochs * self.steps)) if self.cosine else 1.0
@@ -99,8 +101,8 @@ def fit(
         loss = float(loss_sum / count)
         at.curve.append({"epoch": epoch, "train_loss": at.loss / at.examples, "validation_loss": loss})
         at.step, at.loss, at.examples = 0, 0.0, 0
-        if loss < at.best_loss or schedule.patience is None:
-            at.best_epoch, at.best_loss, best = epoch, loss, trainer.weights()
+        if loss < at.best_loss * (1 + schedule.tolerance) or schedule.patience is None:
+            at.best_epoch, at.best_loss, best = epoch, min(loss, at.best_loss), trainer.weights()
     if not all(np.isfinite(weight).all() for weight in best.values()):
         _finite(math.nan, {}, at.best_epoch)
     announce("Trained", 1.0)

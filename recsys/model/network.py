@@ -10,7 +10,6 @@ A batch maps names to arrays. With B examples that each score C candidates (clic
     "TABLE/codes"       [B, C]           for a crossed table: each candidate's column of "TABLE/facet"
 
 "TABLE/facet", [tokens, codes], is a fixed matrix among the weights that says which tokens a code holds.
-Without one, a code is a token.
 """
 
 from collections.abc import Callable, Mapping
@@ -37,6 +36,7 @@ class Table:
     its rows gives a score for each token, and the candidate collects the scores of those that it holds.
     On the wide side a row is `tokens` long, a free weight for each pair. On the deep side rows and tokens
     are both embeddings and the score is their dot product, which becomes one input of the network.
+    A `dense` one is so small that every example weighs all its rows, and needs no ids.
     """
 
     name: str
@@ -45,6 +45,7 @@ class Table:
     width: int
     fields: int = 1
     tokens: int = 0
+    dense: bool = False
 
     @property
     def outputs(self) -> int:
@@ -64,6 +65,10 @@ class Network:
     @property
     def deep_inputs(self) -> int:
         return self.deep_columns + sum(table.outputs for table in self.tables if table.side == "deep")
+
+    @property
+    def looked_up(self) -> tuple[Table, ...]:
+        return tuple(table for table in self.tables if not table.dense)
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -93,12 +98,12 @@ class Network:
 
     def look_up(self, xp: Any, weights: Batch, batch: Batch) -> dict[str, Tensor]:
         """The rows that a batch uses, [B, F, width] for each table."""
-        return {t.name: xp.take(weights[t.name], batch[f"{t.name}/ids"], axis=0) for t in self.tables}
+        return {t.name: xp.take(weights[t.name], batch[f"{t.name}/ids"], axis=0) for t in self.looked_up}
 
     def table_outputs(self, xp: Any, weights: Batch, batch: Batch, rows: Batch) -> dict[str, Tensor]:
         """What each table hands to its side, [examples, outputs], with candidates flattened into examples."""
         return {
-            table.name: _cross(xp, table, weights, batch, rows[table.name])
+            table.name: _cross(xp, table, weights, batch, rows)
             if table.tokens
             else xp.reshape(rows[table.name], (-1, table.outputs))
             for table in self.tables
@@ -116,7 +121,7 @@ class Network:
                 hidden = np.maximum(hidden, 0, out=hidden) if xp is np else xp.relu(hidden)
                 if drop and self.dropout:
                     hidden = drop(hidden, self.dropout[layer])
-        return hidden[:, 0]
+        return xp.squeeze(hidden, 1)
 
     def combine(
         self,
@@ -148,11 +153,14 @@ class Network:
         return self.combine(xp, weights, batch, self.table_outputs(xp, weights, batch, rows))
 
 
-def _cross(xp: Any, table: Table, weights: Batch, batch: Batch, rows: Tensor) -> Tensor:
-    scores = (batch[f"{table.name}/weights"][:, None, :] @ rows)[:, 0, :]
+def _cross(xp: Any, table: Table, weights: Batch, batch: Batch, rows: Batch) -> Tensor:
+    shares = batch[f"{table.name}/weights"]
+    if table.dense:
+        scores = shares @ weights[table.name]
+    else:
+        scores = xp.squeeze(xp.expand_dims(shares, 1) @ rows[table.name], 1)
     if table.side == "deep":
         scores = scores @ weights[f"{table.name}/tokens"]
-    if f"{table.name}/facet" in weights:
-        scores = scores @ weights[f"{table.name}/facet"]
+    scores = scores @ weights[f"{table.name}/facet"]
     starts = xp.arange(scores.shape[0], dtype="int32")[:, None] * scores.shape[1]
     return xp.take(xp.reshape(scores, (-1,)), xp.reshape(batch[f"{table.name}/codes"] + starts, (-1, 1)))

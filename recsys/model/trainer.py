@@ -46,7 +46,9 @@ class Trainer:
         self.variables = {name: tf.Variable(w) for name, w in weights.items() if name not in self.fixed}
         by_side = {"wide": recipe.wide, "deep": recipe.embeddings or recipe.deep}
         self.optimisers = dict.fromkeys(self.variables, recipe.deep)
-        self.optimisers |= {table.name: by_side[table.side] for table in network.tables}
+        for table in network.tables:
+            for name in self.variables.keys() & {table.name, f"{table.name}/tokens"}:
+                self.optimisers[name] = by_side[table.side]
         self.state = {
             name: [tf.Variable(start) for start in optimiser.start(weights[name])]
             for name, optimiser in self.optimisers.items()
@@ -96,7 +98,7 @@ class Trainer:
     def _train(self, batch: Batch) -> Tensor:
         network, step, pace = self.network, batch["clock"][0], batch["clock"][1]
         # Gradients are taken on the rows looked up, never on a whole table.
-        rows = {t.name: tf.gather(self.variables[t.name], batch[f"{t.name}/ids"]) for t in network.tables}
+        rows = {t.name: tf.gather(self.variables[t.name], batch[f"{t.name}/ids"]) for t in network.looked_up}
         dense = {name: variable for name, variable in self.variables.items() if name not in rows}
         with tf.GradientTape() as tape:
             tape.watch(rows)

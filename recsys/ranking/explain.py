@@ -115,7 +115,8 @@ def credits(model: MovieModel, context: Context, parts: Arrays) -> np.ndarray:
             continue
         earned = each.credit(context, raw_weights[model.layout.spans[each.name]])
         for cross in each.crosses:
-            if (bag := context.once(cross.bag)).places is not None:
+            bag = context.once(cross.bag)
+            if bag.ids is not None and bag.places is not None:
                 tokens = context.of_candidates(context.catalogue.facets[cross.candidate_facet].vectors)[0]
                 pairs = model.weights[cross.name][bag.ids[0]] @ tokens.T * bag.weights[0, :, None]
                 np.add.at(earned.T, bag.places[0], pairs)

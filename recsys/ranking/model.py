@@ -19,7 +19,7 @@ def network_for(layout: Layout, catalogue: Catalogue, config: MovieConfig) -> Ne
     for each, cross in layout.crosses:
         rows, tokens = (len(catalogue.facets[f].labels) for f in (cross.history_facet, cross.candidate_facet))
         width = tokens if each.side == "wide" else config.embedding_width
-        tables.append(Table(cross.name, each.side, rows, width, tokens=tokens))
+        tables.append(Table(cross.name, each.side, rows, width, tokens=tokens, dense=not cross.sparse))
     return Network(layout.widths["wide"], layout.widths["deep"], tuple(tables), config.layers)
 
 

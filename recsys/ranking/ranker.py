@@ -20,7 +20,6 @@ NICHE_STRENGTH = 1.5  # score lost for each factor e in a movie's number of rati
 VARIETY_STRENGTH = 5.0  # score lost by a twin of a movie further up the list, with the slider at 1
 VARIED_PLACES = 100  # a movie is compared with at most this many at the top of the list
 VARIETY_POOL = 1000
-NO_CANDIDATES = np.zeros((1, 0), np.intp)
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Ranker:
     shortlist: Shortlist
 
     def context(self, history: Histories) -> Context:
-        return Context(self.catalogue, self.statistics, history, NO_CANDIDATES)
+        return Context(self.catalogue, self.statistics, history)
 
     def rank(self, contexts: Sequence[Context], allowed: np.ndarray, options: Options) -> Ranked:
         """The best of the mask `allowed`, for one history or by the mean score over several."""

@@ -1,7 +1,7 @@
 """The retrieval stage: a linear imitation of the model picks the movies that the model then ranks.
 
 It is fitted to the model's own scores, and lengthened until it keeps the model's top tens, so it changes how
-long a list takes and almost never what is in it.
+long a list takes and rarely what is in it.
 """
 
 from collections.abc import Iterable
@@ -13,9 +13,8 @@ from features.sets import Arrays, Context
 from features.sketch import sketch
 from recsys.ranking.model import MovieModel
 
-SHORTEST = 300
-RECALL = 0.997
-MARGIN = 1.2
+SHORTEST = 384
+RECALL = 0.98  # of the model's top tens
 TOP = 10
 LONGEST_LIST = 24  # longer lists score every movie
 FOCUS = 600  # the imitation is fitted around each history's best movies, where it has to be right
@@ -62,7 +61,7 @@ class Shortlist:
             for signals, scores in samples
             for guesses in [weights @ signals]
         ]
-        return cls(weights, max(SHORTEST, int(MARGIN * np.quantile(np.concatenate(places), RECALL))))
+        return cls(weights, max(SHORTEST, int(np.quantile(np.concatenate(places), RECALL))))
 
 
 def _best(values: np.ndarray, count: int) -> np.ndarray:

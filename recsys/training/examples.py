@@ -3,8 +3,9 @@
 A point's features use only the user's earlier ratings, and statistics of the users outside their fold.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from features.layout import Layout, count
 from features.log import DISLIKED, LIKED, RatingLog, spans
 from features.sets import Arrays, Context
 from recsys.config import MovieConfig
+from recsys.training.threads import threads
 
 FOLDS = 5
 TARGETS = 10
@@ -34,12 +36,13 @@ class Points:
     users: np.ndarray
     ends: np.ndarray
     dated: np.ndarray
+    luck: np.ndarray  # from 0 to 1; it decides the point's negatives
 
     def __len__(self) -> int:
         return len(self.users)
 
     def __getitem__(self, which: np.ndarray) -> "Points":
-        return Points(self.users[which], self.ends[which], self.dated[which])
+        return Points(self.users[which], self.ends[which], self.dated[which], self.luck[which])
 
 
 def choose_points(log: RatingLog, typical: int, rng: np.random.Generator) -> Points:
@@ -54,7 +57,7 @@ def choose_points(log: RatingLog, typical: int, rng: np.random.Generator) -> Poi
     )
     dated = np.r_[rng.random(len(users)) >= UNDATED_SHARE, np.zeros(len(openers), bool)]
     users = np.r_[users, openers]
-    points = Points(users, log.starts[users] + before, dated)
+    points = Points(users, log.starts[users] + before, dated, rng.random(len(users)))
     return points[_targets(log, points)[1].any(axis=1)]
 
 
@@ -74,50 +77,47 @@ def _targets(log: RatingLog, points: Points) -> tuple[np.ndarray, np.ndarray]:
     return log.movies[np.minimum(rows, last)], gains.astype(np.float32)
 
 
-def folds_of(log: RatingLog, rng: np.random.Generator) -> np.ndarray:
-    return rng.permutation(log.user_count) % FOLDS
-
-
-def contexts(
-    log: RatingLog, catalogue: Catalogue, layout: Layout, points: Points, folds: np.ndarray
-) -> Iterator[tuple[np.ndarray, Context]]:
-    """The points in chunks, as (their places in `points`, a context with out-of-fold statistics)."""
-    step = max(8, min(128, CHUNK_CELLS // len(catalogue)))
-    for fold in range(FOLDS):
-        others = log.of_users(folds != fold)
-        statistics = count([*layout.needs, *sketch.SAMPLING_NEEDS], others, catalogue, FOLDS / (FOLDS - 1))
-        own = np.flatnonzero(folds[points.users] == fold)
-        # Histories of like length share a chunk, so that little of it is padding.
-        own = own[np.argsort(np.minimum(points.ends - log.starts[points.users], WINDOW)[own], kind="stable")]
-        for first in range(0, len(own), step):
-            chunk = points[places := own[first : first + step]]
-            histories = Histories.before(log, chunk.users, chunk.ends, chunk.dated)
-            yield places, Context(catalogue, statistics, histories, np.zeros((len(chunk), 0), np.intp))
-
-
 def build(
     log: RatingLog,
     catalogue: Catalogue,
     layout: Layout,
     points: Points,
     config: MovieConfig,
-    rng: np.random.Generator,
     advance: Callable[[float], None],
 ) -> Arrays:
     """One batch that holds every point, in order: unscaled inputs, and the loss's "gains" and "offsets"."""
+    folds = np.random.default_rng(config.seed).permutation(log.user_count) % FOLDS
+    step = max(8, min(128, CHUNK_CELLS // len(catalogue)))
     examples: Arrays = {}
-    done = 0
-    for places, context in contexts(log, catalogue, layout, points, folds_of(log, rng)):
-        targets, gains = _targets(log, points[places])
-        candidates, offsets = _with_negatives(log, points[places], context, targets, config.negatives, rng)
+
+    def fill(statistics: dict[str, Arrays], places: np.ndarray) -> int:
+        chunk = points[places]
+        context = Context(catalogue, statistics, Histories.before(log, chunk.users, chunk.ends, chunk.dated))
+        targets, gains = _targets(log, chunk)
+        candidates, offsets = _with_negatives(log, chunk, context, targets, config.negatives)
         for name, values in (
             layout.arrays(context.on(candidates)) | {"gains": gains, "offsets": offsets}
         ).items():
             if name not in examples:
-                examples[name] = np.empty((len(points), *values.shape[1:]), values.dtype)
+                examples.setdefault(name, np.empty((len(points), *values.shape[1:]), values.dtype))
             examples[name][places] = values
-        done += len(places)
-        advance(done / len(points))
+        return len(places)
+
+    done = 0
+    with threads() as pool:
+        for fold in range(FOLDS):
+            needs = [*layout.needs, *sketch.SAMPLING_NEEDS]
+            statistics = count(needs, log.of_users(folds != fold), catalogue, FOLDS / (FOLDS - 1), pool.map)
+            own = np.flatnonzero(folds[points.users] == fold)
+            # Histories of like length share a chunk, so that little of it is padding.
+            own = own[
+                np.argsort(np.minimum(points.ends - log.starts[points.users], WINDOW)[own], kind="stable")
+            ]
+            for filled in pool.map(
+                partial(fill, statistics), [own[i : i + step] for i in range(0, len(own), step)]
+            ):
+                done += filled
+                advance(done / len(points))
     return examples
 
 
@@ -127,7 +127,6 @@ def _with_negatives(
     context: Context,
     targets: np.ndarray,
     negatives: int,
-    rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Targets then negatives [P, C], and minus the log of how often each is expected to be drawn.
 
@@ -142,7 +141,7 @@ def _with_negatives(
     chances[rated, log.movies[rows]] = 0
     ladder = np.cumsum(chances, axis=1)
     totals = np.maximum(ladder[:, -1:], 1e-9)
-    steps = ((np.arange(negatives) + rng.random((len(points), 1))) / negatives * totals).astype(np.float32)
+    steps = ((np.arange(negatives) + points.luck[:, None]) / negatives * totals).astype(np.float32)
     drawn = np.minimum(
         [row.searchsorted(step) for row, step in zip(ladder, steps, strict=True)], ladder.shape[1] - 1
     )

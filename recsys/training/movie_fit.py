@@ -17,7 +17,9 @@ from recsys.training import examples
 
 VALIDATION_SHARE = 0.05  # of the users, whose points only decide when to stop
 SCALING_POINTS = 2000
+TOLERANCE = 0.01
 L2 = 10.0
+EMBEDDING_RATE = 0.003  # AdaGrad's; any faster and the embeddings learn the training users by heart
 CONSTANT = 1e-4  # a column that varies less than this is not rescaled
 
 WarmStart = Callable[[Weights, Arrays], None]  # overwrites fresh weights and scaling, in place
@@ -46,7 +48,6 @@ def fit_movies(
         layout,
         points,
         config,
-        rng,
         lambda done: report(Progress("Counting features", done / 2)),
     )
     users = rng.permutation(np.unique(points.users))
@@ -63,7 +64,7 @@ def fit_movies(
     # TensorFlow takes seconds to import, so a mistake in the data or the settings is reported before this.
     from recsys.model.loop import Schedule, fit
     from recsys.model.losses import ranking_loss
-    from recsys.model.optimisers import Adam, Ftrl
+    from recsys.model.optimisers import Adagrad, Adam, Ftrl
     from recsys.model.trainer import Recipe, Trainer
 
     size = min(config.batch_size, len(training))
@@ -72,12 +73,13 @@ def fit_movies(
         Ftrl(config.wide_rate, config.l1, L2),
         Adam(config.learning_rate),
         _ceilings(layout, scaling),
+        Adagrad(EMBEDDING_RATE),
     )
     fitted = fit(
         Trainer(network, weights, recipe, config.seed),
         lambda epoch: _batches(batch, rng.permutation(training), size),
         lambda: _batches(batch, validation, size),
-        Schedule(config.epochs, len(training) // size),
+        Schedule(config.epochs, len(training) // size, tolerance=TOLERANCE),
         within(report, 0.5, 1.0),
     )
     model = MovieModel(layout, network, fitted.weights, scaling)

@@ -1,0 +1,118 @@
+"""A flat map of a run's movies, on which those with similar embeddings lie close together.
+
+Only the best-known movies are laid out, by t-SNE (van der Maaten and Hinton, 2008), so the cost does not
+grow with the catalogue. Any other movie is put among the laid-out ones that it resembles most.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from features.columns import COUNT, GENRES, MOVIE, TITLE, YEAR
+from recsys.runs.inside import movie_row
+from recsys.runs.movie_run import MovieRun
+
+Kind = Literal["taste", "learned"]
+
+LANDMARKS = 700
+NEIGHBOURS = 15
+ANCHORS = 3
+STEPS, EARLY_STEPS, EXAGGERATION, MOMENTUM = 200, 50, 4.0, 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class MovieMap:
+    """`rows` of the run's movies lie at `places` [rows, 2]. `vectors` are zero for a movie with no embedding."""
+
+    run: MovieRun
+    vectors: np.ndarray
+    rows: np.ndarray
+    places: np.ndarray
+
+    @property
+    def points(self) -> pd.DataFrame:
+        """movieId, title, year, genres, rating_count, x and y. The axes mean nothing; nearness does."""
+        return self._table(self.rows, self.places)
+
+    def locate(self, movies: Iterable[object]) -> pd.DataFrame:
+        """As `points`, for any movies. Those with no embedding are left out."""
+        rows = np.array([movie_row(self.run, movie) for movie in movies], int)
+        rows = rows[self.vectors[rows].any(axis=1)] if len(self.rows) else rows[:0]
+        likeness = _unit(self.vectors[rows]) @ _unit(self.vectors[self.rows]).T
+        places = np.zeros((len(rows), 2))
+        for turn, row in enumerate(rows):
+            own = np.flatnonzero(self.rows == row)
+            places[turn] = np.median(
+                self.places[own if len(own) else np.argsort(-likeness[turn])[:ANCHORS]], 0
+            )
+        return self._table(rows, places)
+
+    def _table(self, rows: np.ndarray, places: np.ndarray) -> pd.DataFrame:
+        movies = self.run.movies.iloc[rows][[MOVIE, TITLE, YEAR, GENRES, COUNT]].reset_index(drop=True)
+        return movies.assign(x=places[:, 0], y=places[:, 1])
+
+
+def map_kinds(run: MovieRun) -> list[Kind]:
+    """Every run has the "taste" embeddings behind `similar`. "learned" ones are trained with the deep side."""
+    return ["taste", "learned"] if _learned_table(run) else ["taste"]
+
+
+def movie_map(run: MovieRun, kind: Kind = "taste") -> MovieMap:
+    """The map of one of `map_kinds(run)`. The same run always gives the same map."""
+    vectors = run.ranker.likeness
+    if kind == "learned":
+        facet, weights, name = (
+            run.ranker.catalogue.facets["movie"],
+            run.ranker.model.weights,
+            _learned_table(run),
+        )
+        # A movie is learned twice over: as one that was liked, and as a candidate.
+        vectors = (facet.matrix @ np.hstack([weights[name], weights[f"{name}/tokens"].T]))[facet.codes]
+    best_known = np.argsort(-run.movies[COUNT].to_numpy(), kind="stable")
+    rows = best_known[vectors.any(axis=1)[best_known]][:LANDMARKS]
+    return MovieMap(run, vectors, rows, lay_out(vectors[rows]))
+
+
+def lay_out(vectors: np.ndarray) -> np.ndarray:
+    """[n, D] to [n, 2], by exact t-SNE on each vector's nearest neighbours by angle, starting from PCA.
+
+    At this size whole matrices are several times quicker than scikit-learn's tree, and need no import of it.
+    """
+    count, unit = len(vectors), _unit(vectors).astype(np.float32)
+    if count < ANCHORS:
+        return np.eye(count, 2)
+    likeness = unit @ unit.T
+    np.fill_diagonal(likeness, -np.inf)
+    nearest = np.argsort(-likeness, axis=1)[:, : min(NEIGHBOURS, count // 2)]
+    pull = np.zeros_like(likeness)
+    np.put_along_axis(pull, nearest, 1 / np.arange(2, nearest.shape[1] + 2), axis=1)
+    pull = (pull + pull.T) / (2 * pull.sum())
+
+    centred = unit - unit.mean(axis=0)
+    places = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -2:]
+    speed = np.zeros_like(places)
+    for step in range(STEPS):
+        squares, ones = np.square(places).sum(axis=1, keepdims=True), np.ones((count, 1), np.float32)
+        # One product gives 1 + the squared distance of every pair.
+        closeness = 1 / (np.hstack([places, squares + 1, ones]) @ np.hstack([-2 * places, ones, squares]).T)
+        np.fill_diagonal(closeness, 0)
+        boost = EXAGGERATION if step < EARLY_STEPS else 1.0
+        forces = closeness * (-1 / (boost * closeness.sum()))
+        forces += pull
+        forces *= closeness
+        sums = forces @ np.hstack([places, ones])
+        speed = MOMENTUM * speed + count * (sums[:, :2] - sums[:, 2:] * places)
+        places = places + speed
+    return places.astype(float)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def _learned_table(run: MovieRun) -> str:
+    crosses = run.ranker.model.layout.crosses if run.ranker.catalogue.facets["movie"].matrix.any() else []
+    return next((c.name for each, c in crosses if each.side == "deep" and c.candidate_facet == "movie"), "")

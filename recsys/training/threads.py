@@ -1,0 +1,21 @@
+"""Threads for NumPy work, which mostly runs outside Python's lock."""
+
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from threadpoolctl import threadpool_limits
+
+MAX_THREADS = 4  # the rest of the work holds the lock, so more would only wait
+
+
+@contextmanager
+def threads() -> Iterator[ThreadPoolExecutor]:
+    """A pool, with BLAS held to one thread meanwhile. An error or Ctrl-C drops the work that is waiting."""
+    with threadpool_limits(1):
+        pool = ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1))
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)
