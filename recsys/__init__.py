@@ -9,6 +9,8 @@ from typing import Any
 
 # TensorFlow reads this when it is imported, and otherwise logs pages about hardware that is not there.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# Keras would otherwise follow ~/.keras/keras.json, which may name a backend that is not installed here.
+os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 
 _API = {
     "train_movielens": "training.movielens:train_movielens",

@@ -10,6 +10,7 @@ from recsys.cli.output import print_frame, print_json, printable, progress_displ
 
 def ablate(parser: ArgumentParser) -> Command:
     add_run(parser)
+    parser.add_argument("--data", metavar="PATH", help="Where a click run's table is now, if it has moved")
     add_json(parser)
     return _ablate
 
@@ -23,10 +24,11 @@ def compare(parser: ArgumentParser) -> Command:
 
 def _ablate(arguments: Namespace) -> None:
     with progress_display() as report:
-        ablation = recsys.ablate(arguments.run, report=report)
+        ablation = recsys.ablate(arguments.run, data=arguments.data, report=report)
     if arguments.json:
         print_json(ablation.as_dict())
     else:
+        print(printable(ablation.summary), end="\n\n")
         print_frame(ablation.table)
 
 

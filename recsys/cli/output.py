@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from recsys.quiet import native_logs_muted
 from recsys.text import plain, to_csv, to_json
 
 if TYPE_CHECKING:
@@ -90,7 +91,8 @@ def progress_display() -> Iterator[Reporter]:
         stage = progress.stage
 
     try:
-        yield report
+        with native_logs_muted():
+            yield report
     finally:
         if live:
             print(ERASE_LINE, end="", file=sys.stderr, flush=True)

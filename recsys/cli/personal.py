@@ -69,7 +69,10 @@ def _import(arguments: Namespace) -> None:
         note(printable(f"Line {row.line}, {row.title}: {row.status}. {row.note}"))
     if len(left_out) > MAX_NAMED:
         note(f"And {len(left_out) - MAX_NAMED} more, which --format table shows.")
-    return print_frame(imported.ratings.merge(run.movies[["movieId", "title"]], how="left"), arguments.format)
+    matched = imported.ratings.merge(run.movies[["movieId", "title"]], how="left")
+    return print_frame(
+        matched.assign(timestamp=matched["timestamp"].round().astype("Int64")), arguments.format
+    )
 
 
 def _list(arguments: Namespace) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from recsys import api
 from recsys.cli.options import Command, add_actions, add_json, add_run, chosen_run, run_action
 from recsys.cli.output import interval, note, print_json, print_table
+from recsys.quiet import native_logs_muted
 from recsys.runs import store
 
 
@@ -89,4 +90,6 @@ def _predict(arguments: Namespace) -> None:
 
 
 def _export(arguments: Namespace) -> None:
-    note(f"Wrote a SavedModel of run {arguments.run!r} to {api.export(arguments.run, arguments.folder)}.")
+    with native_logs_muted():
+        folder = api.export(arguments.run, arguments.folder)
+    note(f"Wrote a SavedModel of run {arguments.run!r} to {folder}.")

@@ -30,7 +30,7 @@ def features(parser: ArgumentParser) -> Command:
 
 
 def train(parser: ArgumentParser) -> Command:
-    tasks = parser.add_subparsers(dest="task", required=True)
+    tasks = parser.add_subparsers(dest="task", required=True, metavar="|".join(CONFIGS))
     for task, config in CONFIGS.items():
         flags = tasks.add_parser(task, help="Recommend movies" if task == "movielens" else "Predict clicks")
         flags.add_argument("--data", metavar="PATH|NAME", help=DATA_HELP[task])

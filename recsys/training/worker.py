@@ -22,6 +22,7 @@ from typing import IO, Any
 from recsys.errors import RecsysError
 from recsys.files import replacing
 from recsys.progress import Progress
+from recsys.quiet import native_logs_muted
 from recsys.text import to_json
 
 NICENESS = 10
@@ -82,10 +83,12 @@ def main() -> None:
 
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(parent, requests), daemon=True).start()
-    for module in sys.argv[1:]:
-        with suppress(ImportError):  # The job itself meets the same error, and reports it.
-            importlib.import_module(module)
-    answer.write(to_json(perform(json.loads(requests.get()))).encode(errors="replace"))
+    with native_logs_muted():
+        for module in sys.argv[1:]:
+            with suppress(ImportError):  # The job itself meets the same error, and reports it.
+                importlib.import_module(module)
+        outcome = perform(json.loads(requests.get()))
+    answer.write(to_json(outcome).encode(errors="replace"))
     answer.flush()
     os._exit(0)  # Unloading TensorFlow in good order takes about a second.
 
