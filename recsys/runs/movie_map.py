@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from features.columns import COUNT, GENRES, MOVIE, TITLE, YEAR
-from recsys.runs.inside import movie_row
+from recsys.runs.inside import movie_rows
 from recsys.runs.movie_run import MovieRun
 
 Kind = Literal["taste", "learned"]
@@ -25,7 +25,7 @@ STEPS, EARLY_STEPS, EXAGGERATION, MOMENTUM = 200, 50, 4.0, 0.8
 
 @dataclass(frozen=True, eq=False)
 class MovieMap:
-    """`rows` of the run's movies lie at `places` [rows, 2]. `vectors` are zero for a movie with no embedding."""
+    """The movies in `rows` lie at `places` [rows, 2]. A movie with no embedding has a zero vector."""
 
     run: MovieRun
     vectors: np.ndarray
@@ -39,7 +39,7 @@ class MovieMap:
 
     def locate(self, movies: Iterable[object]) -> pd.DataFrame:
         """As `points`, for any movies. Those with no embedding are left out."""
-        rows = np.array([movie_row(self.run, movie) for movie in movies], int)
+        rows = movie_rows(self.run, movies)
         rows = rows[self.vectors[rows].any(axis=1)] if len(self.rows) else rows[:0]
         likeness = _unit(self.vectors[rows]) @ _unit(self.vectors[self.rows]).T
         places = np.zeros((len(rows), 2))
@@ -56,7 +56,7 @@ class MovieMap:
 
 
 def map_kinds(run: MovieRun) -> list[Kind]:
-    """Every run has the "taste" embeddings behind `similar`. "learned" ones are trained with the deep side."""
+    """Every run has the "taste" vectors behind `similar`. The deep side trains "learned" ones."""
     return ["taste", "learned"] if _learned_table(run) else ["taste"]
 
 
