@@ -45,6 +45,16 @@ class Facet:
         return self.matrix[self.codes]
 
     @cached_property
+    def holds(self) -> np.ndarray:
+        """[movies, tokens]: 1 or 0."""
+        return np.sign(self.vectors)
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """[tokens]: the share of the movies that hold each token."""
+        return self.holds.mean(axis=0)
+
+    @cached_property
     def token(self) -> np.ndarray:
         """[movies]: each movie's first token, or -1."""
         return np.where(self.matrix.any(axis=1), self.matrix.argmax(axis=1), -1)[self.codes]

@@ -4,7 +4,7 @@ import numpy as np
 
 from features.catalogue import YEAR_KERNEL
 from features.histories import ALL, RECENT
-from features.log import NEUTRAL
+from features.log import LIKED, NEUTRAL
 from features.sets import Context
 
 SHELF = np.arange(-6, 7)  # places along the alphabet of titles, where the films of a series stand together
@@ -19,6 +19,14 @@ def profiles(context: Context, facet: str) -> np.ndarray:
 def genre_affinities(context: Context) -> np.ndarray:
     """[6, Q, C]: the candidate's genres dotted with each view's, from 0 to 1."""
     return context.dot(context.once(profiles, "genre"), context.catalogue.facets["genre"].vectors)
+
+
+def devotion(context: Context) -> np.ndarray:
+    """[Q, genres]: near 0 for a mixed taste, and towards 1 for a genre that many likes all share."""
+    histories, genre = context.histories, context.catalogue.facets["genre"]
+    likes = ((histories.stars >= LIKED) & histories.present).astype(np.float32)[:, None]
+    shares = (likes @ genre.holds.take(histories.movies, axis=0))[:, 0] / (likes.sum(axis=2) + 1.5)
+    return (np.maximum(shares - genre.shares, 0) / (1.01 - genre.shares)) ** 3
 
 
 def year_profiles(context: Context) -> np.ndarray:

@@ -104,7 +104,7 @@ class FeatureSet:
     """Features that are switched on and off together.
 
     `compute` yields one array for each name in `columns`, broadcastable to [Q, C].
-    `ceilings` gives each wide column's highest allowed weight, per unit of the raw column.
+    `bounds` gives the lowest and highest weight allowed to some wide columns, per unit of the raw column.
     `credit(context, weights)` shares out the set's wide columns among the history's movies, [C, L] for one
     history, given the columns' weights per raw unit. It is what "because you liked" is made from.
     `reason` is the phrase for a movie that this set raised.
@@ -120,6 +120,6 @@ class FeatureSet:
     crosses: tuple[Cross, ...] = ()
     needs: tuple[Statistic, ...] = ()
     needs_dates: bool = False
-    ceilings: tuple[float, ...] = ()
+    bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict, hash=False)
     credit: Callable[[Context, np.ndarray], np.ndarray] | None = None
     default: bool = True

@@ -3,7 +3,7 @@
 import numpy as np
 
 from features.histories import DISLIKES, LIKES, RECENT
-from features.profiles import profiles, shelf_rows, year_profiles
+from features.profiles import devotion, profiles, shelf_rows, year_profiles
 from features.sets import Context
 from features.statistics.passages import AFTER_LATEST, AFTER_RECENT, AROUND_LIKES, FLOOR
 from features.statistics.popularity import LOG_COUNT, LOG_LIKES, MEAN, POPULARITY
@@ -39,7 +39,9 @@ def sketch(context: Context) -> np.ndarray:
     signals[:7] += 1
     np.log(signals[:7], out=signals[:7])
     np.matmul(context[RATED_TOGETHER]["vectors"], tastes[RECENT] + tastes[LIKES], out=signals[7])
-    signals[8] = (genre.matrix @ (genres[RECENT] + genres[LIKES])).take(genre.codes)
+    signals[8] = (genre.matrix @ (genres[RECENT] + genres[LIKES] + 4 * context.once(devotion)[0])).take(
+        genre.codes
+    )
     signals[9] = (genre.matrix @ genres[DISLIKES]).take(genre.codes)
     signals[10] = context.once(year_profiles)[0].sum(axis=1).take(catalogue.year_codes)
     np.minimum(np.maximum(age, -1), 0.5, out=signals[11])

@@ -42,8 +42,8 @@ def periods_before(context: Context, days: np.ndarray) -> np.ndarray:
     start, end = context[TIMELINE]["span"]
     length = (end - start) / PERIODS
     now = np.floor((moments(context) - start) * PERIODS / (end - start))
-    back = np.r_[0, np.ceil(days * DAY / length)]
-    return np.clip(now - back[:, None], 0, PERIODS).astype(np.intp)
+    back = np.ceil(np.append(0, days) * DAY / length)
+    return np.maximum(now - back[:, None], 0).astype(np.intp)
 
 
 def ages(context: Context, years: np.ndarray) -> np.ndarray:

@@ -29,6 +29,6 @@ SET = FeatureSet(
     description="Lowers movies that share an audience or genres with those you rated under 2.5 stars.",
     columns=("audience", "genres"),
     compute=compute,
-    ceilings=(-8.0, -3.0),
+    bounds={"audience": (-np.inf, -14.0), "genres": (-np.inf, -2.0)},
     needs=(RATED_TOGETHER,),
 )

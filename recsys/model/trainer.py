@@ -20,14 +20,14 @@ Loss = Callable[[Tensor, Batch], Tensor]
 class Recipe:
     """How to train. `wide` updates the wide side's tables, and `deep` every other weight.
 
-    `ceilings` [wide_columns] caps the dense wide weights, so that a column can be made to lower a score.
+    `bounds` [2, wide_columns] holds the dense wide weights in a range, so a column can be given a sign.
     `embeddings`, if given, updates the deep side's tables instead of `deep`.
     """
 
     loss: Loss
     wide: Optimiser
     deep: Optimiser
-    ceilings: np.ndarray | None = None
+    bounds: np.ndarray | None = None
     embeddings: Optimiser | None = None
 
 
@@ -120,9 +120,9 @@ class Trainer:
             summed = tf.math.unsorted_segment_sum(flat, slot, tf.size(used))
             self.optimisers[name].apply(self.variables[name], self.state[name], summed, used, step, pace)
 
-        if self.recipe.ceilings is not None:
+        if self.recipe.bounds is not None:
             kernel = self.variables["wide/kernel"]
-            kernel.assign(tf.minimum(kernel, self.recipe.ceilings[:, None]))
+            kernel.assign(tf.clip_by_value(kernel, *self.recipe.bounds[..., None]))
         return loss / self.cluster.size
 
     def _dropout(self, step: Tensor) -> Callable[[Tensor, float], Tensor]:

@@ -56,11 +56,11 @@ def list_for(
 
 def _would_dislike(rater: Arrays, context: Context) -> np.ndarray:
     """A mask of the movies with low predicted stars, or of a genre that the person mostly dislikes."""
-    history, genres = context.histories, context.catalogue.facets["genre"].vectors > 0
+    history, genres = context.histories, context.catalogue.facets["genre"].holds
     low = stars.predict(rater, history, np.arange(len(genres))) < BEARABLE
     held = genres[history.movies[0]]
     disliked = history.weights[0, DISLIKES] > 0
-    sore = (disliked @ (held * 1.0)) / (history.present[0] @ (held * 1.0) + 2) >= SORE_GENRE
+    sore = (disliked @ held) / (history.present[0] @ held + 2) >= SORE_GENRE
     return low | genres[:, sore].any(axis=1)
 
 

@@ -7,9 +7,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
 
 from features.catalogue import Catalogue
-from features.columns import MOVIE, PARTS, RANK, RATING, REASONS, SCORE, SOURCE, STARS, TIME, USER
+from features.columns import (
+    GENRES,
+    MOVIE,
+    PARTS,
+    RANK,
+    RATING,
+    REASONS,
+    SCORE,
+    SOURCE,
+    STARS,
+    TIME,
+    TITLE,
+    USER,
+    YEAR,
+)
 from features.layout import Layout
 from features.log import RatingLog
 from features.registry import movie_sets
@@ -29,6 +44,7 @@ from recsys.runs.movie_table import MovieTable
 from recsys.runs.people import Ratings, dataset_user, newcomer
 
 STATISTIC = "statistic-"
+HEADER = pd.Index([USER, MOVIE, RANK, TITLE, YEAR, GENRES, SCORE, STARS, SOURCE, REASONS, PARTS])
 SOURCES = pd.array(["model", "popular"], "str")
 
 
@@ -185,11 +201,14 @@ class MovieRun:
         columns |= {RANK: np.concatenate([np.arange(1, size + 1) for size in sizes])} | shown
         columns[SCORE] = np.concatenate([each.scores for each in lists])
         columns[STARS] = np.concatenate([each.stars for each in lists])
-        columns[SOURCE] = SOURCES[np.repeat([int(each.popular) for each in lists], sizes)]
+        columns[SOURCE] = SOURCES.take(np.repeat([int(each.popular) for each in lists], sizes))
         if options.explain:
             explanations = [explanation for each in lists for explanation in each.explanations]
-            columns[REASONS] = pd.Series(
-                [each.reasons(self._table.title) for each in explanations], dtype=object
-            )
-            columns[PARTS] = pd.Series([each.parts for each in explanations], dtype=object)
-        return pd.DataFrame(columns, copy=False)
+            columns[REASONS] = np.fromiter((each.reasons(self._table.title) for each in explanations), object)
+            columns[PARTS] = np.fromiter((each.parts for each in explanations), object)
+        # pd.DataFrame would spend a tenth of a top-10's time on working out what these columns are.
+        blocks = [
+            (c[None] if isinstance(c, np.ndarray) else c, np.array([i]))
+            for i, c in enumerate(columns.values())
+        ]
+        return create_dataframe_from_blocks(blocks, pd.RangeIndex(sum(sizes)), HEADER[: len(columns)].copy())

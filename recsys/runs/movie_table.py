@@ -53,7 +53,7 @@ class MovieTable:
 
     def describe(self, movies: np.ndarray) -> dict[str, np.ndarray]:
         """The id, title, year and genres of some movies, as columns."""
-        return {name: values[movies] for name, values in self._shown.items()}
+        return {name: values.take(movies) for name, values in self._shown.items()}
 
     def title(self, movie: int) -> str:
         return display_title(self._shown[TITLE][movie])

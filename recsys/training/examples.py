@@ -26,6 +26,7 @@ UNDATED_SHARE = 0.08  # of those points are shown without order or date, as a ty
 OPENING, OPENING_SHARE = 20, 0.15  # and this many more come, undated, from the first ratings
 MAX_POINTS = 100_000
 CHUNK_CELLS = 500_000  # histories x movies in the dense rows of one chunk, which should fit in the cache
+BLOCK = 32
 MASKED = -1e4
 
 
@@ -139,12 +140,26 @@ def _with_negatives(
         log.starts[points.users], np.minimum(points.ends + TARGETS, log.starts[points.users + 1])
     )
     chances[rated, log.movies[rows]] = 0
-    ladder = np.cumsum(chances, axis=1)
-    totals = np.maximum(ladder[:, -1:], 1e-9)
-    steps = ((np.arange(negatives) + points.luck[:, None]) / negatives * totals).astype(np.float32)
-    drawn = np.minimum(
-        [row.searchsorted(step) for row, step in zip(ladder, steps, strict=True)], ladder.shape[1] - 1
-    )
+    drawn, totals = _draw(chances, negatives, points.luck)
     expected = np.hstack([of_targets, np.take_along_axis(chances, drawn, axis=1)]) * (negatives / totals)
     offsets = np.where(expected > 0, -np.log(np.maximum(expected, 1e-30)), MASKED)
     return np.hstack([targets, drawn]), offsets.astype(np.float32)
+
+
+def _draw(chances: np.ndarray, count: int, luck: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`count` columns for each row, at even steps along its running total; and the rows' totals [P, 1].
+
+    A running total is slow to take, so it is taken over blocks, and then inside the blocks that were hit.
+    """
+    rows, size = chances.shape
+    blocks = np.pad(chances, ((0, 0), (0, -size % BLOCK))).reshape(rows, -1, BLOCK)
+    sums = blocks @ np.ones(BLOCK, np.float32)
+    ladder = np.cumsum(sums, axis=1, dtype=float)
+    steps = (np.arange(count) + luck[:, None]) / count * ladder[:, -1:]
+    hit = (
+        np.arange(rows)[:, None],
+        np.array([row.searchsorted(at) for row, at in zip(ladder, steps, strict=True)]),
+    )
+    inside = blocks[hit] @ np.tri(BLOCK, dtype=np.float32).T
+    drawn = hit[1] * BLOCK + (inside < (steps - ladder[hit] + sums[hit])[..., None]).sum(axis=2)
+    return np.minimum(drawn, size - 1), np.maximum(ladder[:, -1:], 1e-9)

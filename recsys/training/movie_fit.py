@@ -72,7 +72,7 @@ def fit_movies(
         ranking_loss,
         Ftrl(config.wide_rate, config.l1, L2),
         Adam(config.learning_rate),
-        _ceilings(layout, scaling),
+        _bounds(layout, scaling),
         Adagrad(EMBEDDING_RATE),
     )
     fitted = fit(
@@ -102,10 +102,12 @@ def _scaling(batch: Arrays, rows: np.ndarray) -> Arrays:
     return scaling
 
 
-def _ceilings(layout: Layout, scaling: Arrays) -> np.ndarray | None:
-    """The sets' caps on their weights, in the units of the scaled columns."""
-    raw = [cap for s in layout.sets if s.side == "wide" for cap in s.ceilings or [np.inf] * len(s.columns)]
-    return (raw / scaling["wide/scale"]).astype(np.float32) if raw else None
+def _bounds(layout: Layout, scaling: Arrays) -> np.ndarray | None:
+    """[2, wide columns]: the sets' limits on their weights, in the units of the scaled columns."""
+    raw = [
+        s.bounds.get(name, (-np.inf, np.inf)) for s in layout.sets if s.side == "wide" for name in s.columns
+    ]
+    return (np.transpose(raw) / scaling["wide/scale"]).astype(np.float32) if raw else None
 
 
 def _batches(batch: Arrays, rows: np.ndarray, size: int) -> Iterator[Arrays]:
