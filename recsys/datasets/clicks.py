@@ -15,7 +15,7 @@ from recsys.datasets.clicks_generated import SYNTHETIC, generate_clicks
 from recsys.datasets.clicks_schema import label_candidates
 from recsys.datasets.clicks_sources import LABEL, ClickSource, Piece, read_pieces
 from recsys.datasets.download import download
-from recsys.datasets.sources import File, Source, as_file, reading
+from recsys.datasets.sources import File, Source, Upload, as_file, reading
 from recsys.errors import NotFoundError, RecsysError
 from recsys.files import PARTIAL, explained, replacing
 from recsys.progress import Reporter, silent
@@ -39,6 +39,7 @@ class ClickData:
 
     name: str
     pieces: Callable[[Sequence[str]], Iterator[Piece]]
+    path: Path | None = None
     generated: bool = False
 
     def first_piece(self, label: str | None = None) -> Piece:
@@ -57,14 +58,12 @@ def find_clicks(data: ClickSource | None = None, report: Reporter = silent) -> C
         return ClickData(f"{SYNTHETIC} (generated)", _generated_pieces, generated=True)
     elif isinstance(data, str) and not Path(data).expanduser().exists():
         data = _kept(data) or (_sample(report) if _stem(data) == _stem(SAMPLE) else _unknown(data))
-    name = (
-        Path(data).name
-        if isinstance(data, str | Path)
-        else data.name
-        if isinstance(data, Source)
-        else "table"
+    if isinstance(data, str | Path):
+        path = Path(data).expanduser().resolve()
+        return ClickData(path.name, partial(read_pieces, data), path)
+    return ClickData(
+        data.name if isinstance(data, Upload | File) else "The table", partial(read_pieces, data)
     )
-    return ClickData(name, partial(read_pieces, data))
 
 
 def list_click_tables() -> list[str]:

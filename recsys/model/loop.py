@@ -23,7 +23,7 @@ class Schedule:
 
     With no `patience` the last epoch is kept, whatever its loss. `last` ends training after that epoch
     while the rate decays as it would over all `epochs`, which repeats a run that stopped early. An epoch
-    within the share `tolerance` of the lowest loss counts as an improvement, as a small validation set is noisy.
+    within the share `tolerance` of the lowest loss counts as an improvement, as validation is noisy.
     """
 
     epochs: int

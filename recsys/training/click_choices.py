@@ -1,13 +1,13 @@
 """The feature sets and crosses that a config asks for, checked against the table before it is read."""
 
-from features.clicks import click_sets
 from features.clicks.sets import ClickSet
 from recsys.click_config import ClickConfig
 from recsys.datasets.clicks_schema import Schema
 from recsys.datasets.headers import Column, locate
 from recsys.errors import RecsysError
 from recsys.runs.click_run import ClickRun
-from recsys.training.click_plan import PRESET_SETS
+from recsys.training.choice import choose_sets
+from recsys.training.click_plan import preset_sets
 from recsys.training.click_warm import unlike
 
 Crosses = tuple[tuple[int, int], ...]
@@ -15,26 +15,11 @@ Crosses = tuple[tuple[int, int], ...]
 NEEDS = {"numeric": "a numeric column", "categorical": "a categorical column", "crosses": "two columns"}
 
 
-def choose_sets(
+def usable_sets(
     config: ClickConfig, schema: Schema, earlier: ClickRun | None
 ) -> tuple[list[ClickSet], list[str]]:
     """The sets to train, and a notice for each that was asked for but that the table has no columns for."""
-    usual = PRESET_SETS.get(config.preset) or [each.name for each in click_sets() if each.default]
-    wanted = []
-    for side in ("wide", "deep"):
-        known = [each for each in click_sets() if each.side == side]
-        names = getattr(config, side)
-        if names is None:
-            wanted += [s for s in known if s.name in usual or (s.needs == "crosses" and config.crosses)]
-        elif names != ("none",):
-            if unknown := set(names) - {each.name for each in known} - {"all"}:
-                choices = ", ".join(each.name for each in known)
-                raise RecsysError(
-                    f"There is no {side} set {min(unknown)!r}. Choose all, none, or from: {choices}."
-                )
-            wanted += [each for each in known if each.name in names or "all" in names]
-    if not wanted:
-        raise RecsysError("No feature set is on. Switch on at least one, wide or deep.")
+    wanted = choose_sets(preset_sets(config), config)
     if config.crosses and not any(each.needs == "crosses" for each in wanted):
         raise RecsysError("Crosses are named, but the wide set `crosses` is off. Switch it on, or name none.")
 

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from features.clicks.sets import Scaling
+from features.clicks import click_sets
+from features.clicks.sets import ClickSet, Scaling
 from recsys.click_config import ClickConfig
 
 SMALL, MEDIUM, LARGE = 2_000, 20_000, 500_000  # rows
@@ -76,6 +77,15 @@ PAPER = {
     "embedding_rate": None,
     "cosine": False,
 }
+
+
+def preset_sets(config: ClickConfig) -> tuple[ClickSet, ...]:
+    """Every set, with `default` as the config's preset has it. Naming a cross switches the crosses on."""
+    usual = PRESET_SETS.get(config.preset) or [each.name for each in click_sets() if each.default]
+    return tuple(
+        replace(each, default=each.name in usual or (each.needs == "crosses" and bool(config.crosses)))
+        for each in click_sets()
+    )
 
 
 def make_plan(config: ClickConfig, rows: int) -> Plan:

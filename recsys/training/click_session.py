@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median_low
 
@@ -19,7 +19,7 @@ from recsys.evaluation.click_splits import EVERY_ROW, Split, plan_splits
 from recsys.model.checkpoints import Checkpoint
 from recsys.model.cluster import Cluster
 from recsys.model.loop import Fitted
-from recsys.progress import Progress, Reporter
+from recsys.progress import Progress, Reporter, within
 from recsys.runs.click_model import ClickModel
 from recsys.runs.click_run import PROBABILITY, ROW
 from recsys.training.click_choices import Crosses
@@ -95,10 +95,7 @@ class Session:
                 self.checkpoints / f"{len(self.trials)}.npz", fitter.cluster
             )
 
-            def while_training(progress: Progress) -> None:
-                report(replace(progress, fraction=0.2 + 0.6 * progress.fraction))
-
-            model, fitted = fitter.fit(parts, training, while_training, checkpoint, last_epoch)
+            model, fitted = fitter.fit(parts, training, within(report, 0.2, 0.8), checkpoint, last_epoch)
             predictors: dict[str, Predictor] = {PROBABILITY: model.probabilities}
             if parts.test.rows and fitter.cluster.rank == 0:
                 report(Progress("Fitting the baselines", 0.8, fitted.curve))

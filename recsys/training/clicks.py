@@ -20,7 +20,7 @@ from recsys.runs import store
 from recsys.runs.archive import RunRecord
 from recsys.runs.click_run import ClickRun
 from recsys.training import click_report, click_warm
-from recsys.training.click_choices import choose_sets, named_crosses
+from recsys.training.click_choices import named_crosses, usable_sets
 from recsys.training.click_fitting import Fitter
 from recsys.training.click_plan import make_plan
 from recsys.training.click_session import Session, checkpoint_folder
@@ -32,6 +32,7 @@ def train_criteo(
     name: str | None = None,
     replace: bool = False,
     activate: bool = True,
+    save: bool = True,
     warm_start: str | None = None,
     report: Reporter = silent,
     **settings: Any,
@@ -39,8 +40,8 @@ def train_criteo(
     """Train on a click table, measure the model beside two baselines, and save the run.
 
     `data` is a path, a name in the workspace, "synthetic", a DataFrame, or None for the Criteo sample.
-    `settings` are the fields of ClickConfig. Under TF_CONFIG only the first worker saves; the others get a
-    run with no name.
+    `settings` are the fields of ClickConfig. A run that is not saved has no name: that is so without `save`,
+    and under TF_CONFIG for every worker but the first.
     """
     started = time.perf_counter()
     earlier = ClickRun.load(warm_start) if warm_start else None
@@ -48,7 +49,7 @@ def train_criteo(
     store.claim_name(name, "criteo", replace)
     source = find_clicks(data, report)
     schema = infer_schema(source.first_piece(config.label), config, earlier.columns if earlier else None)
-    sets, unusable = choose_sets(config, schema, earlier)
+    sets, unusable = usable_sets(config, schema, earlier)
     crosses = named_crosses(config, schema, earlier)
     cluster = find_cluster()
 
@@ -70,6 +71,7 @@ def train_criteo(
     details = click_report.details(session.trials, served, plan)
     about = {
         "name": source.name,
+        "path": source.path and str(source.path),
         "fingerprint": spool.fingerprint,
         "generated": source.generated or bool(earlier and earlier.record.data["generated"]),
         "rows": spool.rows,
@@ -82,12 +84,12 @@ def train_criteo(
     chosen = {side: [each.name for each in sets if each.side == side] for side in ("wide", "deep")}
     record = RunRecord("criteo", config.model_dump(mode="json") | chosen, about, metrics, baselines, details)
     run = ClickRun(record, served.model, scores, seen)
-    if cluster.rank:
-        return run
-    record = store.save_run(record, run.as_parts(), name=name, replace=replace, activate=activate)
-    if checkpoints:
-        shutil.rmtree(checkpoints, ignore_errors=True)
-    report(Progress("Saved", 1.0, session.trials[0].fitted.curve))
+    if cluster.rank == 0:
+        if save:
+            record = store.save_run(record, run.as_parts(), name=name, replace=replace, activate=activate)
+        if checkpoints:
+            shutil.rmtree(checkpoints, ignore_errors=True)
+    report(Progress("Done", 1.0, session.trials[0].fitted.curve))
     return dataclasses.replace(run, record=record)
 
 
