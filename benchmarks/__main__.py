@@ -16,8 +16,13 @@ from benchmarks.report import markdown, write_section
 from recsys.datasets.editions import DEFAULT
 
 # Each is a module here with `run(bench) -> Iterable[Table]`, and DATA, the data flags that it reads.
-SUITES = ("quality", "tastes", "speed", "features", "serve", "app", "clicks", "scale")
-WORKSPACE_NAMES = {"small": DEFAULT, "movietweetings": "movietweetings", "criteo": "criteo-137k"}
+SUITES = ("quality", "tastes", "matching", "speed", "tenfold", "features", "serve", "app", "clicks", "scale")
+WORKSPACE_NAMES = {
+    "small": DEFAULT,
+    "movietweetings": "movietweetings",
+    "criteo": "criteo-137k",
+    "imdb": "imdb-exports",
+}
 
 
 def parse(arguments: list[str] | None) -> argparse.Namespace:

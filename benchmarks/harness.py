@@ -55,7 +55,7 @@ class Bench:
 
     work: Path
     cache: Path
-    paths: Mapping[str, Path | None]  # by flag: small, movietweetings, criteo
+    paths: Mapping[str, Path | None]  # by flag: small, movietweetings, criteo, imdb
     smoke: bool = False
     peers_base: str = sys.executable
 

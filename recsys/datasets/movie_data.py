@@ -9,7 +9,6 @@ import pandas as pd
 from features.columns import MOVIE, RATING, TIME, USER
 
 STARS = 5.0
-LIKED = 4.0
 GENERATED_MARKER = "generated.txt"  # a folder that holds this file is labelled as generated
 GENERATED_NOTICE = "This data is generated: its people, movies and ratings are made up."
 

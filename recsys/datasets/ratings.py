@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from features.columns import GENRES, MOVIE, RATING, TIME, TITLE, USER, YEAR
+from features.log import LIKED
 from recsys.datasets import ids
-from recsys.datasets.movie_data import LIKED, STARS
+from recsys.datasets.movie_data import STARS
 from recsys.datasets.sources import File
 from recsys.datasets.tables import Column, Table, read_table
 from recsys.errors import RecsysError

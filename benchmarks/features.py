@@ -1,0 +1,63 @@
+"""The time that each use of a run takes, on small and large inputs. `matching` times import and search."""
+
+from collections.abc import Callable, Iterator
+
+from benchmarks.harness import SMALL, TEN_TIMES, Bench, Table, duration, log, median_seconds
+from features.columns import COUNT, MOVIE
+from recsys.datasets.generated import generate_movielens, write_movielens
+from recsys.datasets.movielens import load_movielens
+from recsys.evaluation.compare import compare
+from recsys.runs.movie_run import MovieRun
+
+REPEATS = 5
+
+
+def run(bench: Bench) -> Iterator[Table]:
+    times = {label: _times(bench, label) for label in (SMALL, TEN_TIMES)}
+    yield Table(
+        "Features",
+        [{"Work": work} | {label: duration(times[label][work]) for label in times} for work in times[SMALL]],
+        f"The median of {REPEATS} calls in one process. Runs are trained for one epoch, which changes none "
+        "of this work.",
+    )
+    rows = []
+    for label, data in (("Generated", generate_movielens()), (SMALL, bench.dataset()))[
+        : 1 if bench.smoke else 2
+    ]:
+        log(f"features: ablation on {label}")
+        bench.recsys("train", "movielens", "--data", write_movielens(data, bench.work / "ablated"))
+        done = bench.recsys("ablate")
+        rows.append(
+            {
+                "Data": f"{label}, {len(data.ratings):,} ratings",
+                "Time": duration(done.seconds),
+                "Peak memory": f"{done.peak_gb:.2f} GB",
+            }
+        )
+    yield Table(
+        "`recsys ablate`", rows, "Once, with the default settings. It trains a model for each variant."
+    )
+
+
+def _times(bench: Bench, label: str) -> dict[str, float]:
+    log(f"features: {label}")
+    folder = write_movielens(bench.dataset(label), bench.work / "data")
+    bench.recsys("train", "movielens", "--data", folder, "--name", "timed", "--replace", "--epochs", 1)
+    trained = MovieRun.load("timed")
+    user, other = trained.users[:2]
+    known = trained.movies.nlargest(20, COUNT)
+    ratings = dict.fromkeys(known[MOVIE], 5.0)
+    actions: dict[str, Callable[[], object]] = {
+        "Read the dataset": lambda: load_movielens(folder),
+        "Load the run": lambda: MovieRun.load("timed"),
+        "Top-10 for someone new, 20 ratings": lambda: trained.recommend(ratings=ratings),
+        "Top-10 with explanations": lambda: trained.recommend(user, explain=True),
+        "Top-100 with explanations": lambda: trained.recommend(user, 100, explain=True),
+        "Top-10 in one genre": lambda: trained.recommend(user, genres=trained.genres[:1]),
+        "Top-10 with both sliders": lambda: trained.recommend(user, niche=0.5, variety=0.5),
+        "Top-10 with a set off": lambda: trained.recommend(user, off=[trained.sets[0].name]),
+        "Top-10 for two people": lambda: trained.recommend_together([user, other]),
+        "Similar movies": lambda: trained.similar(known[MOVIE].iloc[0]),
+        "Compare two runs, with every table": lambda: compare(trained, trained).tables(),
+    }
+    return {work: median_seconds(action, 1 if bench.smoke else REPEATS) for work, action in actions.items()}

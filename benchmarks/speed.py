@@ -1,0 +1,112 @@
+"""Training and recommending on MovieLens Small, as ratios to LibRecommender, the fastest Wide&Deep peer."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import cycle
+from statistics import median
+
+import psutil
+
+from benchmarks.contest import OURS, WIDE_AND_DEEP, run_ours, run_peer, typical
+from benchmarks.harness import Bench, Table, against, duration, log, median_seconds
+from recsys.datasets.generated import write_movielens
+from recsys.runs.movie_run import MovieRun
+from recsys.training import jobs
+
+TIMED_LISTS = 100
+PROCESS_REPEATS = 7
+IDLE_SECONDS = 0.5
+
+
+def run(bench: Bench) -> Iterator[Table]:
+    folder, lists = write_movielens(bench.dataset(), bench.work / "data"), bench.work / "lists.csv"
+    log("speed: training, in turns with LibRecommender")
+    turns = [
+        (run_ours(bench, folder, lists, seed), run_peer(bench, "librecommender", folder, lists))
+        for seed in bench.seeds
+    ]
+    trained = MovieRun.load("timed")
+    ours = replace(typical([turn[0] for turn in turns]), top10=top10_seconds(trained))
+    peer = typical([turn[1] for turn in turns])
+    efforts = {OURS: ours, WIDE_AND_DEEP["librecommender"]: peer}
+    efforts[WIDE_AND_DEEP["deepctr"]] = run_peer(bench, "deepctr", folder, lists)
+    yield Table(
+        "From CSV to a list for every user",
+        [
+            {
+                "Recommender": name,
+                "Time": duration(effort.seconds),
+                "Peak memory": f"{effort.peak_gb:.2f} GB",
+                "One top-10": duration(effort.top10),
+            }
+            for name, effort in efforts.items()
+        ],
+        f"Whole processes, imports included, with nothing cached; the median of {len(turns)} (DeepCTR once). "
+        "Ours is `recsys train`, which also measures and saves the run, plus `recsys recommend --all-users`. "
+        f"One top-10 is the median over {TIMED_LISTS} users with the model loaded.",
+    )
+
+    retrain = median(_retrain_seconds(trained) for _ in bench.seeds)
+    ratios = {
+        "From CSV to every list": (ours.seconds / peer.seconds, 1.0),
+        f"Retraining after a toggle ({duration(retrain)}), to its time from CSV": (
+            retrain / peer.seconds,
+            0.5,
+        ),
+        "One top-10": (ours.top10 / peer.top10, 1.0),
+    }
+    yield Table(
+        "Our time over LibRecommender's",
+        [
+            {"Work": work, "Ratio": f"{ratio:.2f}", "Target": against(ratio, target, f"at most {target}")}
+            for work, (ratio, target) in ratios.items()
+        ],
+        "Retraining is the app's background job with one wide set off, from its start to a list from the new "
+        "run. As in the app, a worker has already imported TensorFlow.",
+    )
+
+    rows = []
+    for arguments, target in ((("recommend", "--user", str(trained.users[0])), 1.0), (("--help",), 0.3)):
+        measured = [bench.recsys(*arguments) for _ in range(PROCESS_REPEATS)]
+        seconds = median(each.seconds for each in measured)
+        rows.append(
+            {
+                "Command": f"`recsys {' '.join(arguments)}`",
+                "Time": duration(seconds),
+                "Peak memory": f"{max(each.peak_gb for each in measured):.2f} GB",
+                "Target": against(seconds, target, f"under {target:g} s"),
+            }
+        )
+    yield Table("Whole commands", rows, f"The median of {PROCESS_REPEATS}.")
+
+
+def top10_seconds(trained: MovieRun) -> float:
+    """The median time of one list, each for another user."""
+    users = cycle(trained.users.tolist())
+    return median_seconds(lambda: trained.recommend(next(users)), TIMED_LISTS)
+
+
+def _retrain_seconds(trained: MovieRun) -> float:
+    jobs.warm_up()
+    _wait_until_children_idle()
+    start = time.perf_counter()
+    jobs.start_job("movielens", {"data_of": trained.name, "wide": trained.record.config["wide"][:-1]})
+    while (job := jobs.current_job()) and job.state == "running":
+        time.sleep(0.02)
+    if not job or job.state != "done":
+        raise RuntimeError(f"Retraining failed: {job}")
+    MovieRun.load(job.run).recommend(trained.users[0])
+    seconds = time.perf_counter() - start
+    _wait_until_children_idle()  # the next worker's imports must not slow what is timed next
+    return seconds
+
+
+def _wait_until_children_idle() -> None:
+    def used() -> float:
+        return sum(child.cpu_times().user for child in psutil.Process().children(recursive=True))
+
+    before = -1.0
+    while abs((now := used()) - before) > 0.02:
+        before = now
+        time.sleep(IDLE_SECONDS)
