@@ -1,6 +1,6 @@
 """A user is their history: the ratings before some moment, and the ways of weighting them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from features.log import DISLIKED, LIKED, RatingLog
 
 WINDOW = 300
+NOBODY = np.array([-1])
 SHRINK = 0.3  # added to a history's total weight, so that a faint one stays faint
 
 # The views of a history. Disliked movies are in none but the last, which can only lower a score.
@@ -20,6 +21,7 @@ MEMORY = np.array([2, 10, 1e4, 60], np.float32)[:, None]  # places back at which
 class Histories:
     """Q histories, latest rating first, padded to one length L."""
 
+    users: np.ndarray  # [Q] user indices, or -1 for someone who is not in the dataset
     movies: np.ndarray  # [Q, L] movie indices
     stars: np.ndarray  # [Q, L]
     times: np.ndarray  # [Q, L] seconds; ratings with the same time have no order
@@ -45,14 +47,14 @@ class Histories:
         known = (length > 0) & dated & log.dated
         times = np.where(present, log.times[rows] * known[:, None], np.iinfo(np.int32).min)
         now = np.where(known, times[:, 0], np.inf)
-        return cls(log.movies[rows], log.stars[rows], times, present, length, now, known)
+        return cls(users, log.movies[rows], log.stars[rows], times, present, length, now, known)
 
     @classmethod
     def of(cls, movies: np.ndarray, stars: np.ndarray, times: np.ndarray) -> "Histories":
         """One person's ratings, in any order, as of the last day. Those with a NaN time count as latest."""
         if not len(movies):
             nothing = RatingLog(np.zeros(2, int), np.zeros(1, int), np.zeros(1, np.float32), np.zeros(1, int))
-            return cls.before(nothing, np.zeros(1, int), np.zeros(1, int))
+            return replace(cls.before(nothing, np.zeros(1, int), np.zeros(1, int)), users=NOBODY)
         times = np.nan_to_num(times, nan=np.nan_to_num(times).max() + 1).astype(np.int64)
         order = np.lexsort((movies, times))
         log = RatingLog(
@@ -60,12 +62,16 @@ class Histories:
         )
         # The window never cuts through ratings that share a time, as they have no order to cut by.
         window = int((log.times >= log.times[-WINDOW:][0]).sum())
-        return cls.before(log, np.zeros(1, int), log.starts[1:], window=window).today()
+        return replace(cls.before(log, np.zeros(1, int), log.starts[1:], window=window), users=NOBODY).today()
 
     def today(self) -> "Histories":
         """The same histories, as of the catalogue's last day."""
-        now = np.full(len(self.now), np.inf)
-        return Histories(self.movies, self.stars, self.times, self.present, self.length, now, self.dated)
+        return replace(self, now=np.full(len(self.now), np.inf))
+
+    @cached_property
+    def kept(self) -> np.ndarray:
+        """[Q, L]: 1 for each rating but the dislikes. A network would read any trace of one as interest."""
+        return (self.present & (self.stars >= DISLIKED)).astype(np.float32)
 
     @cached_property
     def decays(self) -> np.ndarray:
@@ -84,11 +90,11 @@ class Histories:
     @cached_property
     def weights(self) -> np.ndarray:
         """[Q, 6, L]: how much each rating counts in each view. A view's weights add up to less than 1."""
-        kept, liked, slow = self.stars >= DISLIKED, self.stars >= LIKED, self.decays[:, 3]
+        kept, liked, slow = self.kept, self.stars >= LIKED, self.decays[:, 3]
         weights = np.empty((len(kept), len(VIEW_NAMES), kept.shape[1]), np.float32)
         weights[:, :LIKES] = self.decays[:, :LIKES] * kept[:, None]
         weights[:, LIKES] = slow * liked
-        weights[:, REST] = slow * (kept & ~liked)
+        weights[:, REST] = slow * kept * ~liked
         weights[:, DISLIKES] = slow
         weights /= weights.sum(axis=2, keepdims=True) + SHRINK
         # Dislikes weigh by their share of the history and by how low they are.

@@ -53,10 +53,10 @@ def shelf_rows(context: Context) -> np.ndarray:
 
 
 def usual_stars(context: Context) -> np.ndarray:
-    """[Q, 1]: a history's mean rating, as a difference from neutral."""
+    """[Q, 1]: a history's mean rating without its dislikes, as a difference from neutral."""
     histories = context.histories
-    total = ((histories.stars - NEUTRAL) * histories.present).sum(axis=1, keepdims=True)
-    return total / (histories.present.sum(axis=1, keepdims=True, dtype=np.float32) + 2)
+    total = ((histories.stars - NEUTRAL) * histories.kept).sum(axis=1, keepdims=True)
+    return total / (histories.kept.sum(axis=1, keepdims=True) + 2)
 
 
 def era_genre_tables(context: Context, weights: np.ndarray) -> np.ndarray:

@@ -17,10 +17,8 @@ def compute(context: Context) -> Iterable[np.ndarray]:
     histories, liked = context.histories, context[LIKED_TOGETHER]
     # Where this person's stars differ from everyone else's, beyond how generous they are in general.
     surprise = histories.stars - NEUTRAL - context[POPULARITY]["traits"][histories.movies, MEAN]
-    surprise = (
-        (surprise - context.once(usual_stars) / 2) * histories.present / liked["norms"][histories.movies]
-    )
-    surprise /= np.sqrt(histories.present.sum(axis=1, keepdims=True, dtype=np.float32) + 10)
+    surprise = (surprise - context.once(usual_stars) / 2) * histories.kept / liked["norms"][histories.movies]
+    surprise /= np.sqrt(histories.kept.sum(axis=1, keepdims=True) + 10)
     opinion = surprise[:, None] @ context.once(history_vectors, LIKED_TOGETHER)
     likes = context.once(directions, LIKED_TOGETHER)[:, LIKES, None]
     by_likes, by_opinion = context.dot(np.concatenate([likes, opinion], axis=1), liked["vectors"])

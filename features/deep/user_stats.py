@@ -20,8 +20,8 @@ def compute(context: Context) -> Iterable[np.ndarray]:
     yield (context.once(profiles, "genre")[:, RECENT] ** 2).sum(axis=1, keepdims=True)
     for moment in context.once(history_traits):
         yield from moment[:, RECENT, :3].T[..., None]
-    counts = era_genre_tables(context, histories.present)
-    sums = era_genre_tables(context, (histories.stars - NEUTRAL - usual) * histories.present)
+    counts = era_genre_tables(context, histories.kept)
+    sums = era_genre_tables(context, (histories.stars - NEUTRAL - usual) * histories.kept)
     yield at_era_and_genres(context, sums / (counts + PRIOR_RATINGS))
     by_genre = sums.sum(axis=1, keepdims=True) / (counts.sum(axis=1, keepdims=True) + PRIOR_RATINGS)
     yield context.dot(by_genre, context.catalogue.facets["genre"].vectors)[0]

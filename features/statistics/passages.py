@@ -55,7 +55,7 @@ class Passages:
         return self._kernel(self.lead)
 
     def _fit(self, log: RatingLog, catalogue: Catalogue, scale: float) -> Arrays:
-        """ "movies" [passages, 2 * reach], and for each movie its rows of ("passages", "strengths")."""
+        """ "movies" [passages, 2 * reach], each user's range of them, and each movie's rows of postings."""
         log, size = log.at_most(MAX_RATINGS), len(catalogue)
         counts = np.where(log.lengths > 1, -(-log.lengths // self.stride), 0)
         users, nth = spans(np.zeros_like(counts), counts)
@@ -85,6 +85,7 @@ class Passages:
         specks = np.random.default_rng(0).random(max(len(movies), self.voters + 1), np.float32) * SPECK
         return {
             "movies": movies,
+            "owned": np.r_[0, np.cumsum(counts)],
             "starts": starts,
             "passages": passages,
             "strengths": strengths,
@@ -107,6 +108,10 @@ class Passages:
         matches = np.tile(context[self.statistic]["specks"], (len(context.histories.movies), 1))
         count = matches.shape[1]
         np.add.at(matches.reshape(-1), (passages + query[:, None] * count).ravel(), strengths.ravel())
+        # Someone's own passages match them best and would take the whole vote, for movies they have seen.
+        for row, user in zip(matches, context.histories.users.tolist(), strict=True):
+            if user >= 0:
+                row[slice(*context[self.statistic]["owned"][user : user + 2])] = 0
         best = np.partition(matches, -self.voters - 1, axis=1)[:, -self.voters - 1 :]
         bar = np.maximum(best[:, :1], SPECK)
         query, passage = np.divmod(np.flatnonzero(matches > bar), count)

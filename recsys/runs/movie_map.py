@@ -60,8 +60,8 @@ def map_kinds(run: MovieRun) -> list[Kind]:
     return ["taste", "learned"] if _learned_table(run) else ["taste"]
 
 
-def movie_map(run: MovieRun, kind: Kind = "taste") -> MovieMap:
-    """The map of one of `map_kinds(run)`. The same run always gives the same map."""
+def movie_map(run: MovieRun, kind: Kind = "taste", places: np.ndarray | None = None) -> MovieMap:
+    """The map of one of `map_kinds(run)`. It never varies, so an earlier one's `places` save the work."""
     vectors = run.ranker.likeness
     if kind == "learned":
         facet, weights, name = (
@@ -73,7 +73,7 @@ def movie_map(run: MovieRun, kind: Kind = "taste") -> MovieMap:
         vectors = (facet.matrix @ np.hstack([weights[name], weights[f"{name}/tokens"].T]))[facet.codes]
     best_known = np.argsort(-run.movies[COUNT].to_numpy(), kind="stable")
     rows = best_known[vectors.any(axis=1)[best_known]][:LANDMARKS]
-    return MovieMap(run, vectors, rows, lay_out(vectors[rows]))
+    return MovieMap(run, vectors, rows, lay_out(vectors[rows]) if places is None else places)
 
 
 def lay_out(vectors: np.ndarray) -> np.ndarray:
