@@ -6,6 +6,8 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING, Any
 
+from threadpoolctl import threadpool_limits
+
 from recsys.cli.options import Command, add_format, add_run, chosen_run, comma_separated
 from recsys.cli.output import note, print_frame, printable, table_lines
 from recsys.cli.personal import imported_ratings, open_profile
@@ -83,14 +85,15 @@ def _recommend(arguments: Namespace) -> None:
     histories = [imported_ratings(path, run, arguments.scale) for path in arguments.ratings]
     histories += [open_profile(name, run).ratings() for name in arguments.profile]
 
-    if arguments.all_users:
-        lists = run.recommend_all(**options)
-    elif arguments.together:
-        lists = run.recommend_together(arguments.user + histories, **options)
-    elif histories:
-        lists = run.recommend(ratings=histories[0], **options)
-    else:
-        lists = run.recommend(user=arguments.user[0], **options)
+    with threadpool_limits(1):  # The matrices are small, so a second BLAS thread only spins.
+        if arguments.all_users:
+            lists = run.recommend_all(**options)
+        elif arguments.together:
+            lists = run.recommend_together(arguments.user + histories, **options)
+        elif histories:
+            lists = run.recommend(ratings=histories[0], **options)
+        else:
+            lists = run.recommend(user=arguments.user[0], **options)
 
     if lists.empty:
         note("No unseen movie fits. Widen --genre or --years.")

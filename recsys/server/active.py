@@ -57,11 +57,15 @@ class ActiveRuns:
             wanted = (name, store.read_record(name).id)
             if wanted == self._tried[task]:
                 return
-            self.runs[task], self.problems[task] = api.load_run(name, task), ""
+            run = api.load_run(name, task)
+            if task == "movielens":
+                run.recommend(run.users[0])  # Builds its look-up tables now, not during someone's request.
+            self.runs[task], self.problems[task] = run, ""
             self._announce(f"Serving {task} run {name!r}.")
         except NotFoundError:
             raise
-        except RecsysError as error:
-            self.problems[task] = str(error)
-            self._announce(str(error))
+        except Exception as error:  # Whatever is wrong with one run, the thread lives on to load the next.
+            is_worded = isinstance(error, RecsysError)
+            self.problems[task] = str(error) if is_worded else f"Run {name!r} does not work: {error!r}"
+            self._announce(self.problems[task])
         self._tried[task] = wanted

@@ -6,6 +6,7 @@ from importlib import resources
 from typing import Annotated, Any
 
 from fastapi import APIRouter, FastAPI, Query, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
@@ -20,6 +21,7 @@ from recsys.text import plain
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 # The request's name for each option that only the run can check.
 OPTION_FIELDS = {"genres": "genre", "years": "year_from", "off": "off"}
+QUICK_N, QUICK_RATINGS = 24, 500
 
 router = APIRouter(responses=schemas.PROBLEMS)
 
@@ -62,15 +64,15 @@ def create_app(active: ActiveRuns, allowed_hosts: Sequence[str] = ()) -> FastAPI
 
 
 @router.get("/recommendations", response_model=schemas.Recommendations)
-def recommend_for_a_user(request: Request, query: Annotated[schemas.UserQuery, Query()]) -> Response:
+async def recommend_for_a_user(request: Request, query: Annotated[schemas.UserQuery, Query()]) -> Response:
     """The top-N of a user of the run's data. Rated movies never appear."""
-    return _recommendations(request, query, "user", user=query.user, today=query.today)
+    return await _recommendations(request, query, "user", user=query.user, today=query.today)
 
 
 @router.post("/recommendations", response_model=schemas.Recommendations)
-def recommend_from_ratings(request: Request, body: schemas.RatingsBody) -> Response:
+async def recommend_from_ratings(request: Request, body: schemas.RatingsBody) -> Response:
     """The top-N of someone new. The order of the ratings means nothing, and they are not kept."""
-    return _recommendations(request, body, "ratings", ratings=body.ratings)
+    return await _recommendations(request, body, "ratings", ratings=body.ratings)
 
 
 @router.get("/similar", response_model=schemas.SimilarMovies)
@@ -98,25 +100,26 @@ def _run(request: Request, task: Task) -> Any:
     return run
 
 
-def _recommendations(request: Request, options: schemas.ListOptions, subject: str, **whose: Any) -> Response:
+async def _recommendations(
+    request: Request, options: schemas.ListOptions, subject: str, **whose: Any
+) -> Response:
     run = _run(request, "movielens")
     if options.explain and options.n > schemas.MAX_EXPLAINED:
         raise Refusal(422, "n", f"At most {schemas.MAX_EXPLAINED} movies are explained at once.")
     years = None
     if (options.year_from, options.year_to) != (None, None):
         years = (options.year_from or 0, 9999 if options.year_to is None else options.year_to)
-    with _blaming(subject):
-        movies = run.recommend(
-            n=options.n,
-            genres=options.genre,
-            years=years,
-            niche=options.niche,
-            variety=options.variety,
-            off=options.off,
-            explain=options.explain,
-            **whose,
-        )
-    return JSONResponse({"run": run.name, "recommendations": plain(movies)})
+    costly = options.model_dump(include={"niche", "variety", "off", "explain"})
+
+    def answer() -> Response:
+        with _blaming(subject):
+            movies = run.recommend(n=options.n, genres=options.genre, years=years, **costly, **whose)
+        return JSONResponse({"run": run.name, "recommendations": plain(movies)})
+
+    # A plain list takes less time than threads lose in passing the GIL around. A slow one must not block.
+    if options.n <= QUICK_N and len(whose.get("ratings", ())) <= QUICK_RATINGS and not any(costly.values()):
+        return answer()
+    return await run_in_threadpool(answer)
 
 
 @contextmanager

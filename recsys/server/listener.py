@@ -3,7 +3,9 @@
 import socket
 from collections.abc import Callable, Sequence
 
+import numpy  # noqa: F401 (loads the BLAS that threadpool_limits must find)
 import uvicorn
+from threadpoolctl import threadpool_limits
 
 from recsys.errors import RecsysError
 from recsys.server.active import ActiveRuns
@@ -20,8 +22,11 @@ def serve(host: str, port: int, allowed_hosts: Sequence[str], announce: Callable
         raise RecsysError(
             f"Cannot listen on {name}:{port}: {error.strerror}. Choose another --port or --host."
         ) from None
+    # Or an answer's body, written after its headers, can wait 40 ms for their acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     active = ActiveRuns(announce)
-    with listener, active.following():
+    # A request's matrices are small, so a second BLAS thread only spins, on a core that others need.
+    with listener, threadpool_limits(1), active.following():
         app = create_app(active, [name, *allowed_hosts])
         address = f"http://{name}:{listener.getsockname()[1]}"
         announce(f"Listening on {address}, described at {address}/docs. Ctrl-C stops it.")

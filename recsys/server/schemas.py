@@ -68,6 +68,7 @@ class Movie(BaseModel):
 
 
 class Recommendation(Movie):
+    userId: Id | None = Field(description="null for posted ratings")
     rank: int = Field(description="Starts at 1")
     score: float = Field(description="Orders the list; neither stars nor a probability")
     predicted_rating: float = Field(description="Stars out of five")
