@@ -95,7 +95,7 @@ class Comparison:
             return f"{start}: a verdict needs {paired.MIN_USERS} measured users, and there are {self.size}."
         return (
             f"{start}: {METRIC_LABELS[self.metric]} is {gap.b:.4f} against {gap.a:.4f}, a difference of "
-            f"{gap.value:+.4f} (95% interval {gap.low:+.4f} to {gap.high:+.4f}, paired over "
+            f"{gap.value:+z.4f} (95% interval {gap.low:+.4f} to {gap.high:+.4f}, paired over "
             f"{self.size:,} {UNIT[self.a.record.task]})."
         )
 
@@ -241,12 +241,17 @@ def _evaluations(a: Run, b: Run) -> tuple[Evaluation, Evaluation]:
     return slices.with_text_ids(first), slices.with_text_ids(second)
 
 
+def settings_of(record: Any) -> dict[str, str]:
+    """A RunRecord's settings as text, apart from its data and feature sets."""
+    settings = {name: value for name, value in record.config.items() if name not in SIDES}
+    settings["warm_start"] = record.details.get("warm_start") or "none"
+    return {name: _text(value) for name, value in settings.items()}
+
+
 def _settings(record: Any) -> dict[str, str]:
     """Feature sets that are off are absent."""
     sets = {f"{side} set {name}": "on" for side in SIDES for name in record.config[side]}
-    others = {name: value for name, value in record.config.items() if name not in SIDES}
-    others["warm start"] = record.details.get("warm_start") or "none"
-    return {"data": describe_data(record)} | sets | {name: _text(value) for name, value in others.items()}
+    return {"data": describe_data(record)} | sets | settings_of(record)
 
 
 def _text(value: Any, joint: str = ", ") -> str:

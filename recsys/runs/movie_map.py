@@ -20,6 +20,7 @@ Kind = Literal["taste", "learned"]
 LANDMARKS = 700
 NEIGHBOURS = 15
 ANCHORS = 3
+NAME_ROOM = (0.3, 0.11)  # of the map's width and height
 STEPS, EARLY_STEPS, EXAGGERATION, MOMENTUM = 200, 50, 4.0, 0.8
 
 
@@ -74,6 +75,19 @@ def movie_map(run: MovieRun, kind: Kind = "taste", places: np.ndarray | None = N
     best_known = np.argsort(-run.movies[COUNT].to_numpy(), kind="stable")
     rows = best_known[vectors.any(axis=1)[best_known]][:LANDMARKS]
     return MovieMap(run, vectors, rows, lay_out(vectors[rows]) if places is None else places)
+
+
+def signposts(points: pd.DataFrame) -> pd.DataFrame:
+    """The points to name on a map: going down the table, each that is clear of all those named before."""
+    places, named = points[["x", "y"]].to_numpy(), []
+    room, free = (
+        (points[["x", "y"]].max() - points[["x", "y"]].min()).to_numpy() * NAME_ROOM,
+        np.ones(len(points), bool),
+    )
+    while free.any():
+        named.append(first := free.argmax())
+        free &= (np.abs(places - places[first]) > room).any(axis=1)
+    return points.iloc[named]
 
 
 def lay_out(vectors: np.ndarray) -> np.ndarray:

@@ -1,0 +1,151 @@
+"""The table of runs, and renaming, deleting and activating them."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import pandas as pd
+import streamlit as st
+
+from recsys.evaluation.compare import METRIC_LABELS, settings_of
+from recsys.runs import store
+from recsys.runs.archive import RunRecord
+from recsys.runs.standings import Standings, describe_sets, standings
+from recsys.text import to_csv
+from recsys.ui import figures
+from recsys.ui.access import read_only
+from recsys.ui.charts import ACCENT, NEUTRAL, learning_curves
+from recsys.ui.display import action, plain, say
+from recsys.ui.figures import Row, Scale, cell, interval, number
+
+CHOSEN = "run-in-hand"
+GLOSSARY = {
+    "movielens": """
+- **NDCG@10** is 1 when a user's held-out likes fill the top of their list, and 0 when none is in it.
+- **Recall@10** is the share of those likes in the list, and **hit rate** the share of users with any.
+- **Coverage** is the share of the catalogue in anyone's list. **Novelty** rises with less-seen movies.
+- **RMSE** is the error of the predicted stars. Lower is better.
+""",
+    "criteo": """
+- **AUC** is the chance that a clicked row outscores one that was not. Guessing gives 0.5.
+- **Log loss** is the error of the probabilities. Lower is better.
+- **Calibration** is predicted clicks over real ones, so 1 is right. Its **error** is the mean gap by tenth.
+""",
+}
+
+
+def show(records: Sequence[RunRecord]) -> None:
+    """`records` are one task's, newest first."""
+    task, groups = records[0].task, standings(records)
+    active = store.active_run(task)
+    for group in groups:
+        st.subheader(plain(group.title))
+        st.caption(plain(f"{group.method} Under each figure is its 95% interval."))
+        _table(group, active)
+    everything = pd.concat(group.table.assign(data=group.title, method=group.method) for group in groups)
+    with st.container(horizontal=True):
+        st.download_button(
+            "Download CSV", to_csv(everything), "runs.csv", "text/csv", icon=":material/download:"
+        )
+        with st.popover("What the figures mean", type="tertiary"):
+            st.markdown(GLOSSARY[task])
+            st.markdown("Two intervals can overlap though one run is surely better. **Compare** tells.")
+    with st.container(border=True):
+        _one_run(records, active)
+
+
+def show_unreadable() -> None:
+    """Each run that cannot be read, with its cause and a way to be rid of it."""
+    for name, message in store.unreadable_runs().items():
+        say(message, "warning")
+        if not read_only():
+            _delete_control(name, f"Delete {plain(name)}")
+
+
+def choose_run(label: str, records: Sequence[RunRecord], usual: str | None, key: str) -> RunRecord:
+    """A box of runs, which starts at `usual` and returns there if the chosen run has gone."""
+    by_name = {record.name: record for record in records}
+    key = f"{key}-{records[0].task}"
+    if st.session_state.get(key) not in by_name:
+        st.session_state[key] = usual if usual in by_name else records[0].name
+    return by_name[st.selectbox(label, list(by_name), key=key, persist_state="session", width=320)]
+
+
+def _table(group: Standings, active: str | None) -> None:
+    records, headline, entries = {each.name: each for each in group.records}, group.metrics[0], []
+    for entry in group.table.to_dict("records"):
+        value, low, high = (entry[headline + ending] for ending in ("", " low", " high"))
+        colour = ACCENT if entry["kind"] == "run" else NEUTRAL
+        entries.append((entry, Row("", value, "", colour=colour, low=low, high=high)))
+    scale, rows = Scale.of(row for _, row in entries), []
+    for entry, row in entries:
+        name = entry["name"]
+        if entry["kind"] == "run":
+            label = cell(name, describe_sets(records[name]), "active" if name == active else "")
+        else:
+            label = cell(name, "baseline")
+        first, *others = (
+            cell(number(entry[m]), interval(entry[f"{m} low"], entry[f"{m} high"], ".3f"))
+            for m in group.metrics
+        )
+        rows.append([label, first, scale.track(row), *others])
+    first, *others = (METRIC_LABELS.get(metric, metric) for metric in group.metrics)
+    figures.table(f"Runs on {group.title}", ["Run", first, "", *others], rows)
+
+
+def _one_run(records: Sequence[RunRecord], active: str | None) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        record = choose_run("Run", records, active, CHOSEN)
+        if not read_only():
+            _controls(record, active)
+    settings, curves = st.columns(2, gap="large")
+    with settings:
+        created = datetime.fromisoformat(record.created)
+        facts = {"trained": f"{created:%d %b %Y, %H:%M} UTC, in {record.details['seconds']:.0f} s"}
+        facts |= {f"{side} sets": ", ".join(record.config[side]) or "none" for side in ("wide", "deep")}
+        others = [f"{name} {value}" for name, value in settings_of(record).items() if value != "default"]
+        facts["settings"] = " · ".join(others)
+        for name, text in facts.items():
+            st.markdown(f":gray[{name.capitalize()}]  \n{plain(text)}")
+    with curves:
+        learning_curves(record.details["curve"], height=240)
+
+
+def _controls(record: RunRecord, active: str | None) -> None:
+    name = record.name
+    st.button(
+        "Activate", icon=":material/play_arrow:", on_click=_activate, args=(name,), disabled=name == active
+    )
+    # The keys hold the name, so that a popover closes once its run is renamed or gone.
+    with (
+        st.popover("Rename", icon=":material/edit:", key=f"rename-{name}"),
+        st.form(f"form-{name}", border=False),
+    ):
+        st.text_input("New name", name, key=f"new-name-{name}")
+        st.form_submit_button("Save name", on_click=_rename, args=(record,))
+    _delete_control(name, "Delete")
+
+
+def _delete_control(name: str, label: str) -> None:
+    with st.popover(label, icon=":material/delete:", key=f"delete-{name}"):
+        st.markdown(f"Delete **{plain(name)}**? This cannot be undone.")
+        st.button("Delete for good", type="primary", on_click=_delete, args=(name,), key=f"confirm-{name}")
+
+
+@action
+def _activate(name: str) -> str:
+    store.activate(name)
+    return f"Run {name!r} is now active."
+
+
+@action
+def _rename(record: RunRecord) -> str:
+    new = st.session_state[f"new-name-{record.name}"].strip()
+    store.rename(record.name, new)
+    st.session_state[f"{CHOSEN}-{record.task}"] = store.read_record(new).name
+    return f"Run {record.name!r} is now called {new!r}."
+
+
+@action
+def _delete(name: str) -> str:
+    store.delete(name)
+    return f"Run {name!r} is deleted."
