@@ -158,14 +158,13 @@ class MovieRun:
 
     def predict_rating(self, who: object, movies: Iterable[object]) -> np.ndarray:
         """Stars for each movie, for a user id or for someone's ratings."""
-        rows = np.array(
-            [
-                self._table.ids.row(movie, "movies")
-                for movie in (movies if pd.api.types.is_list_like(movies) else [movies])
-            ],
-            int,
-        )
-        return stars.predict(self.arrays["stars"], self._person(who).history, rows)
+        return stars.predict(self.arrays["stars"], self._person(who).history, self._rows(movies))
+
+    def feature_arrays(self, who: object, movies: Iterable[object]) -> Arrays:
+        """What the exported SavedModel takes, to score some movies for a user id or someone's ratings."""
+        context = self.ranker.context(self._person(who).history).on(self._rows(movies)[None])
+        arrays = self.ranker.model.layout.arrays(context)
+        return {name.replace("/", "_"): values[0] for name, values in arrays.items()}
 
     def similar(self, movie: object, n: int = 10) -> pd.DataFrame:
         """The movies most like one: movieId, title, year, genres, and a similarity of at most 1."""
@@ -174,6 +173,10 @@ class MovieRun:
         similarity = (self.ranker.likeness @ self.ranker.likeness[row])[others].astype(float)
         best = best_first(similarity, Options(n).n)
         return pd.DataFrame(self._table.describe(others[best]) | {"similarity": similarity[best]})
+
+    def _rows(self, movies: Any) -> np.ndarray:
+        given = movies if pd.api.types.is_list_like(movies) else [movies]
+        return np.array([self._table.ids.row(movie, "movies") for movie in given], int)
 
     def _person(self, who: object, today: bool = False) -> Person:
         if isinstance(who, Mapping | pd.DataFrame):

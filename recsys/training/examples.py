@@ -12,7 +12,7 @@ import numpy as np
 from features import sketch
 from features.catalogue import Catalogue
 from features.histories import WINDOW, Histories
-from features.layout import Layout, count
+from features.layout import SIDES, Layout, count
 from features.log import DISLIKED, LIKED, RatingLog, spans
 from features.sets import Arrays, Context
 from recsys.config import MovieConfig
@@ -120,6 +120,32 @@ def build(
                 done += filled
                 advance(done / len(points))
     return examples
+
+
+Builder = Callable[[RatingLog, Catalogue, Layout, Points, MovieConfig, Callable[[float], None]], Arrays]
+
+
+def shared_builder(whole: Layout) -> Builder:
+    """A `build` that counts once, for runs that differ only in which of `whole`'s sets they use."""
+    counted: Arrays = {}
+
+    def pick(
+        log: RatingLog,
+        catalogue: Catalogue,
+        layout: Layout,
+        points: Points,
+        config: MovieConfig,
+        advance: Callable[[float], None],
+    ) -> Arrays:
+        if not counted:
+            counted.update(build(log, catalogue, whole, points, config, advance))
+        unused = {cross.name for _, cross in whole.crosses} - {cross.name for _, cross in layout.crosses}
+        batch = {name: values for name, values in counted.items() if name.split("/")[0] not in unused}
+        for side in SIDES:
+            batch[side] = batch[side].compress(np.isin(whole.columns(side), layout.columns(side)), axis=2)
+        return batch
+
+    return pick
 
 
 def _with_negatives(

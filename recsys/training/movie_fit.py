@@ -31,7 +31,8 @@ def fit_movies(
     layout: Layout,
     config: MovieConfig,
     report: Reporter,
-    warm: WarmStart | None = None,
+    warm: WarmStart | None,
+    builder: examples.Builder,
 ) -> tuple[MovieModel, dict[str, object]]:
     """The model of the best epoch, and facts about its training."""
     rng = np.random.default_rng(config.seed)
@@ -42,7 +43,7 @@ def fit_movies(
             "dislike. Give a dataset with several ratings for each user."
         )
     points = points[rng.permutation(len(points))]
-    batch = examples.build(
+    batch = builder(
         log,
         catalogue,
         layout,

@@ -31,7 +31,7 @@ from recsys.runs import store
 from recsys.runs.movie_dataset import dataset_of, pack_tags
 from recsys.runs.movie_run import STATISTIC, MovieRun
 from recsys.runs.movie_table import pack_movies
-from recsys.training import movie_warm
+from recsys.training import examples, movie_warm
 from recsys.training.choice import choose_sets
 from recsys.training.movie_fit import fit_movies
 from recsys.training.movie_measure import fit_shortlist, measure
@@ -43,8 +43,10 @@ def train_movielens(
     name: str | None = None,
     replace: bool = False,
     activate: bool = True,
+    save: bool = True,
     warm_start: str | None = None,
     data_of: str | None = None,
+    builder: examples.Builder = examples.build,
     report: Reporter = silent,
     **settings: Any,
 ) -> MovieRun:
@@ -52,7 +54,7 @@ def train_movielens(
 
     `data` is a folder, a zip, a file or a dataset's name; the default is MovieLens Small. `data_of` names
     a run whose own copy of its data is used instead. With `warm_start`, that run's weights and settings are
-    the starting point.
+    the starting point. `builder` counts the examples; an ablation's variants share one.
     """
     started = time.perf_counter()
     base = MovieRun.load(warm_start) if warm_start else None
@@ -81,7 +83,9 @@ def train_movielens(
     catalogue = Catalogue.build(dataset.movies, _tags_of(dataset, parts.training), counts)
 
     warm = partial(movie_warm.carry_over, base, layout, catalogue) if base else None
-    model, details = fit_movies(parts.training, catalogue, layout, config, within(report, 0.05, 0.8), warm)
+    model, details = fit_movies(
+        parts.training, catalogue, layout, config, within(report, 0.05, 0.8), warm, builder
+    )
 
     needs = [*layout.needs, *sketch.NEEDS, *stars.NEEDS]
     statistics = count(needs, parts.training, catalogue)
@@ -113,7 +117,9 @@ def train_movielens(
         baselines={each: evaluation.summary(each) for each in evaluation.recommenders if each != MODEL},
         details=details | {"seconds": time.perf_counter() - started},
     )
-    return MovieRun(store.save_run(record, arrays, name=name, replace=replace, activate=activate), arrays)
+    if save:
+        record = store.save_run(record, arrays, name=name, replace=replace, activate=activate)
+    return MovieRun(record, arrays)
 
 
 def _tags_of(dataset: MovieData, training: RatingLog) -> pd.DataFrame:

@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+
+from features.histories import Histories
+from features.layout import Layout, count
+from features.registry import movie_sets
+from features.sets import Context
+from features.statistics import taste
+from features.statistics.passages import AFTER_LATEST
+from features.statistics.popularity import LOG_COUNT, MEAN, POPULARITY
+
+DAY = 86_400
+EVERYTHING = Layout(movie_sets())
+
+
+@pytest.fixture
+def log(make_log):
+    """Four horror fans go from 0 and 2 to 4, and four comedy fans from 1 and 3 to 5, a year later."""
+    fans = [
+        [(movie + kind, 5, (365 * kind + day) * DAY) for day, movie in enumerate((0, 2, 4))]
+        for kind in (0, 1)
+    ]
+    return make_log(*fans * 4)
+
+
+def context_for(log, catalogue, history):
+    return Context(catalogue, count(EVERYTHING.needs, log, catalogue), history, np.arange(12)[None])
+
+
+def typed(ratings):
+    return Histories.of(
+        np.array(list(ratings)), np.array(list(ratings.values())), np.full(len(ratings), np.nan)
+    )
+
+
+def column(context, name):
+    side = next(side for side in ("wide", "deep") if name in EVERYTHING.columns(side))
+    return EVERYTHING.arrays(context)[side][0, :, EVERYTHING.columns(side).index(name)]
+
+
+def test_vocabularies_hold_only_what_has_support(catalogue):
+    assert catalogue.facets["movie"].labels.tolist() == ["0", "1", "2"]
+    assert catalogue.facets["tag"].labels.tolist() == ["gory", "slow"]
+    assert catalogue.facets["tag"].vectors[:3] == pytest.approx(np.array([[1, 0], [0, 0], [0.5**0.5] * 2]))
+
+
+def test_counts_are_rescaled_to_all_users_and_means_are_shrunk(log, catalogue):
+    traits = POPULARITY.fit(log, catalogue, 1.25)["traits"]
+    assert traits[[0, 11], LOG_COUNT] == pytest.approx([np.log(6), 0])
+    assert traits[[0, 11], MEAN] == pytest.approx([4 * 1.5 / 9, 0])
+
+
+def test_passages_vote_for_what_others_rated_nearby(log, catalogue):
+    votes = AFTER_LATEST.votes(context_for(log, catalogue, typed({0: 5.0})))[0]
+    # The middle of each fan's one passage is movie 2, and the vote peaks four places after that.
+    assert votes[[0, 2, 4]] == pytest.approx(np.exp([-5 / 6, -4 / 6, -3 / 6]), rel=1e-5)
+    assert not np.delete(votes, [0, 2, 4]).any()
+
+
+def test_a_users_own_passages_do_not_vote(make_log, catalogue):
+    log = make_log([(0, 5, 1), (6, 5, 2)], [(0, 5, 1), (8, 5, 2)])
+    own = Histories.before(log, np.array([0]), np.array([2]))
+    assert np.flatnonzero(AFTER_LATEST.votes(context_for(log, catalogue, own))).tolist() == [0, 8]
+
+
+def test_credit_goes_to_the_movie_that_matched_and_adds_up(log, catalogue):
+    context, weights = context_for(log, catalogue, typed({0: 5.0, 1: 5.0})), np.array([1.0, 0.5, 0.25])
+    credit = AFTER_LATEST.credit(context, weights)
+    assert context.histories.movies[0, credit[[4, 5]].argmax(axis=1)].tolist() == [0, 1]
+    assert credit.sum(axis=1) == pytest.approx(
+        weights @ np.concatenate(AFTER_LATEST.columns(context)), abs=1e-5
+    )
+
+
+def test_embeddings_have_the_angles_of_an_exact_svd(make_log):
+    rated = np.random.default_rng(0).random((30, 12)) < 0.4
+    log = make_log(*([(movie, 4, 0) for movie in np.flatnonzero(row)] for row in rated))
+    scaled = rated * (rated.sum(axis=1, keepdims=True) + 5.0) ** -0.25 * (rated.sum(axis=0) + 3.0) ** -0.2
+    _, singular, axes = np.linalg.svd(scaled, full_matrices=False)
+    exact = axes.T * np.sqrt(singular**2 / (singular**2 + singular[8] ** 2))
+    ours = taste.embed(log, 12)
+    assert ours @ ours.T == pytest.approx(exact @ exact.T, abs=1e-3)
+
+
+@pytest.mark.parametrize(("day", "horror", "comedy"), [(0, 0, 0), (100, 4, 0), (365, 4, 0), (900, 4, 4)])
+def test_trends_count_only_ratings_before_now(log, catalogue, make_log, day, horror, comedy):
+    someone = make_log([(6, 4, -DAY), (7, 4, day * DAY)])
+    context = context_for(log, catalogue, Histories.before(someone, np.array([0]), np.array([2])))
+    assert np.expm1(column(context, "trend/ratings in all time")[:2]) == pytest.approx([horror, comedy])
+
+
+def test_the_mean_rating_by_genre_and_era_is_relative_to_the_usual(log, catalogue):
+    context = context_for(log, catalogue, typed({0: 5.0, 2: 5.0, 1: 3.0}))
+    # The usual is (1.5 + 1.5 - 0.5) / 5 = 0.5 above neutral, and each mean has two more ratings of doubt.
+    assert column(context, "user_stats/stars for genre and era")[[10, 11]] == pytest.approx([2 / 4, -1 / 3])
+
+
+@pytest.mark.parametrize("ratings", [{}, {0: 0.5}, {11: 5.0}, {0: 5.0, 1: 1.0, 2: 3.0}])
+def test_every_column_is_finite_even_for_unrated_movies(log, catalogue, ratings):
+    arrays = EVERYTHING.arrays(context_for(log, catalogue, typed(ratings)))
+    assert all(np.isfinite(values).all() for values in arrays.values())
+    assert arrays["deep"].shape == (1, 12, len(EVERYTHING.columns("deep")))

@@ -1,0 +1,74 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from features.layout import Layout
+from recsys.config import MovieConfig
+from recsys.training import examples
+
+
+def build(run, log, points, layout=None, builder=examples.build):
+    layout = layout or run.ranker.model.layout
+    return builder(log, run.ranker.catalogue, layout, points, MovieConfig(), lambda done: None)
+
+
+def one_point(log, user, known):
+    return examples.Points(np.array([user]), log.starts[[user]] + known, np.array([True]), np.array([0.5]))
+
+
+def test_later_ratings_change_no_feature_of_an_earlier_example(movie_run):
+    log = movie_run.log
+    user = int(log.lengths.argmax())
+    point = one_point(log, user, 12)
+    movies, stars, times = log.movies.copy(), log.stars.copy(), log.times.copy()
+    rows = np.arange(point.ends[0], log.starts[user + 1])
+    stars[rows], times[rows] = 5.5 - stars[rows], times[rows] + 10**9
+    movies[rows[examples.TARGETS :]] = movies[rows[examples.TARGETS :]][::-1]
+    before = build(movie_run, log, point)
+    after = build(movie_run, replace(log, movies=movies, stars=stars, times=times), point)
+    assert [name for name in before if not np.array_equal(before[name], after[name])] == ["gains"]
+
+    stars[rows[0] - 1] = 5.5 - round(stars[rows[0] - 1])
+    assert not np.array_equal(build(movie_run, replace(log, stars=stars), point)["deep"], before["deep"])
+
+
+def test_an_example_is_not_counted_into_its_own_features(movie_run):
+    log, layout = movie_run.log, movie_run.ranker.model.layout
+    alone = log.of_users(np.arange(log.user_count) == 3)
+    wide = build(movie_run, alone, one_point(alone, 3, 5))["wide"]
+    counted = [
+        name.startswith(("recent_movies", "liked_movies", "movie_bias")) for name in layout.columns("wide")
+    ]
+    assert not wide[..., counted].any()
+    assert build(movie_run, log, one_point(log, 3, 5))["wide"][..., counted].any()
+
+
+def test_negatives_are_drawn_as_often_as_their_chances_say():
+    chances = np.random.default_rng(0).random(70).astype(np.float32) * (np.arange(70) % 3 > 0)
+    drawn, totals = examples._draw(np.tile(chances, (500, 1)), 10, (np.arange(500) + 0.5) / 500)
+    assert np.bincount(drawn.ravel(), minlength=70) / 5000 == pytest.approx(chances / chances.sum(), abs=3e-4)
+    assert totals == pytest.approx(chances.sum())
+
+
+def test_heavy_raters_give_more_points_but_not_in_proportion(movie_run):
+    log = movie_run.log
+    points = examples.choose_points(log, 8, np.random.default_rng(0))
+    assert (log.starts[points.users] < points.ends).all() and (
+        points.ends < log.starts[points.users + 1]
+    ).all()
+    given, heavy = np.bincount(points.users, minlength=log.user_count), log.lengths > np.median(log.lengths)
+    assert (
+        1
+        < given[heavy].mean() / given[~heavy].mean()
+        < log.lengths[heavy].mean() / log.lengths[~heavy].mean()
+    )
+
+
+def test_a_shared_builder_gives_what_counting_afresh_would(movie_run):
+    whole, point = movie_run.ranker.model.layout, one_point(movie_run.log, 3, 5)
+    part = Layout(whole.sets[1::2])
+    shared = build(movie_run, movie_run.log, point, part, examples.shared_builder(whole))
+    fresh = build(movie_run, movie_run.log, point, part)
+    assert shared.keys() == fresh.keys()
+    assert all(np.array_equal(shared[name], fresh[name]) for name in fresh)

@@ -1,0 +1,158 @@
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from features.registry import movie_sets
+from recsys.datasets.generated import generate_movielens
+from recsys.errors import RecsysError
+from recsys.evaluation.splits import rating_log, split
+from recsys.runs import store
+from recsys.runs.movie_dataset import dataset_of
+from recsys.runs.movie_run import MovieRun
+from recsys.runs.people import dataset_user
+from recsys.training.movielens import train_movielens
+
+QUICK = {"points": 3, "epochs": 1}
+
+
+@pytest.fixture(scope="module")
+def tiny():
+    return generate_movielens(users=40, movies=80, ratings=1000, seed=1)
+
+
+def test_it_learns_the_planted_tastes(movie_run):
+    assert movie_run.metrics["ndcg@10"]["low"] > movie_run.baselines["popularity"]["ndcg@10"]["high"]
+    assert movie_run.metrics["rmse"]["high"] < movie_run.log.stars.std()
+
+
+def test_l1_leaves_the_learned_crosses_sparse(movie_run):
+    weights = movie_run.ranker.model.weights
+    assert (weights["liked_movie_x_movie"] != 0).mean() < 0.2
+    assert weights["liked_genre_x_genre"].any()
+
+
+def test_a_seed_decides_the_lists_and_a_reloaded_run_gives_them_without_its_files(tmp_path, movie_folder):
+    folder = shutil.copytree(movie_folder, tmp_path / "copy")
+    first = train_movielens(folder, name="first", **QUICK).recommend_all()
+    shutil.rmtree(folder)
+    pd.testing.assert_frame_equal(MovieRun.load("first").recommend_all(), first, check_exact=True)
+    pd.testing.assert_frame_equal(
+        train_movielens(data_of="first", **QUICK).recommend_all(), first, check_exact=True
+    )
+    assert not train_movielens(data_of="first", seed=1, **QUICK).recommend_all().equals(first)
+
+
+def test_served_scores_equal_the_trainers(movie_run):
+    from recsys.model.losses import ranking_loss
+    from recsys.model.optimisers import Adam
+    from recsys.model.trainer import Recipe, Trainer
+
+    model, listed = movie_run.ranker.model, movie_run.recommend(movie_run.users[0], n=30)
+    rows = pd.Index(movie_run.movies["movieId"]).get_indexer(listed["movieId"])
+    context = movie_run.ranker.context(dataset_user(movie_run.log, 0).history).on(rows[None])
+    trainer = Trainer(model.network, model.weights, Recipe(ranking_loss, Adam(0), Adam(0)), seed=0)
+    assert trainer.logits(model.inputs(context)) == pytest.approx(listed["score"].to_numpy(), abs=1e-4)
+
+
+def test_held_out_ratings_reach_neither_the_weights_nor_the_measured_lists(tiny):
+    held = split(rating_log(tiny.ratings)).held_out
+    codes = [tiny.ratings[name].cat.codes for name in ("userId", "movieId")]
+    hidden = pd.MultiIndex.from_arrays(codes).isin(list(zip(held.users, held.movies, strict=True)))
+    flipped = tiny.ratings.assign(rating=tiny.ratings["rating"].mask(hidden, 5.5 - tiny.ratings["rating"]))
+    tags = tiny.ratings.loc[hidden, ["userId", "movieId"]].astype(str).assign(tag="answer")
+    changed = replace(tiny, ratings=flipped, tags=pd.concat([tiny.tags, tags], ignore_index=True))
+    one, other = (train_movielens(data, **QUICK) for data in (tiny, changed))
+    assert all(
+        np.array_equal(w, other.ranker.model.weights[name]) for name, w in one.ranker.model.weights.items()
+    )
+    assert one.evaluation.lists().equals(other.evaluation.lists())
+    assert not one.recommend_all().equals(other.recommend_all())
+
+
+@pytest.mark.parametrize("only", movie_sets(), ids=lambda each: each.name)
+def test_each_set_trains_and_explains_on_its_own(tiny, only):
+    run = train_movielens(tiny, **{"wide": "none", "deep": "none", only.side: only.name}, **QUICK)
+    listed = run.recommend(run.users[0], explain=True)
+    assert [set(parts) for parts in listed["parts"]] == [{"baseline", only.name}] * 10
+    assert [sum(parts.values()) for parts in listed["parts"]] == pytest.approx(listed["score"], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"wide": "none", "deep": []}, "No feature sets"),
+        ({"wide": "taste"}, "no wide feature set 'taste'.*liked_movies"),
+        ({"epochs": 0}, "epochs = 0"),
+        ({"epoch": 2}, "epoch = 2"),
+        ({"learning_rate": 1e30}, "Lower the learning rate"),
+    ],
+)
+def test_bad_settings_are_named_and_save_nothing(tiny, settings, message):
+    with pytest.raises(RecsysError, match=message):
+        train_movielens(tiny, **settings)
+    assert store.list_runs() == []
+
+
+def test_without_dates_genres_or_tags_only_what_needs_them_is_off(tiny):
+    movies = tiny.movies.assign(genres="", year=np.nan)
+    bare = replace(tiny, ratings=tiny.ratings.drop(columns="timestamp"), movies=movies, tags=tiny.tags[:0])
+    run = train_movielens(bare, **QUICK)
+    assert {each.name for each in movie_sets()} - {each.name for each in run.sets} == {"trend"}
+    assert "trend is off" in run.record.data["notices"][-1]
+    assert run.as_of() is None
+    assert np.isfinite(run.recommend_all()[["score", "predicted_rating"]]).all(axis=None)
+
+
+def test_a_handful_of_ratings_trains_or_says_why_not(tmp_path):
+    (tmp_path / "ratings.csv").write_text("userId,movieId,rating,timestamp\nann,a,5,1\nbob,b,4,2\n")
+    with pytest.raises(RecsysError, match="too little to learn from"):
+        train_movielens(tmp_path)
+    with (tmp_path / "ratings.csv").open("a") as file:
+        file.write("ann,c,5,3\nbob,a,5,4\n")
+    run = train_movielens(tmp_path)
+    assert run.recommend("ann")["movieId"].tolist() == ["b"]
+    assert run.evaluation.lists().empty
+
+
+def test_a_run_holds_its_data(movie_run, movie_data):
+    copy = dataset_of(movie_run)
+    pd.testing.assert_frame_equal(copy.ratings, movie_data.ratings)
+    pd.testing.assert_frame_equal(copy.movies, movie_data.movies)
+    pd.testing.assert_frame_equal(copy.tags, movie_data.tags)
+
+
+def test_a_warm_start_keeps_what_was_learned_and_takes_in_new_movies(workspace, movie_run):
+    newer = generate_movielens(users=170, movies=330, ratings=7500, seed=0)
+    still = {"points": 3, "epochs": 1, "learning_rate": 1e-9, "wide_rate": 1e-9}
+    warm, cold = train_movielens(newer, warm_start="base", **still), train_movielens(newer, **still)
+    assert warm.metrics["ndcg@10"]["low"] > cold.metrics["ndcg@10"]["high"]
+    assert 330 in warm.recommend(ratings={1: 5}, n=330)["movieId"].to_numpy()
+
+    def by_movie(run):
+        return pd.DataFrame(
+            run.ranker.model.weights["movie_embedding"], run.ranker.catalogue.facets["movie"].labels
+        )
+
+    old, new = by_movie(movie_run).align(by_movie(warm), join="inner")
+    assert len(old) and new.to_numpy() == pytest.approx(old.to_numpy(), abs=0.03)
+    with pytest.raises(RecsysError, match="layers"):
+        train_movielens(newer, warm_start="base", layers=[8])
+
+
+def test_the_export_gives_our_scores_in_a_fresh_process(movie_run, tmp_path):
+    from recsys.runs.movie_export import export_movies
+
+    export_movies(movie_run, tmp_path / "model")
+    listed = movie_run.recommend(movie_run.users[4], n=7)
+    np.savez(tmp_path / "inputs.npz", **movie_run.feature_arrays(movie_run.users[4], listed["movieId"]))
+    script = (
+        "import numpy, tensorflow; model = tensorflow.saved_model.load('model');"
+        "print(*model.signatures['serving_default'](**numpy.load('inputs.npz'))['score'].numpy())"
+    )
+    printed = subprocess.check_output([sys.executable, "-I", "-c", script], cwd=tmp_path, text=True)
+    assert list(map(float, printed.split())) == pytest.approx(listed["score"], abs=1e-4)
