@@ -6,6 +6,7 @@ import streamlit as st
 
 WIDE, DEEP, GOOD, BAD, ACCENT, NEUTRAL = "#d9822b", "#3d8bc9", "#3a9d77", "#c8556d", "#8d72c9", "#8b8f98"
 SIDE_COLOURS = {"wide": WIDE, "deep": DEEP}
+COLOURS = SIDE_COLOURS | {"good": GOOD, "bad": BAD, "accent": ACCENT, "neutral": NEUTRAL}  # as CSS variables
 LOSSES = {"train_loss": "Training", "validation_loss": "Validation"}
 
 

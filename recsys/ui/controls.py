@@ -46,7 +46,14 @@ def set_toggles(sets: Sequence[Declared], on: Collection[str], key: str) -> dict
             st.session_state.update({keys[name]: name in presets[picked] for name in keys})
 
     st.segmented_control(
-        "Presets", list(presets), key=preset, on_change=apply, label_visibility="collapsed", width="stretch"
+        "Presets",
+        list(presets),
+        key=preset,
+        on_change=apply,
+        label_visibility="collapsed",
+        width="stretch",
+        size="small",
+        wrap=False,
     )
     with st.container(gap="xxsmall", key=f"toggles-{key}"):
         for side, (title, colour, verb) in SIDES.items():

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import gc
+import pkgutil
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
+from threadpoolctl import threadpool_limits
 
 from recsys.runs import store
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from recsys.runs.movie_run import MovieRun
 
 MAX_LOADED = 3  # the active run, and two being compared
+CLASSES = {"movielens": "recsys.runs.movie_run:MovieRun", "criteo": "recsys.runs.click_run:ClickRun"}
 
 
 def movie_run(name: str) -> MovieRun:
@@ -37,13 +40,9 @@ def title_index(run: MovieRun) -> TitleIndex:
 @st.cache_resource(max_entries=MAX_LOADED, show_spinner=False)
 def _load(task: store.Task, name: str, run_id: str) -> Any:
     gc.collect()  # A run that left the cache may be held by a cycle, and the collector does not see its size.
-    if task == "criteo":
-        from recsys.runs.click_run import ClickRun
-
-        return ClickRun.load(name)
-    from recsys.runs.movie_run import MovieRun
-
-    return MovieRun.load(name)
+    run = pkgutil.resolve_name(CLASSES[task]).load(name)
+    threadpool_limits(1)  # A list's products are small: threads only wait for each other, or for a trainer.
+    return run
 
 
 @st.cache_resource(max_entries=1, show_spinner=False)

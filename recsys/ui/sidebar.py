@@ -1,14 +1,22 @@
-"""The sidebar of the movie pages."""
+"""The sidebar of the movie pages: the active run, its feature sets as toggles, and retraining."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import streamlit as st
 
 from features.registry import movie_sets
+from recsys.config import MovieConfig
 from recsys.runs import store
 from recsys.runs.movie_run import MovieRun
-from recsys.ui import loading
-from recsys.ui.controls import set_toggles
+from recsys.ui import first_start, job_panel, loading
+from recsys.ui.access import read_only
+from recsys.ui.controls import SIDES, set_toggles, settings_inputs
+from recsys.ui.display import errors_shown, plain, say
+from recsys.ui.verdict import show_verdict
+
+DAMAGE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -20,13 +28,91 @@ class Model:
 
     @property
     def off(self) -> tuple[str, ...]:
-        """The run's sets that are switched off, for a preview."""
+        """The run's sets that are switched off."""
         return tuple(each.name for each in self.run.sets if each.name not in self.chosen)
+
+    @property
+    def preview(self) -> tuple[str, ...]:
+        """`off`, unless that would leave the run nothing to rank with."""
+        return self.off if len(self.off) < len(self.run.sets) else ()
+
+    @property
+    def lacking(self) -> frozenset[str]:
+        """The sets that are switched on, but that the run was trained without."""
+        return self.chosen - {each.name for each in self.run.sets}
+
+    @staticmethod
+    def labels(names: Collection[str]) -> list[str]:
+        return [each.label for each in movie_sets() if each.name in names]
 
 
 def active_model() -> Model | None:
-    """Draw the sidebar for the active run."""
-    run = loading.movie_run(store.choose_run(None, "movielens"))
+    """Draw the sidebar for the active run. Without one, draw the first start and return None."""
+    if (name := store.active_run("movielens")) is None:
+        first_start.show()
+        return None
+    run = loading.movie_run(name)
     with st.sidebar:
-        chosen = set_toggles(movie_sets(), [each.name for each in run.sets], f"sets-{run.record.id}")
-    return Model(run, frozenset(chosen["wide"] + chosen["deep"]))
+        model = _sidebar(run)
+    with st.container():
+        if run.record.data["fallback"]:
+            first_start.older_edition_notice(run)
+    return model
+
+
+def _sidebar(run: MovieRun) -> Model:
+    data = run.record.data
+    with st.container(gap=None):
+        st.subheader("The model")
+        st.caption(plain(f"{run.name}, trained on {data['name']}{' (generated)' * data['generated']}"))
+    # These come first on the screen, but depend on what follows. Fixed places also spare the browser work.
+    retrain, job = st.container(), st.container()
+    sets = [each for each in movie_sets() if run.log.dated or not each.needs_dates]
+    chosen = set_toggles(sets, [each.name for each in run.sets], f"sets-{run.record.id}")
+    model = Model(run, frozenset(chosen["wide"] + chosen["deep"]))
+    with st.container():
+        if model.lacking:
+            st.caption(f":orange[Needs retraining:] {plain(', '.join(model.labels(model.lacking)))}")
+    if read_only():
+        st.caption("This app is shared read-only. The toggles give a preview, and nothing is saved.")
+        return model
+    before = run.config.model_dump(mode="json", exclude=set(SIDES))
+    settings = before | _settings(run.record.id, before)
+    with retrain:
+        _retrain_button(model, chosen | settings)
+    with job:
+        job_panel.job_panel("movielens", show_verdict)
+        for problem in _damaged_runs():
+            say(problem, "warning")
+    return model
+
+
+def _settings(run_id: str, before: dict[str, Any]) -> dict[str, Any]:
+    """What was typed under Training settings. Its inputs are left out until it is first opened."""
+    panel = st.expander("Training settings", icon=":material/settings:", key="settings", on_change="rerun")
+    if not panel.open and st.session_state.get("settings-opened") != run_id:
+        return {}
+    st.session_state["settings-opened"] = run_id
+    with panel:
+        return settings_inputs(MovieConfig, list(before), before, f"settings-{run_id}")
+
+
+def _retrain_button(model: Model, settings: dict[str, Any]) -> None:
+    clicked = st.button(
+        "Retrain",
+        icon=":material/model_training:",
+        type="primary" if model.off or model.lacking else "secondary",
+        disabled=not model.chosen or not job_panel.can_start(),
+        width="stretch",
+        key="retrain",
+    )
+    if clicked:
+        with errors_shown():
+            MovieConfig.of(**settings)
+            job_panel.start("movielens", settings | {"data_of": model.run.name})
+            st.rerun()
+
+
+@st.cache_data(ttl=DAMAGE_SECONDS, show_spinner=False)
+def _damaged_runs() -> list[str]:
+    return list(store.unreadable_runs().values())

@@ -1,0 +1,115 @@
+"""Movies and lists as the plain data that assets/cards.js draws."""
+
+import zlib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from features.columns import (
+    GENRE_SEPARATOR,
+    GENRES,
+    IMDB,
+    MOVIE,
+    PARTS,
+    REASONS,
+    SCORE,
+    STARS,
+    TITLE,
+    TMDB,
+    YEAR,
+)
+from recsys.personal.index import MovieId, TitleIndex
+from recsys.personal.titles import display_title
+from recsys.ranking.explain import BASELINE
+from recsys.ranking.ranker import LESS_KNOWN, VARIETY
+from recsys.runs.movie_run import MovieRun
+
+Card = dict[str, Any]
+
+# A tile takes the hue of the first of these that the movie has, so the most telling genres come first.
+HUES = {
+    "Horror": 355,
+    "Western": 26,
+    "Film-Noir": 225,
+    "Animation": 172,
+    "Sci-Fi": 205,
+    "War": 85,
+    "Musical": 305,
+    "Documentary": 150,
+    "Fantasy": 270,
+    "Romance": 335,
+    "Crime": 235,
+    "Comedy": 36,
+    "Adventure": 135,
+    "Action": 12,
+    "Thriller": 250,
+    "Drama": 190,
+}
+HUE_SPREAD = 24
+MOTIFS = 6
+SLIDERS = {LESS_KNOWN: "Less-known films", VARIETY: "Variety"}
+
+
+def film_cards(index: TitleIndex, movie_ids: Iterable[MovieId]) -> list[Card]:
+    """What every card has: title, year, genres, links and a tile."""
+    rows = index.movies.iloc[[index.row(movie) for movie in movie_ids]]
+    columns = (rows[name].tolist() for name in (MOVIE, TITLE, YEAR, GENRES, IMDB, TMDB))
+    return [_film(*values) for values in zip(*columns, strict=True)]
+
+
+def list_cards(run: MovieRun, index: TitleIndex, listed: pd.DataFrame) -> list[Card]:
+    """Cards for a list made with `explain=True`."""
+    columns = (listed[name].tolist() for name in (STARS, SCORE, REASONS, PARTS))
+    return [
+        card | {"rank": rank, "stars": stars, "score": score, "reasons": reasons, "parts": _bars(run, parts)}
+        for rank, (card, stars, score, reasons, parts) in enumerate(
+            zip(film_cards(index, listed[MOVIE]), *columns, strict=True), 1
+        )
+    ]
+
+
+def moves(before: list[MovieId], after: list[MovieId]) -> list[dict[str, str] | None]:
+    """For each movie of `after`, a badge that says how it moved, or None if it kept its place."""
+    places = {movie: place for place, movie in enumerate(before)}
+
+    def badge(movie: MovieId, place: int) -> dict[str, str] | None:
+        if movie not in places:
+            return {"text": "New", "tone": "new"}
+        if (gain := places[movie] - place) == 0:
+            return None
+        return {"text": f"▲ {gain}", "tone": "good"} if gain > 0 else {"text": f"▼ {-gain}", "tone": "bad"}
+
+    return [badge(movie, place) for place, movie in enumerate(after)]
+
+
+def _film(movie: MovieId, title: str, year: float, genres: str, imdb: str, tmdb: str) -> Card:
+    held = [genre for genre in genres.split(GENRE_SEPARATOR) if genre]
+    chance = zlib.crc32(title.encode(errors="replace"))
+    hue = next((hue for genre, hue in HUES.items() if genre in held), chance % 360)
+    links = {
+        "IMDb": imdb.isdecimal() and f"https://www.imdb.com/title/tt{imdb.zfill(7)}/",
+        "TMDB": tmdb.isdecimal() and f"https://www.themoviedb.org/movie/{tmdb}",
+    }
+    return {
+        "id": str(movie),
+        "title": display_title(title),
+        "year": None if pd.isna(year) else int(year),
+        "genres": held,
+        "tmdb": tmdb,
+        "links": {site: address for site, address in links.items() if address},
+        "hue": hue + chance % HUE_SPREAD - HUE_SPREAD // 2,
+        "motif": chance // HUE_SPREAD % MOTIFS,
+    }
+
+
+def _bars(run: MovieRun, parts: Mapping[str, float]) -> list[dict[str, Any]]:
+    """Every part of a score, in the order of the chart: the baseline, wide, deep, then the sliders."""
+    named = {BASELINE: ("Baseline", "baseline")}
+    named |= {each.name: (each.label, each.side) for each in run.sets}
+    named |= {name: (label, "slider") for name, label in SLIDERS.items()}
+    order = list(named)
+    return [
+        {"label": named[name][0], "side": named[name][1], "value": parts[name]}
+        for name in sorted(parts, key=order.index)
+    ]

@@ -1,0 +1,126 @@
+"""A list as every page shows it: filters kept in the address, cards, the preview of toggles, and CSV."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from features.columns import MOVIE, SOURCE, YEAR
+from recsys.config import MAX_N
+from recsys.runs.movie_run import MovieRun
+from recsys.text import to_csv
+from recsys.ui import loading
+from recsys.ui.access import read_only
+from recsys.ui.card_data import list_cards, moves
+from recsys.ui.cards import Listener, show_cards
+from recsys.ui.display import plain, say
+from recsys.ui.sidebar import Model
+from recsys.ui.taste import counted
+
+DEFAULT_N = 10
+MAX_CARDS = 100
+MAX_NAMED = 4
+IN_ADDRESS: dict[str, Any] = {"bind": "query-params"}
+
+# A method of the run with its people filled in, such as partial(run.recommend, user).
+Recommender = Callable[..., pd.DataFrame]
+
+
+def filters(run: MovieRun) -> dict[str, Any]:
+    """The Filters button. Returns `n` and the other options of a list."""
+    known = run.movies[YEAR].dropna()
+    span = (int(known.min()), int(known.max())) if len(known) else (0, 0)
+    unset = {"n": DEFAULT_N, "genre": [], "years": span, "niche": 0.0, "variety": 0.0}
+    with st.popover("Filters", icon=":material/tune:", key="filters"):
+        n = st.number_input("Number of films", 1, MAX_N, DEFAULT_N, key="n", **IN_ADDRESS)
+        genres = st.multiselect("Genres", run.genres, placeholder="Any genre", key="genre", **IN_ADDRESS)
+        years = st.slider("Years", *span, span, key="years", **IN_ADDRESS) if span[0] < span[1] else span
+        niche = _dial("Less-known films", "niche", "Favour films that few people have rated")
+        variety = _dial("Variety", "variety", "Avoid films that resemble one further up the list")
+        st.button("Clear filters", type="tertiary", on_click=st.session_state.update, args=(unset,))
+    # The whole span is no filter, so that films without a year stay in.
+    narrowed = None if tuple(years) == span else tuple(years)
+    return {"n": n, "genres": genres, "years": narrowed, "niche": niche, "variety": variety}
+
+
+def download(model: Model, recommend: Recommender, options: dict[str, Any]) -> None:
+    """The CSV button. The file is made only when asked for, and has the columns of `recsys recommend`."""
+    off = model.preview
+    st.download_button(
+        "CSV",
+        lambda: to_csv(recommend(**options, off=off)),
+        "recommendations.csv",
+        "text/csv",
+        icon=":material/download:",
+        on_click="ignore",
+    )
+
+
+def show_list(
+    model: Model, recommend: Recommender, options: dict[str, Any], listener: Listener | None = None
+) -> None:
+    """The cards, and above them whatever makes this list differ from the run's plain one."""
+    run, index = model.run, loading.title_index(model.run)
+    shown = options | {"n": min(options["n"], MAX_CARDS)}
+    listed = recommend(**shown, off=model.preview, explain=True)
+    cards, after = list_cards(run, index, listed), listed[MOVIE].tolist()
+    notes = st.container(gap="xsmall")
+    with notes:
+        if model.off and not model.preview:
+            say(
+                "Every feature set of this model is off, so this is its usual list. Switch one on.", "warning"
+            )
+        if model.preview:
+            before = recommend(**shown)[MOVIE].tolist()
+            cards = [card | {"badge": move} for card, move in zip(cards, moves(before, after), strict=True)]
+            _preview_note(
+                model, [index.label(movie) for movie in before if movie not in after], before == after
+            )
+        if model.lacking:
+            say(f"{named(model.labels(model.lacking))}: not in this model, so it needs retraining.", "info")
+        if (listed[SOURCE] == "popular").any():
+            st.caption("These are simply popular films. Rate one or two, and the list becomes yours.")
+        if described := _described(options):
+            st.caption(f":material/tune: {plain(described)}")
+        if not cards:
+            say("No unseen film is left to suggest. Try more genres or years.", "info")
+    show_cards(cards, "list", listener=listener)
+    if options["n"] > len(cards) == MAX_CARDS:
+        st.caption(f"These are the first {MAX_CARDS}. The CSV has the whole list.")
+    elif options["n"] > len(cards) > 0:
+        st.caption(f"That is all: only {counted(len(cards), 'film')} to choose from.")
+
+
+def _dial(label: str, key: str, hint: str) -> float:
+    return st.slider(label, 0.0, 1.0, 0.0, 0.05, format="percent", help=hint, key=key, **IN_ADDRESS)
+
+
+def _preview_note(model: Model, dropped: list[str], same: bool) -> None:
+    effect = "The same films, in another order."
+    if same or dropped:
+        effect = "Nothing moved." if same else f"Dropped out: {named(dropped)}."
+    without = named(model.labels(model.off))
+    remedy = "" if read_only() else "Retrain to make it real."
+    st.warning(
+        f"**Preview** without {plain(without)}. {plain(effect)} {remedy}",
+        icon=":material/visibility:",
+    )
+
+
+def named(names: list[str]) -> str:
+    """Such as "A, B and C", or "A, B, C and 5 more"."""
+    if len(names) > MAX_NAMED:
+        names = [*names[: MAX_NAMED - 1], f"{len(names) - MAX_NAMED + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _described(options: dict[str, Any]) -> str:
+    """The filters in force, since the button hides them."""
+    pieces = [
+        " or ".join(options["genres"]),
+        options["years"] and "{} to {}".format(*options["years"]),
+        options["niche"] and f"less-known {options['niche']:.0%}",
+        options["variety"] and f"variety {options['variety']:.0%}",
+    ]
+    return " · ".join(filter(None, pieces))

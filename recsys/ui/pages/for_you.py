@@ -1,0 +1,109 @@
+"""A list for the person at the keyboard, from a few ratings or an export, alone or with others."""
+
+from functools import partial
+
+import streamlit as st
+
+from features.columns import RATING
+from recsys.personal.entries import RATED
+from recsys.ui import listing, loading
+from recsys.ui.access import read_only
+from recsys.ui.display import errors_shown, plain
+from recsys.ui.navigation import link
+from recsys.ui.personal import profiles, rating
+from recsys.ui.personal.importing import import_tab
+from recsys.ui.personal.profiles import Visitor
+from recsys.ui.sidebar import Model
+from recsys.ui.taste import counted
+
+TABS = ("Your list", "Import", "Your ratings", "Watch together")
+TAB = "tab"
+COLUMNS = (3, 7)
+MAX_PEOPLE = 12
+
+
+def show(model: Model) -> None:
+    run = model.run
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.title("For you", width="stretch")
+        visitor = profiles.choose(loading.title_index(run))
+    _catalogue_note(visitor)
+    own, bring, rated, together = st.tabs(TABS, key=TAB, on_change="rerun")
+    with own, errors_shown():
+        if own.open:
+            _your_list(model, visitor)
+    with bring, errors_shown():
+        if bring.open:
+            import_tab(visitor, run.record.id, then={TAB: TABS[0]})
+    with rated, errors_shown():
+        if rated.open:
+            rating.your_ratings(visitor)
+    with together, errors_shown():
+        if together.open:
+            _together(model, visitor)
+
+
+def _catalogue_note(visitor: Visitor) -> None:
+    year = visitor.index.latest_year
+    note = f"The catalogue has {counted(len(visitor.index.ids), 'film')}" + (
+        f", the newest from {year}." if year else "."
+    )
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        if read_only():
+            st.caption(f"{note} Your ratings are yours alone, and last until you reload or close this tab.")
+        else:
+            st.caption(note, width="content")
+            link("datasets", ":small[:primary[Switch to a larger edition]]")
+
+
+def _your_list(model: Model, visitor: Visitor) -> None:
+    films, picks = st.columns(COLUMNS, gap="medium")
+    with films:
+        rating.find_and_rate(visitor, model.run.record.id)
+    recommend = partial(model.run.recommend, ratings=visitor.ratings)
+    count = int(visitor.ratings[RATING].count())
+    title = f"From your {counted(count, 'rating')}" if count else "To begin with"
+
+    def hear(movie: str, opinion: str, stars: float | None) -> str:
+        """A card leaves the list at once, so say where it went."""
+        visitor.hear(movie, opinion, stars)
+        said = f"{stars:g} ★" if opinion == RATED else opinion
+        return f"{visitor.index.label(movie)}: {said}. You can change it under {TABS[2]}."
+
+    with picks:
+        listing.show_list(model, recommend, _toolbar(model, recommend, title), hear)
+
+
+def _together(model: Model, visitor: Visitor) -> None:
+    who, picks = st.columns(COLUMNS, gap="medium")
+    with who:
+        saved = visitor.store.names()
+        own = [visitor.name] if visitor.name in saved else []
+        names = st.multiselect("Profiles", saved, own, placeholder="Choose profiles", key="together-profiles")
+        typed = st.text_input(
+            "Users of the dataset", placeholder="Ids, with commas between", key="together-users"
+        )
+        st.caption(
+            "Films that none of you has seen, and none should dislike. The stars are the lowest of yours."
+        )
+    with picks, errors_shown():
+        ids = [text.strip() for text in typed.split(",") if text.strip()]
+        users = list(dict.fromkeys(model.run.user_id(text) for text in ids))
+        if not 2 <= len(names) + len(users) <= MAX_PEOPLE:
+            st.info(
+                f"Choose 2 to {MAX_PEOPLE} people: profiles, users of the dataset, or both.",
+                icon=":material/group:",
+            )
+            return
+        people = [*(visitor.store.open(name, visitor.index).ratings() for name in names), *users]
+        recommend = partial(model.run.recommend_together, people)
+        title = f"For {listing.named([*names, *(f'user {user}' for user in users)])}"
+        listing.show_list(model, recommend, _toolbar(model, recommend, title))
+
+
+def _toolbar(model: Model, recommend: listing.Recommender, title: str) -> dict[str, object]:
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.subheader(plain(title), width="stretch")
+        options = listing.filters(model.run)
+        listing.download(model, recommend, options)
+    return options

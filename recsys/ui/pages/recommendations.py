@@ -1,0 +1,161 @@
+"""The first page: a user of the dataset, their list, and how the model fared on their latest ratings."""
+
+import random
+from datetime import datetime
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from features.columns import MOVIE, RATING, TIME, TITLE
+from recsys.errors import NotFoundError
+from recsys.evaluation.metrics import HIT_RATE
+from recsys.evaluation.saved import MODEL
+from recsys.personal.index import TitleIndex
+from recsys.runs.movie_run import MovieRun
+from recsys.ui import listing, loading, taste
+from recsys.ui.card_data import film_cards
+from recsys.ui.cards import show_cards
+from recsys.ui.display import plain, say
+from recsys.ui.listing import IN_ADDRESS
+from recsys.ui.sidebar import Model
+from recsys.ui.taste import counted
+from recsys.ui.taste_panel import show_genres, show_ratings
+
+NEXT, CHECK = "Watch next", "Check it"
+COLUMNS = (7, 3)
+LATEST = 12
+
+
+def show(model: Model) -> None:
+    run = model.run
+    heading = st.container()
+    toolbar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall")
+    with toolbar:
+        typed = _user_picker(run)
+        st.space("stretch")
+        view = st.segmented_control(
+            "View",
+            (NEXT, CHECK),
+            default=NEXT,
+            required=True,
+            label_visibility="collapsed",
+            size="large",
+            key="view",
+            **IN_ADDRESS,
+        )
+        options = listing.filters(run)
+    try:
+        user = run.user_id(typed or run.users[0])
+    except NotFoundError as error:
+        heading.title("Whose films?")
+        say(error, "warning")
+        return
+    history, index = run.history(user), loading.title_index(run)
+    profile = taste.genre_profile(history)
+    heading.title(f"Films for user {plain(user)}")
+    heading.markdown(plain(taste.taste_line(history, profile)))
+    main, side = st.columns(COLUMNS, gap="medium")
+    if view == CHECK:
+        with main:
+            checked = _check_it(model, index, user)
+        if checked:
+            with side:
+                show_ratings(
+                    "What they watched next", "Hidden from the model", index, checked.hidden, checked.hits
+                )
+        return
+    with main:
+        options["today"] = _as_of(run, user)
+        listing.show_list(model, partial(run.recommend, user), options)
+    with toolbar:
+        listing.download(model, partial(run.recommend, user), options)
+    with side:
+        show_genres(profile)
+        _history(history, index, run.log.dated)
+
+
+def _user_picker(run: MovieRun) -> str:
+    """A box and not a menu, since there may be 200,000 users."""
+    typed = st.text_input(
+        "User id",
+        placeholder="Find a user by id",
+        icon=":material/person_search:",
+        label_visibility="collapsed",
+        autocomplete="off",
+        width=190,
+        key="user",
+        **IN_ADDRESS,
+    ).strip()
+    st.button("Random user", icon=":material/casino:", on_click=_pick_at_random, args=(run, typed))
+    return typed
+
+
+def _pick_at_random(run: MovieRun, now: str) -> None:
+    drawn = [str(run.users[row]) for row in random.sample(range(len(run.users)), min(2, len(run.users)))]
+    st.session_state["user"] = drawn[-1] if drawn[0] == (now or str(run.users[0])) else drawn[0]
+
+
+def _as_of(run: MovieRun, user: int | str) -> bool:
+    """Say which date the list is for, and return whether that is the catalogue's last day."""
+    if (own := run.as_of(user)) is None:
+        st.caption("These ratings have no dates, so the list is for no day in particular.")
+        return False
+    last = _last_day(run.record.id, run)
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        said = st.empty()
+        today = st.toggle("As of the catalogue's last day", key="today", **IN_ADDRESS)
+        day, meaning = (last, "the catalogue's last day") if today else (own, "their last rating")
+        said.caption(f"As of **{day.day} {day:%B %Y}**, {meaning}", width="stretch")
+    return today
+
+
+@st.cache_data(max_entries=1, show_spinner=False)
+def _last_day(run_id: str, _run: MovieRun) -> datetime:
+    return _run.as_of() or datetime.min
+
+
+def _history(history: pd.DataFrame, index: TitleIndex, dated: bool) -> None:
+    latest = dict(zip(history[MOVIE][:LATEST].tolist(), history[RATING][:LATEST].tolist(), strict=True))
+    show_ratings("Latest ratings" if dated else "Ratings", "", index, latest)
+    if len(history) <= LATEST:
+        return
+    panel = st.expander(f"All {len(history):,} ratings", key="history", on_change="rerun")
+    if panel.open:
+        columns = {TITLE.title(): history[MOVIE].map(index.label), "Stars": history[RATING]}
+        if dated:
+            columns["Date"] = pd.to_datetime(history[TIME], unit="s").dt.date
+        panel.dataframe(columns, hide_index=True)
+
+
+def _check_it(model: Model, index: TitleIndex, user: int | str) -> taste.Check | None:
+    """The list that the run saved while it measured itself. A live list would have seen the answers."""
+    run = model.run
+    top = st.container(gap="xsmall")
+    names = {name.replace(MODEL, "This model"): name for name in run.evaluation.recommenders}
+    labels = {label[0].upper() + label[1:]: name for label, name in names.items()}
+    picked = st.pills(
+        "Whose list", list(labels), default=next(iter(labels)), required=True, label_visibility="collapsed"
+    )
+    recommender = labels[picked]
+    if (checked := taste.check(run, user, recommender)) is None:
+        say(f"This user was not measured. The run hid {run.record.details['measured_on']}.", "info")
+        return None
+    liked, hits = len(checked.liked), len(checked.hits)
+    outcome = (
+        f"They liked {liked} of them, and the list found **{hits}**." if liked else "They liked none of them."
+    )
+    top.markdown(f"This list was made without their last {counted(len(checked.hidden), 'rating')}. {outcome}")
+    rate = (run.metrics if recommender == MODEL else run.baselines[recommender])[HIT_RATE]["value"]
+    overall = (
+        "" if pd.isna(rate) else f"Such a list has at least one hit for {rate:.0%} of the users measured. "
+    )
+    top.caption(f"{overall}It was saved in training, so filters and toggles do not change it.")
+    cards = film_cards(index, checked.listed)
+    for rank, (card, movie) in enumerate(zip(cards, checked.listed, strict=True), 1):
+        card |= {"rank": rank, "hit": movie in checked.hits}
+        if (stars := checked.hidden.get(movie)) is not None:
+            word, tone = ("Hit", "good") if card["hit"] else ("Watched", "quiet")
+            card["badge"] = {"text": f"{word}: they gave it {stars:.2g} ★", "tone": tone}
+    show_cards(cards, "checked")
+    return checked

@@ -1,0 +1,79 @@
+"""What a history says about someone's taste, and how a saved list fared against their held-out ratings."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from statistics import fmean
+
+import pandas as pd
+
+from features.columns import GENRE_SEPARATOR, GENRES, MOVIE, RATING, USER, YEAR
+from features.log import LIKED
+from recsys.evaluation.saved import MODEL
+from recsys.personal.index import MovieId
+from recsys.runs.movie_run import MovieRun
+
+MIN_FILMS = 5  # of a genre, before its mean rating says anything
+MIN_LEAD = 0.25  # stars above or below someone's own mean, for a genre to stand out
+
+
+@dataclass(frozen=True)
+class Genre:
+    name: str
+    films: int
+    stars: float
+
+
+def genre_profile(history: pd.DataFrame) -> list[Genre]:
+    """Each genre's number of films and mean rating, the most watched first."""
+    given = defaultdict(list)
+    for genres, stars in zip(history[GENRES].tolist(), history[RATING].tolist(), strict=True):
+        for genre in filter(None, genres.split(GENRE_SEPARATOR)):
+            given[genre].append(stars)
+    profile = [Genre(name, len(stars), fmean(stars)) for name, stars in given.items()]
+    return sorted(profile, key=lambda genre: (-genre.films, genre.name))
+
+
+def taste_line(history: pd.DataFrame, profile: list[Genre]) -> str:
+    """One or two sentences about a history that is not empty."""
+    mean = history[RATING].mean()
+    line = f"{counted(len(history), 'film')} rated, {mean:.1f} stars on average."
+    if profile:
+        decades = history[YEAR].dropna() // 10 * 10
+        era = f", most often from the {decades.mode().max()}s" if len(decades) else ""
+        line += f" Watches {' and '.join(genre.name for genre in profile[:2])}{era}."
+    if known := sorted((genre for genre in profile if genre.films >= MIN_FILMS), key=lambda g: g.stars):
+        if known[-1].stars >= mean + MIN_LEAD:
+            line += f" Has a soft spot for {known[-1].name}."
+        if known[0].stars <= mean - MIN_LEAD:
+            line += f" Is hardest on {known[0].name}."
+    return line
+
+
+def counted(number: int, thing: str) -> str:
+    """Such as "1 film" and "2,000 films"."""
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+@dataclass(frozen=True)
+class Check:
+    """A list that the run saved while measuring itself, and the stars of the movies hidden from it."""
+
+    listed: list[MovieId]
+    hidden: dict[MovieId, float]
+
+    @property
+    def liked(self) -> list[MovieId]:
+        return [movie for movie, stars in self.hidden.items() if stars >= LIKED]
+
+    @property
+    def hits(self) -> list[MovieId]:
+        return [movie for movie in self.listed if movie in self.liked]
+
+
+def check(run: MovieRun, user: int | str, recommender: str = MODEL) -> Check | None:
+    """None for a user whom the run was not measured on."""
+    held, lists = run.evaluation.held_out, run.evaluation.lists(recommender)
+    if (own := held[held[USER] == user]).empty:
+        return None
+    hidden = dict(zip(own[MOVIE].tolist(), own[RATING].tolist(), strict=True))
+    return Check(lists.loc[lists[USER] == user, MOVIE].tolist(), hidden)
