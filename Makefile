@@ -15,7 +15,7 @@ lint: .venv/.tools
 	$(BIN)/mypy
 
 check-package: .venv/.tools
-	$(BIN)/python -m pytest .ci/check_package.py
+	$(BIN)/python -m pytest .ci/check_package.py $(ARGS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
