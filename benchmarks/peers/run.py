@@ -43,6 +43,7 @@ def librecommender(ratings: pd.DataFrame, movies: pd.DataFrame) -> Recommender:
         lr={"wide": 0.01, "deep": 0.003},
         batch_size=2048,
         num_neg=NEGATIVES,
+        use_bn=False,  # its default, batch normalisation, loses a quarter of its NDCG on MovieLens Small
         hidden_units=(128, 64, 32),
     )
     model.fit(data, neg_sampling=True, verbose=0)
@@ -73,22 +74,23 @@ def deepctr(ratings: pd.DataFrame, movies: pd.DataFrame) -> Recommender:
         return {"user": users, "item": items} | {name: values[items] for name, values in content.items()}
 
     likes = ratings[ratings["rating"] >= LIKED]
+    liked = likes["item"].unique()
     users = np.tile(likes["user"], 1 + NEGATIVES)
     labels = (np.arange(len(users)) < len(likes)).astype(np.float32)
     for _ in range(epochs(ratings)):
-        items = np.append(likes["item"], rng.integers(len(movies), size=NEGATIVES * len(likes)))
+        items = np.append(likes["item"], rng.choice(liked, NEGATIVES * len(likes)))
         order = rng.permutation(len(users))
         model.fit(
             inputs(users[order], items[order]), labels[order], batch_size=1024, shuffle=False, verbose=0
         )
     seen = ratings.groupby("user")["item"].agg(list)
-    everything = np.arange(len(movies))
+    score = tf.function(model)  # much quicker than `predict` for one batch
 
     def best(user: int) -> np.ndarray:
-        scores = np.array(model.predict_on_batch(inputs(np.full(len(movies), user), everything))).ravel()
-        scores[seen[user]] = -np.inf
+        scores = np.array(score(inputs(np.full(len(liked), user), liked))).ravel()
+        scores[np.isin(liked, seen[user])] = -np.inf
         top = np.argpartition(-scores, TOP_N)[:TOP_N]
-        return top[np.argsort(-scores[top])]
+        return liked[top[np.argsort(-scores[top])]]
 
     return lambda users: [best(user) for user in users]
 
@@ -99,10 +101,9 @@ def als(ratings: pd.DataFrame, movies: pd.DataFrame) -> Recommender:
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1, "blas")  # as implicit asks: it has threads of its own
-    confidence = np.where(ratings["rating"] >= LIKED, 1.5, 0.5).astype(np.float32)
-    seen = csr_matrix((confidence, (ratings["user"], ratings["item"])))
-    model = AlternatingLeastSquares(factors=128, regularization=15, iterations=15, random_state=0)
-    model.fit(seen, show_progress=False)
+    seen = csr_matrix((ratings["rating"] + 1, (ratings["user"], ratings["item"])))  # a rating may be 0
+    model = AlternatingLeastSquares(factors=64, regularization=10, iterations=15, random_state=0)
+    model.fit((seen >= LIKED + 1).astype(np.float32), show_progress=False)
     return lambda users: list(model.recommend(np.array(users), seen[users], N=TOP_N)[0])
 
 
