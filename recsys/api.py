@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import pkgutil
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recsys.errors import RecsysError
-from recsys.files import explained
+from recsys.files import PARTIAL, explained
 from recsys.runs import store
 
 if TYPE_CHECKING:
@@ -77,10 +78,18 @@ def compare(run_a: str | MovieRun | ClickRun, run_b: str | MovieRun | ClickRun) 
 def export(run: str | MovieRun | ClickRun, folder: str | Path) -> Path:
     """Write a run as a TensorFlow SavedModel into a folder that is new or empty."""
     loaded, folder = _loaded(run), Path(folder).expanduser()
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise RecsysError(f"{folder} exists and is not an empty folder. Name a new one, or empty it first.")
+    draft = folder / PARTIAL  # An export that fails or is killed is not in the way of the next.
     with explained(f"export to {folder}"):
-        pkgutil.resolve_name(EXPORTS[loaded.record.task])(loaded, folder)
+        if folder.exists() and (not folder.is_dir() or set(folder.iterdir()) - {draft}):
+            raise RecsysError(
+                f"{folder} exists and is not an empty folder. Name a new one, or empty it first."
+            )
+        try:
+            pkgutil.resolve_name(EXPORTS[loaded.record.task])(loaded, draft)
+            for path in list(draft.iterdir()):
+                path.rename(folder / path.name)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
     return folder
 
 

@@ -19,7 +19,7 @@ def explained(action: str) -> Iterator[None]:
     except OSError as error:
         raise RecsysError(
             f"Cannot {action}: {error.strerror or error}. Nothing saved earlier was changed. "
-            "Free some space, check the folder's permissions, or set RECSYS_HOME to another folder."
+            "Free some space, or check the folder's permissions."
         ) from error
 
 

@@ -14,7 +14,7 @@ def native_logs_muted() -> Iterator[None]:
     TensorFlow announces oneDNN while its libraries load, before it reads any log level, and turning oneDNN
     off would slow training. Setting TF_CPP_MIN_LOG_LEVEL below 3 shows everything.
     """
-    if os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "3" or sys.stderr is not sys.__stderr__:
+    if os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "3" or not sys.stderr or sys.stderr is not sys.__stderr__:
         yield
         return
     terminal = os.fdopen(os.dup(2), "w", buffering=1, encoding=sys.stderr.encoding, errors="backslashreplace")

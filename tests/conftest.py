@@ -9,6 +9,15 @@ from contextlib import contextmanager
 import pytest
 
 
+def pytest_terminal_summary(terminalreporter):
+    """Each test_fault_* case is one fault, unless it records how many it injects as the property "faults"."""
+    passed = [
+        report for report in terminalreporter.stats.get("passed", ()) if "::test_fault_" in report.nodeid
+    ]
+    if count := sum(dict(report.user_properties).get("faults", 1) for report in passed):
+        terminalreporter.write_line(f"{count} faults injected and survived, in {len(passed)} cases")
+
+
 @contextmanager
 def using_home(path):
     with pytest.MonkeyPatch.context() as patch:

@@ -80,7 +80,12 @@ def _run(words: list[str]) -> None:
         command = commands.add_parser(name, help=summary, description=f"{summary}.")
         if words[:1] == [name]:
             run = pkgutil.resolve_name(f"recsys.cli.{function}")(command)
-            return run(command.parse_args(words[1:]))
+            arguments, unknown = command.parse_known_args(words[1:])
+            if "passed_on" in arguments:
+                arguments.passed_on = unknown
+            elif unknown:
+                command.error(f"unrecognized arguments: {' '.join(unknown)}")
+            return run(arguments)
     parser.parse_args(words)
     return parser.print_help()
 
@@ -88,4 +93,4 @@ def _run(words: list[str]) -> None:
 def _discard_output() -> None:
     """Keep Python from trying, and failing, to flush the real standard output again on its way out."""
     if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

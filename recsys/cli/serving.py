@@ -1,6 +1,6 @@
 """`recsys app` and `recsys serve`."""
 
-from argparse import REMAINDER, ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from recsys.cli.options import Command
 from recsys.cli.output import note
@@ -10,9 +10,8 @@ MAX_PORT = 65535
 
 def app(parser: ArgumentParser) -> Command:
     parser.add_argument("--port", metavar="N", type=_port, help="Default: 8501, or the next free one")
-    parser.add_argument(
-        "streamlit", metavar="-- FLAG", nargs=REMAINDER, help="Flags for Streamlit: -- --server.headless=true"
-    )
+    parser.epilog = "Any other flag goes to Streamlit, such as --server.headless=true."
+    parser.set_defaults(passed_on=[])
     return _app
 
 
@@ -36,7 +35,7 @@ def _port(text: str) -> int:
 def _app(arguments: Namespace) -> None:
     from recsys.ui.launch import launch
 
-    launch(arguments.port, [flag for flag in arguments.streamlit if flag != "--"])
+    launch(arguments.port, [flag for flag in arguments.passed_on if flag != "--"])
 
 
 def _serve(arguments: Namespace) -> None:

@@ -86,6 +86,26 @@ def test_fault_a_cut_run_is_named_and_the_one_before_serves(cli, refused, worksp
     assert cli("runs").err == ""
 
 
+def test_fault_an_export_that_fails_half_way_can_be_repeated(cli, refused, workspace, tmp_path, monkeypatch):
+    def full(run, folder):
+        (folder / "variables").mkdir(parents=True)
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("recsys.runs.movie_export.export_movies", full)
+        assert "No space left" in refused("export base", tmp_path)
+    assert list(tmp_path.iterdir()) == []
+    cli("export base", tmp_path)
+    assert {"saved_model.pb", "variables", "inputs.json"} <= {path.name for path in tmp_path.iterdir()}
+
+
+def test_the_app_takes_streamlits_flags(cli, monkeypatch):
+    calls = []
+    monkeypatch.setattr("recsys.ui.launch.launch", lambda *arguments: calls.append(arguments))
+    cli("app --server.headless true --port 9000")
+    assert calls == [(9000, ["--server.headless", "true"])]
+
+
 def test_an_export_never_writes_over_files(refused, workspace, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     assert "not an empty folder" in refused("export base", tmp_path)
@@ -131,3 +151,13 @@ def test_a_table_aligns_its_columns_and_passes_on_no_control_characters():
         "A [2J B  1999   0.1235",
         "C              -1.0000",
     ]
+
+
+def test_an_ablation_prints_each_variant_and_leaves_the_runs_as_they_are(cli, movie_folder):
+    wide, deep = (sets[0]["name"] for sets in recsys.feature_sets().values())
+    cli(f"train movielens --wide {wide} --deep {deep} --epochs 1 --data", movie_folder)
+    before = store.list_runs()
+    out = cli("ablate").out.lower()
+    assert "wide only" in out
+    assert "deep only" in out
+    assert store.list_runs() == before

@@ -101,7 +101,7 @@ def test_a_job_reports_while_the_old_run_serves_then_activates_its_own(tmp_path)
     assert jobs.current_job() is None
 
 
-def test_of_several_tabs_that_start_at_once_one_wins():
+def test_fault_of_several_tabs_that_start_at_once_one_wins():
     def start(_):
         try:
             return jobs.start_job("movielens", {"gate": "never"}).id
@@ -131,7 +131,7 @@ def test_another_process_can_cancel():
 @pytest.mark.parametrize(
     ("fail", "message"), [("user", "No ratings. Add some."), ("bug", "KeyError"), ("memory", "out of memory")]
 )
-def test_a_failure_shows_its_cause(fail, message):
+def test_fault_a_failure_shows_its_cause(fail, message):
     jobs.start_job("movielens", {"fail": fail})
     job = ended()
     assert job.state == "failed"
@@ -139,14 +139,14 @@ def test_a_failure_shows_its_cause(fail, message):
     assert store.active_run("movielens") == "old"
 
 
-def test_a_killed_trainer_fails_the_job():
+def test_fault_a_killed_trainer_fails_the_job():
     jobs.start_job("movielens", {"gate": "never"})
     trainer().kill()
     assert "killed" in ended().error
     assert_recovers()
 
 
-def test_a_killed_app_leaves_no_trainer_and_no_lock():
+def test_fault_a_killed_app_leaves_no_trainer_and_no_lock():
     with subprocess.Popen([sys.executable, "-c", OWNER]) as app:
         try:
             process = trainer()
@@ -157,7 +157,7 @@ def test_a_killed_app_leaves_no_trainer_and_no_lock():
     assert_recovers()
 
 
-def test_the_cause_shows_even_when_the_disk_is_too_full_to_record_it(tmp_path, monkeypatch):
+def test_fault_the_cause_shows_even_when_the_disk_is_too_full_to_record_it(tmp_path, monkeypatch):
     def full(*_):
         raise OSError(28, os.strerror(28))
 
@@ -180,7 +180,7 @@ def test_a_warm_child_takes_the_job_in_the_present_workspace_and_is_replaced(tmp
     assert until(lambda: jobs._workers.idle).pid != first.pid
 
 
-def test_a_warm_child_that_died_is_passed_over():
+def test_fault_a_warm_child_that_died_is_passed_over():
     jobs.warm_up()
     jobs._workers.idle.kill()
     jobs._workers.idle.communicate()
