@@ -25,6 +25,8 @@ from recsys.runs.archive import RunRecord
 from recsys.runs.click_run import ClickRun
 from recsys.runs.movie_dataset import dataset_of
 from recsys.runs.movie_run import MovieRun
+from recsys.training import examples
+from recsys.training.movielens import train_movielens
 from recsys.training.variants import Variant, trainings, variants_of, whole_model, why_not
 
 Trainer = Callable[[Variant, Reporter], Run]
@@ -59,23 +61,23 @@ def ablate(run: str | None = None, *, data: str | Path | None = None, report: Re
 
 
 def _movie_trainer(record: RunRecord, data: str | Path | None) -> tuple[Run, Trainer]:
-    from recsys.training.movielens import train_movielens
-
     if data is not None:
         raise RecsysError(f"Run {record.name!r} holds its own ratings. Leave the data out.", "data")
     base = MovieRun.load(record.name)
-    dataset = dataset_of(base)
+    dataset, builder = dataset_of(base), examples.shared_builder(base.ranker.model.layout)
 
     def train(variant: Variant, report: Reporter) -> Run:
-        return train_movielens(dataset, save=False, report=report, **record.config | variant.settings)
+        settings = record.config | variant.settings
+        return train_movielens(dataset, save=False, builder=builder, report=report, **settings)
 
     return base, train
 
 
 def _click_trainer(record: RunRecord, data: str | Path | None) -> tuple[Run, Trainer]:
+    table = _find_table(record) if data is None else data
+    # It imports TensorFlow, which takes seconds, so a missing table is reported first.
     from recsys.training.clicks import train_criteo
 
-    table = _find_table(record) if data is None else data
     crossing = {each.name for each in click_sets() if each.needs == "crosses"}
 
     def train(variant: Variant, report: Reporter) -> Run:
