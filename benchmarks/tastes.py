@@ -1,61 +1,101 @@
-"""Whether lists follow a person's taste: new users, clear likes and dislikes, predicted stars, the ablation."""
+"""Whether lists follow a person's taste: new users, likes and dislikes, stars, and the ablation."""
 
 import zlib
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Bench, Table, against, log
+from benchmarks.contest import Contest
+from benchmarks.harness import SMALL, Bench, Table, against, log
 from features.columns import COUNT, GENRES, MOVIE, RANK, RATING, USER
 from features.log import RatingLog
 from recsys.datasets.movielens import MovieData
 from recsys.evaluation import baselines, metrics
 from recsys.evaluation.splits import HELD_OUT, rating_log
+from recsys.personal.titles import display_title
 from recsys.runs.movie_run import MovieRun
+from recsys.training.ablation import ablate
 from recsys.training.movielens import train_movielens
 
 USER_FOLDS = 5
 GIVEN = (1, 3, 5, 10, 20)
 FAMOUS = 200
-HORROR = (1982, 1997, 2288, 1261, 1347)
-OTHER_TASTES = ("Animation", "Sci-Fi", "Romance", "Musical", "Western", "Documentary", "War")
+CLEAR_TASTES = {  # MovieLens ids
+    "Horror": (1982, 1997, 2288, 1261, 1347),
+    "Animation": (1, 3114, 4886, 6377, 8961),
+    "Sci-Fi": (541, 1214, 924, 2571, 1240),
+    "Romance": (1307, 539, 597, 2671, 357),
+    "Western": (1201, 1266, 1209, 2951, 1283),
+    "Musical": (899, 1035, 1947, 914, 1028),
+    "War": (2028, 1208, 1222, 1090, 1233),
+}
 
 
 def run(bench: Bench) -> Iterable[Table]:
     data = bench.dataset()
     whole = train_movielens(data)
-    yield clear_tastes(whole)
+    if not data.generated:
+        yield clear_tastes(whole)
     yield neighbours(whole)
     yield new_users(data, 1 if bench.smoke else USER_FOLDS)
+    contest = Contest(bench, SMALL)
+    known = train_movielens(contest.folder)
+    yield star_error(known, contest.held_out)
+    yield ablation(known)
+
+
+def star_error(run: MovieRun, held_out: pd.DataFrame) -> Table:
+    errors = {
+        user: run.predict_rating(user, rows[MOVIE]) - rows[RATING].to_numpy()
+        for user, rows in held_out.groupby(USER)
+    }
+    error = metrics.rating_error(errors)
+    row = {"RMSE (95% interval)": "{value:.3f} ({low:.3f} to {high:.3f})".format(**error)}
+    row["Target"] = against(error["value"], 0.92, "at most 0.92")
+    return Table(
+        "Predicted stars", [row], "On each user's last ten ratings, from a run that was given the rest."
+    )
+
+
+def ablation(run: MovieRun) -> Table:
+    log("Ablation")
+    rows = [
+        {
+            "Model": row["variant"],
+            "NDCG@10": f"{row['value']:.4f}",
+            "Change (95% interval)": "{difference:+.4f} ({low:+.4f} to {high:+.4f})".format(**row)
+            if row["verdict"]
+            else "",
+            "Verdict": row["verdict"],
+        }
+        for row in ablate(run.name).table.to_dict("records")
+    ]
+    note = (
+        "`recsys ablate` on a run that was not given each user's last ten ratings, so it is measured on the ten "
+        "before them: the validation split. One seed; intervals are paired by user and leave out the seed's luck."
+    )
+    return Table("What each feature set buys", rows, note)
 
 
 def clear_tastes(run: MovieRun) -> Table:
-    movies = run.movies.sort_values(COUNT, ascending=False, kind="stable")
-    tastes = {
-        genre: movies.loc[_has(movies, genre), MOVIE][:5] for genre in OTHER_TASTES if genre in run.genres
-    }
-    if movies[MOVIE].isin(HORROR).sum() == len(HORROR):
-        tastes = {"Horror": HORROR} | tastes
-    rows = [
-        {"Genre": genre}
-        | {
-            label: _has(run.recommend(ratings=dict.fromkeys(five, stars)), genre).sum()
-            for label, stars in (("In the top 10 after five stars", 5), ("After one star", 1))
-        }
-        for genre, five in tastes.items()
-    ]
+    titles, rows = run.movies.set_index(MOVIE)[TITLE].map(display_title), []
+    for genre, five in CLEAR_TASTES.items():
+        loved, hated = (
+            run.recommend(ratings=dict.fromkeys(five, stars))[GENRES].str.contains(genre).sum()
+            for stars in (5, 1)
+        )
+        films = "; ".join(titles[list(five)])
+        rows.append(
+            {"Genre": genre, "Films rated": films, "After five stars": loved, "After one star": hated}
+        )
     note = (
-        "Someone new rates five films alike. For horror they are Halloween (1978), The Exorcist, The Thing "
-        "(1982), Evil Dead II and A Nightmare on Elm Street (1984), and the targets are at least 6 and at most 1. "
-        "For the other genres they are the five most-rated films that have the genre."
+        "Films of the genre in the top 10 of someone new who rates five films alike. The targets are at least 6 "
+        "and at most 1. These profiles were also looked at when the bounds on the wide weights were set."
     )
     return Table("Clear tastes", rows, note)
-
-
-def _has(movies: pd.DataFrame, genre: str) -> pd.Series:
-    return movies[GENRES].str.contains(genre, regex=False)
 
 
 def neighbours(run: MovieRun) -> Table:
@@ -77,7 +117,8 @@ def neighbours(run: MovieRun) -> Table:
     row |= {"Both": f"{both:.1%}", "Target": against(both, 0.95, "95%", at_least=True)}
     note = (
         f"Each of the {FAMOUS} most-rated films is added to a profile of five others drawn from them. The "
-        "measure is the mean rank, in the whole catalogue, of its ten most similar films, against leaving it unrated."
+        "measure is the mean rank, in the whole catalogue, of its ten most similar films, "
+        "against leaving it unrated."
     )
     return Table("One rating moves a film's neighbours", [row], note)
 
@@ -109,8 +150,9 @@ def new_users(data: MovieData, folds: int) -> Table:
                     metrics.per_user(pd.DataFrame(table), held_out)[metrics.NDCG]
                 )
     note = (
-        f"Users are held out of training by a hash, a fifth at a time. Each gives their first ratings without "
-        f"order or dates, and is scored on their next {HELD_OUT}. The target is 10% above EASE at five ratings."
+        "Users are held out of training by a hash, a fifth at a time. Each gives their first ratings "
+        f"without order or dates, and is scored on their next {HELD_OUT}. "
+        "The target is 10% above EASE at five ratings."
     )
     return Table(
         "New users",
@@ -119,7 +161,7 @@ def new_users(data: MovieData, folds: int) -> Table:
     )
 
 
-def _typed(ratings: RatingLog, user: int, ids: np.ndarray) -> dict[str, float]:
+def _typed(ratings: RatingLog, user: Any, ids: np.ndarray) -> dict[str, float]:
     return dict(
         zip(ids[ratings.movies[ratings.rows(user)]], ratings.stars[ratings.rows(user)].tolist(), strict=True)
     )

@@ -1,4 +1,4 @@
-"""Turns a context into a model's input arrays, for a choice of feature sets. Training and serving share it."""
+"""A model's input arrays for a choice of feature sets. Training and serving both get them here."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass

@@ -19,7 +19,7 @@ Arrays = dict[str, np.ndarray]
 class Statistic:
     """Arrays counted from ratings. `fit(log, catalogue, scale)` sees 1 / scale of the users.
 
-    In training those are the users outside the example's fold, so no example is counted into its own features.
+    In training those are the users outside the example's fold, so none is counted into its own features.
     """
 
     name: str

@@ -38,7 +38,7 @@ class MovieConfig(RunConfig):
     split: Literal["latest", "time"] = Field(
         "latest", description="Measure on each user's latest ratings, or on what follows one date"
     )
-    epochs: int = Field(3, ge=1, le=200, description="Most passes over the examples; it may stop earlier")
+    epochs: int = Field(4, ge=1, le=200, description="Most passes over the examples; it may stop earlier")
     layers: tuple[PositiveInt, ...] = Field(
         (64, 32), min_length=1, max_length=8, description="Widths of the deep side's ReLU layers"
     )

@@ -24,7 +24,8 @@ SET = FeatureSet(
     name="closeness",
     side="deep",
     label="Closeness to your history",
-    description="How near the movie is to what you rate in fame, acclaim, year and genre, and whether it continues a series.",
+    description="How near the movie is to what you rate in fame, acclaim, year and genre, "
+    "and whether it continues a series.",
     reason="It is in the vein of what you have been rating",
     columns=(
         *(f"{trait} above latest" for trait in TRAIT_NAMES[:3]),

@@ -8,7 +8,8 @@ SET = FeatureSet(
     name="embeddings",
     side="deep",
     label="Learned embeddings",
-    description="Learns a vector for each genre, decade, tag and well-rated movie, and matches yours with the movie's.",
+    description="Learns a vector for each genre, decade, tag and well-rated movie, "
+    "and matches yours with the movie's.",
     reason="Its genres, decade and themes suit you",
     crosses=(
         Cross("genre_embedding", "genre", "genre", profile_bag("genre", RECENT)),

@@ -30,7 +30,8 @@ SET = FeatureSet(
     name="taste",
     side="deep",
     label="Taste embeddings",
-    description="Places you and each movie on a map of who watches and likes what, and measures how close you are.",
+    description="Places you and each movie on a map of who watches and likes what, "
+    "and measures how close you are.",
     reason="People with your taste watch it",
     columns=(*VIEW_NAMES[:DISLIKES], "liked together", "opinion"),
     compute=compute,

@@ -30,7 +30,8 @@ SET = FeatureSet(
     name="trend",
     side="deep",
     label="Time and trend",
-    description="How much the movie was being rated at the time, whether that was rising, and how new it was.",
+    description="How much the movie was being rated at the time, whether that was rising, "
+    "and how new it was.",
     reason="People were watching it at the time",
     columns=(
         *(f"ratings in {window}" for window in WINDOW_NAMES),

@@ -31,7 +31,8 @@ SET = FeatureSet(
     name="user_stats",
     side="deep",
     label="User statistics",
-    description="Your mean rating for this genre in this era, and how long, mainstream and varied your history is.",
+    description="Your mean rating for this genre in this era, "
+    "and how long, mainstream and varied your history is.",
     reason="It suits the way you rate",
     columns=(
         "log length",

@@ -17,7 +17,7 @@ from features.log import RatingLog, spans
 from features.sets import Arrays, Context, Statistic
 
 MAX_RATINGS = 1_500_000  # past this, a sample of the users votes
-MAX_POSTINGS = 2048  # passages that are looked at for any one movie
+MAX_POSTINGS = 4096  # passages that are looked at for any one movie
 BLOCK = 32  # postings are stored in rows of this many, so that fetching them is a copy of whole rows
 FAINT = 0.04  # a movie that weighs less than this share of the view's heaviest is skipped
 FLOOR = 0.01

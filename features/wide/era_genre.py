@@ -19,7 +19,8 @@ SET = FeatureSet(
     name="era_genre",
     side="wide",
     label="Era × genre",
-    description="Counts how much you watch of this genre from this decade, and learns which eras go with which genres.",
+    description="Counts how much you watch of this genre from this decade, "
+    "and learns which eras go with which genres.",
     reason="You watch this kind of film from its decade",
     columns=("share",),
     compute=compute,

@@ -8,7 +8,8 @@ SET = FeatureSet(
     name="liked_movies",
     side="wide",
     label="Liked movie × candidate",
-    description="Remembers which movies go with the ones you liked, by counting and by a weight for each pair.",
+    description="Remembers which movies go with the ones you liked, "
+    "by counting and by a weight for each pair.",
     columns=COLUMNS,
     compute=AROUND_LIKES.columns,
     credit=AROUND_LIKES.credit,

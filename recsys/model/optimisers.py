@@ -72,9 +72,13 @@ class Adagrad:
 
 @dataclass(frozen=True)
 class Adam:
-    """Adam. In a table it is lazy: the moments of a row decay only in the steps that use it."""
+    """Adam. In a table it is lazy: the moments of a row decay only in the steps that use it.
+
+    `decay` shrinks the weights outside tables by that share of the rate in each step, as AdamW does.
+    """
 
     rate: float
+    decay: float = 0.0
 
     def start(self, weight: np.ndarray) -> list[np.ndarray]:
         return [np.zeros_like(weight), np.zeros_like(weight)]
@@ -84,6 +88,8 @@ class Adam:
     ) -> None:
         (beta1, beta2), (mean, square) = ADAM_BETAS, state
         if rows is None:
+            if self.decay:
+                weight.assign(weight * (1 - self.decay * self.rate * pace))
             tf.raw_ops.ResourceApplyAdam(
                 var=weight.handle, m=mean.handle, v=square.handle, grad=gradient, lr=self.rate * pace,
                 beta1=beta1, beta2=beta2, beta1_power=beta1**step, beta2_power=beta2**step, epsilon=EPSILON,

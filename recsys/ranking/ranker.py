@@ -71,7 +71,7 @@ class Ranker:
 
     @cached_property
     def likeness(self) -> np.ndarray:
-        """[movies, D], rows of at most unit length: mostly who watches and likes a movie, partly its genres."""
+        """[movies, D], at most unit length: mostly who watches and likes a movie, partly its genres."""
         tastes = [self.statistics[s.name] for s in (RATED_TOGETHER, LIKED_TOGETHER)]
         parts = [taste["vectors"] / taste["norms"][:, None] * 0.4**0.5 for taste in tastes]
         return np.concatenate([*parts, self.catalogue.facets["genre"].vectors * 0.2**0.5], axis=1)

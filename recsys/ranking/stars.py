@@ -36,7 +36,7 @@ def fit(log: RatingLog, catalogue: Catalogue, statistics: dict[str, Arrays]) -> 
     fame, year = traits[:, 0] - traits[log.movies, 0].mean(), traits[:, 2] - traits[log.movies, 2].mean()
     genres = catalogue.facets["genre"].vectors
     content = np.column_stack([fame, year, genres])
-    users = np.zeros(log.user_count)
+    users: np.ndarray = np.zeros(log.user_count)
     for _ in range(3):
         sums = np.bincount(log.movies, log.stars - mean - users[log.users], len(catalogue))
         # A movie with few ratings is shrunk towards what its fame, year and genres suggest.

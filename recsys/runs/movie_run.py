@@ -49,7 +49,7 @@ SOURCES = pd.array(["model", "popular"], "str")
 
 
 class MovieRun:
-    """`options` in every method are the fields of `Options`: genres, years, niche, variety, off, today, explain."""
+    """`options` are the fields of `Options`: genres, years, niche, variety, off, today and explain."""
 
     def __init__(self, record: store.RunRecord, arrays: Mapping[str, Arrays]) -> None:
         if record.task != "movielens":
@@ -200,7 +200,7 @@ class MovieRun:
             )
         sizes = [len(each.movies) for each in lists]
         shown = self._table.describe(np.concatenate([each.movies for each in lists]))
-        columns = {USER: np.repeat(users, sizes), MOVIE: shown.pop(MOVIE)}
+        columns = {USER: np.array(users).repeat(sizes), MOVIE: shown.pop(MOVIE)}
         columns |= {RANK: np.concatenate([np.arange(1, size + 1) for size in sizes])} | shown
         columns[SCORE] = np.concatenate([each.scores for each in lists])
         columns[STARS] = np.concatenate([each.stars for each in lists])

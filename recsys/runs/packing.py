@@ -1,4 +1,4 @@
-"""Text as one UTF-8 buffer. NumPy's own strings would all be as long as the longest, and objects need pickle."""
+"""Text as one UTF-8 buffer: NumPy's strings are all as long as the longest, and objects need pickle."""
 
 import numpy as np
 import pandas as pd

@@ -1,7 +1,7 @@
 """Whoever a list is for: a user of the dataset, or someone new who brings their ratings."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from recsys.errors import RecsysError
 from recsys.ranking.lists import Person
 from recsys.runs.ids import Ids
 
-Ratings = Mapping[Any, float | None] | pd.DataFrame
+Ratings: TypeAlias = Mapping[Any, float | None] | pd.DataFrame
 MAX_STARS = 5
 
 

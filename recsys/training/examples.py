@@ -6,6 +6,7 @@ A point's features use only the user's earlier ratings, and statistics of the us
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ UNLIKED_GAIN = 0.05  # of a target that was rated, but neither liked nor dislike
 TYPICAL_LENGTH, LENGTH_POWER = 70, 0.4  # a longer history gives more points, but far from in proportion
 UNDATED_SHARE = 0.08  # of those points are shown without order or date, as a typed-in profile is
 OPENING, OPENING_SHARE = 20, 0.15  # and this many more come, undated, from the first ratings
-MAX_POINTS = 100_000
+MAX_POINTS = 64_000
 CHUNK_CELLS = 500_000  # histories x movies in the dense rows of one chunk, which should fit in the cache
 BLOCK = 32
 MASKED = -1e4
@@ -42,12 +43,12 @@ class Points:
     def __len__(self) -> int:
         return len(self.users)
 
-    def __getitem__(self, which: np.ndarray) -> "Points":
+    def __getitem__(self, which: Any) -> "Points":
         return Points(self.users[which], self.ends[which], self.dated[which], self.luck[which])
 
 
 def choose_points(log: RatingLog, typical: int, rng: np.random.Generator) -> Points:
-    """Points spread evenly along each history, with at least one rating before and one to learn from after."""
+    """Points spread evenly along each history, with a rating before and one to learn from after."""
     room = np.maximum(log.lengths - 1, 0)
     wanted = np.minimum(room, typical * (log.lengths / TYPICAL_LENGTH) ** LENGTH_POWER)
     wanted *= min(1, MAX_POINTS / (1 + OPENING_SHARE) / max(wanted.sum(), 1))

@@ -18,6 +18,7 @@ from recsys.training import examples
 VALIDATION_SHARE = 0.05  # of the users, whose points only decide when to stop
 SCALING_POINTS = 2000
 TOLERANCE = 0.01
+WEIGHT_DECAY = 0.3
 L2 = 10.0
 EMBEDDING_RATE = 0.003  # AdaGrad's; any faster and the embeddings learn the training users by heart
 CONSTANT = 1e-4  # a column that varies less than this is not rescaled
@@ -72,7 +73,7 @@ def fit_movies(
     recipe = Recipe(
         ranking_loss,
         Ftrl(config.wide_rate, config.l1, L2),
-        Adam(config.learning_rate),
+        Adam(config.learning_rate, WEIGHT_DECAY),
         _bounds(layout, scaling),
         Adagrad(EMBEDDING_RATE),
     )

@@ -39,7 +39,7 @@ def fit_shortlist(
 
 
 def measure(ranker: Ranker, split: Split, report: Reporter) -> tuple[Arrays, metrics.Estimate]:
-    """The arrays of an `Evaluation`, and the error of the predicted stars. `ranker` knows only training rows."""
+    """The arrays of an `Evaluation`, and the error in stars. `ranker` knows only the training rows."""
     size, users, held = len(ranker.catalogue), split.users, split.held_out
     rater = stars.fit(split.training, ranker.catalogue, ranker.statistics)
     lists, errors = np.full((len(users), metrics.TOP), -1), {}
@@ -54,7 +54,7 @@ def measure(ranker: Ranker, split: Split, report: Reporter) -> tuple[Arrays, met
             stars.predict(rater, person.history, held.movies[held.rows(user)]) - held.stars[held.rows(user)]
         )
     everyone = {MODEL: lists} | baseline_lists(split.training, split.known, users, size, metrics.TOP)
-    arrays = {LISTS + name: each.astype(np.int32) for name, each in everyone.items()}
+    arrays: Arrays = {LISTS + name: each.astype(np.int32) for name, each in everyone.items()}
     arrays |= {"users": users, "lengths": split.known.lengths[users]}
     arrays |= {"held/users": held.users, "held/movies": held.movies, "held/stars": held.stars}
     arrays["counts"] = np.bincount(split.training.movies, minlength=size)
