@@ -1,0 +1,185 @@
+"""The Experiments and Inside the model pages in a real browser, on one app."""
+
+import dataclasses
+import re
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import recsys
+from recsys.runs import inside, store
+from recsys.runs.ablations import saved_ablation
+from recsys.runs.packing import pack_texts
+
+AWKWARD = "M*A*S*H <b>bold</b> [link](x) $1$ _too_"
+
+
+@pytest.fixture(scope="module")
+def app(tabs, shared_app, movie_run):
+    """Beside "base": "small", with two sets, and the active "planted", with an awkward title and one rule."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RECSYS_HOME", str(shared_app.home))
+        record, arrays = store.read_run("base")
+        titles = movie_run.movies["title"].copy()
+        titles[best_known := movie_run.movies["rating_count"].idxmax()] = AWKWARD
+        token = movie_run.ranker.catalogue.facets["movie"].token[best_known]
+        arrays["movies"]["title"] = pack_texts(titles)
+        arrays["weights"]["liked_movie_x_movie"][token, token - 1] = 7
+        store.save_run(record, arrays, name="planted")
+        sets = {"wide": ["movie_bias"], "deep": ["movie_stats"]}
+        recsys.train_movielens(data_of="base", name="small", activate=False, epochs=1, points=4, **sets)
+    return shared_app
+
+
+@pytest.fixture(autouse=True)
+def home(app, monkeypatch):
+    """The tests see the app's workspace."""
+    monkeypatch.setenv("RECSYS_HOME", str(app.home))
+    return app.home
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=re.compile(f"{re.escape(label)}$")).click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def press(page, name):
+    page.get_by_role("button", name=re.compile(f"{name}( expand_more)?$")).click()
+
+
+def lines(page, name):
+    return page.get_by_role("list", name=name, exact=True).get_by_role("listitem")
+
+
+def test_runs_stand_beside_baselines_and_can_be_activated_renamed_and_deleted(visit, app, movie_run):
+    store.save_run(*store.read_run("small"), name="spare", activate=False)
+    (app.home / "runs" / "cut short.npz").write_bytes(b"PK")
+    page = visit(app, "experiments")
+    rows = page.get_by_role("table").get_by_role("row")
+    for name, figures in ({"base": movie_run.metrics} | movie_run.baselines).items():
+        pattern = "{value:.4f} {low:.3f} to {high:.3f}".format(**figures["ndcg@10"])
+        expect(rows.filter(has_text=re.compile(f"^{name} "))).to_contain_text(pattern)
+    with page.expect_download() as download:
+        press(page, "Download CSV")
+    assert set(pd.read_csv(download.value.path())["name"]) > {"base", "spare", *movie_run.baselines}
+
+    expect(page.get_by_text("Run 'cut short' is damaged")).to_be_visible()
+    press(page, "Delete cut short")
+    press(page, "Delete for good")
+    expect(page.get_by_text("is damaged")).to_have_count(0)
+
+    choose(page, "Run", "spare")
+    press(page, "Activate")
+    expect(rows.filter(has_text="active")).to_contain_text("spare")
+    press(page, "Rename")
+    for name, answer in (("base", "A run named 'base' exists"), ("_kept_ one", "is now called '_kept_ one'")):
+        page.get_by_role("textbox", name="New name").fill(name)
+        press(page, "Save name")
+        expect(page.get_by_text(answer)).to_be_visible()
+    expect(rows.filter(has_text="active")).to_contain_text("_kept_ one")
+    press(page, "Delete")
+    expect(page.get_by_text("Delete _kept_ one? This cannot be undone.")).to_be_visible()
+    press(page, "Delete for good")
+    expect(rows.filter(has_text="active")).to_contain_text("planted")
+    expect(page.get_by_role("button", name="Delete for good")).to_have_count(0)
+    assert {record.name for record in store.list_runs()} == {"base", "planted", "small"}
+
+
+def test_comparing_gives_the_commands_verdict_and_shows_where_it_comes_from(visit, app):
+    record, arrays = store.read_run("small")
+    other = dataclasses.replace(record, config=record.config | {"split": "time"})
+    store.save_run(other, arrays, name="by time", activate=False)
+    page, expected = visit(app, "experiments?view=Compare"), recsys.compare("planted", "small")
+    expect(page.get_by_test_id("stMain")).to_contain_text("different splits")
+    choose(page, "B, judged against it", "small")
+    expect(page.get_by_text("A and B are the same run")).to_be_visible()
+    choose(page, "A, the base", "planted")
+    assert expected.verdict == "worse"
+    for words in expected.summary.split("@"):  # the page puts an invisible joiner there
+        expect(page.get_by_role("alert")).to_contain_text(words)
+    expect(page.get_by_role("table", name="Settings that differ")).to_contain_text("deep set taste")
+    expect(lines(page, "By history length")).to_contain_text(expected.by_history_length["group"].tolist())
+    expect(lines(page, "By movie popularity")).to_contain_text(expected.by_popularity["group"].tolist())
+
+    press(page, "Best for A")
+    user = (expected.by_user["b"] - expected.by_user["a"]).idxmin()
+    for letter, listed in zip("AB", expected.lists(user), strict=True):
+        shown = page.get_by_role("table", name=f"List {letter}").locator("tbody tr")
+        expect(shown).to_contain_text([f"({year:.0f})" for year in listed["year"]])
+        expect(shown.filter(has_text="hit ·")).to_have_count(int(listed["hit"].sum()))
+    store.delete("by time")
+
+
+def test_an_ablation_can_be_cancelled_and_when_finished_is_charted_for_everyone(visit, app, serve):
+    page = visit(app, "experiments?view=Ablation")
+    choose(page, "Run to take apart", "small")
+    expect(page.get_by_text("It takes 2 trainings")).to_be_visible()
+    press(page, "Run the ablation")
+    press(page, "Cancel")
+    expect(page.get_by_text("cancelled, and nothing has changed")).to_be_visible()
+    assert not (app.home / "ablations").exists()
+    press(page, "Run the ablation")
+    expect(page.get_by_text("The ablation of 'small' is finished")).to_be_visible()
+    assert (store.active_run("movielens"), len(store.list_runs())) == ("planted", 3)
+    saved = saved_ablation(store.read_record("small")).table.set_index("variant")["ndcg@10"]
+    expect(lines(page, "One side alone").filter(has_text="Wide only")).to_contain_text(
+        f"{saved['wide only']:.4f}"
+    )
+
+    visitor = visit(serve(app.home, RECSYS_READ_ONLY="1"), "experiments")
+    expect(visitor.get_by_text("Wide sets")).to_be_visible()
+    expect(visitor.get_by_role("button", name=re.compile("Activate|Rename|Delete"))).to_have_count(0)
+    visitor.get_by_role("tab", name="Ablation").click()
+    choose(visitor, "Run to take apart", "small")
+    expect(lines(visitor, "Without one deep set")).to_contain_text(["Movie statistics"])
+    expect(visitor.get_by_role("button", name=re.compile("Run it again|Run the|Dismiss"))).to_have_count(0)
+
+
+def test_the_diagram_follows_the_toggles_and_the_weights_are_shown(visit, app):
+    page, run = visit(app, "inside"), recsys.load_run("planted")
+    network = page.get_by_role("group", name="The network")
+    expect(network).to_contain_text(f"Joined {inside.diagram(run).inputs('deep')} inputs")
+    page.get_by_test_id("stSidebar").get_by_text("Taste embeddings").click()
+    expect(network).to_contain_text("Taste embeddings off")
+    expect(network).to_contain_text(f"Joined {inside.diagram(run, ['taste']).inputs('deep')} inputs")
+    in_use = [f"{row.nonzero:,} of {row.weights:,}" for row in inside.sparsity(run).itertuples()]
+    expect(lines(page, "Share of weights in use")).to_contain_text(in_use)
+
+    page.get_by_role("tab", name="Genres").click()
+    cells = page.locator("g.mark-rect.role-mark path")
+    expect(cells).to_have_count(inside.genre_table(run).size)
+    page.get_by_text("Decade × genre").click()
+    expect(cells).to_have_count(inside.genre_table(run, "era").size)
+
+
+def test_rules_and_similar_movies_are_found_by_title_and_on_the_map(visit, app):
+    from recsys.personal.index import TitleIndex
+
+    page, run = visit(app, "inside?view=Rules"), recsys.load_run("planted")
+    label = TitleIndex(run.movies).label
+    expect(lines(page, "Learned rules").first).to_contain_text(AWKWARD)
+    expect(lines(page, "Learned rules").first).to_contain_text("+7.000")
+    expect(page.get_by_text(f"What a like of {AWKWARD}")).to_be_visible()
+
+    search, movie = (
+        page.get_by_label("Find a movie"),
+        run.movies.nlargest(40, "rating_count")["movieId"].iloc[-1],
+    )
+    search.fill("zzzzqqqq")
+    search.press("Enter")
+    expect(page.get_by_text("No title is close to 'zzzzqqqq'")).to_be_visible()
+    search.fill(label(movie))
+    search.press("Enter")
+    raised = inside.counted_rules(run, movie)["movieId"]
+    expect(lines(page, "Counted rules")).to_contain_text(list(map(label, raised)))
+
+    page.get_by_role("tab", name="Similar movies").click()
+    expect(lines(page, "Similar movies")).to_contain_text(list(map(label, run.similar(movie)["movieId"])))
+    dots = page.locator("g.mark-symbol.role-mark").first.locator("path")
+    expect(dots).to_have_count(len(run.movies))
+    dots.nth(1).dispatch_event("click")  # the chosen movie is drawn first, then the most similar
+    nearest = run.similar(movie)["movieId"][0]
+    expect(lines(page, "Similar movies")).to_contain_text(list(map(label, run.similar(nearest)["movieId"])))
+    page.get_by_text("Learned", exact=True).click()
+    expect(dots).to_have_count(len(run.ranker.catalogue.facets["movie"].labels))
