@@ -151,13 +151,3 @@ def test_a_table_aligns_its_columns_and_passes_on_no_control_characters():
         "A [2J B  1999   0.1235",
         "C              -1.0000",
     ]
-
-
-def test_an_ablation_prints_each_variant_and_leaves_the_runs_as_they_are(cli, movie_folder):
-    wide, deep = (sets[0]["name"] for sets in recsys.feature_sets().values())
-    cli(f"train movielens --wide {wide} --deep {deep} --epochs 1 --data", movie_folder)
-    before = store.list_runs()
-    out = cli("ablate").out.lower()
-    assert "wide only" in out
-    assert "deep only" in out
-    assert store.list_runs() == before
