@@ -10,7 +10,7 @@ from features.clicks.wide.crosses import BINS
 
 MAX_COLUMNS = 48  # of a wider table, those with the fewest values are tried
 MAX_LEVELS = 256  # a column's less frequent values are tried as one
-MAX_CROSSES = 16
+MAX_CROSSES = 32
 SWEEPS = 4
 L2 = 10.0
 MIN_EVIDENCE = 3.0  # standard errors; chance seldom gets that far, even among hundreds of pairs
@@ -46,20 +46,20 @@ def pick_crosses(
             logits += step.clip(-1, 1)[level]
 
     residual, curvature = slopes()
-    varied = [column for column in np.argsort(sizes, kind="stable").tolist() if sizes[column] > 1]
-    gains, clear = {}, set()
-    for a, b in combinations(sorted(varied[:MAX_COLUMNS]), 2):
+    # Columns of one value come last, and count only when a table has little else.
+    tried = sorted(range(len(sizes)), key=lambda column: (sizes[column] == 1, sizes[column]))[:MAX_COLUMNS]
+    evidence = {}
+    for a, b in combinations(sorted(tried), 2):
         codes, size = levels[a] * sizes[b] + levels[b], sizes[a] * sizes[b]
         shift = sums(codes, residual, size)[codes[split:]] / (
             sums(codes, curvature, size)[codes[split:]] + L2
         )
         agreement, variance = shift @ residual[split:], shift**2 @ curvature[split:]
         # The fall in loss at the best multiple of those weights is half of this score's square.
-        gains[a, b] = agreement / np.sqrt(variance + 1e-12)
-        if gains[a, b] > MIN_EVIDENCE:
-            clear.add((a, b))
-    ranked = sorted(gains, key=gains.__getitem__, reverse=True)
-    return tuple(ranked[: min(max(len(clear), at_least), MAX_CROSSES)])
+        evidence[a, b] = agreement / np.sqrt(variance + 1e-12)
+    clear = sum(score > MIN_EVIDENCE for score in evidence.values())
+    ranked = sorted(evidence, key=evidence.__getitem__, reverse=True)
+    return tuple(ranked[: min(max(clear, at_least), MAX_CROSSES)])
 
 
 def _levels(slots: np.ndarray, split: int) -> np.ndarray:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from recsys.datasets.clicks_cells import labels_of
 from recsys.datasets.clicks_generated import SYNTHETIC, generate_clicks
 from recsys.datasets.clicks_schema import label_candidates
 from recsys.datasets.clicks_sources import LABEL, ClickSource, Piece, read_pieces
@@ -21,7 +22,8 @@ from recsys.files import PARTIAL, explained, replacing
 from recsys.progress import Reporter, silent
 from recsys.workspace import home
 
-SAMPLE = "criteo_sample.txt"
+SAMPLE_NAME = "criteo_sample"
+SAMPLE = f"{SAMPLE_NAME}.txt"
 SAMPLE_URL = (
     "https://raw.githubusercontent.com/shenweichen/DeepCTR/"
     f"1b5fe40e158d1ee6af8b1d9df217a5ed5aea9136/examples/{SAMPLE}"
@@ -57,7 +59,7 @@ def find_clicks(data: ClickSource | None = None, report: Reporter = silent) -> C
     elif isinstance(data, str) and data == SYNTHETIC:
         return ClickData(f"{SYNTHETIC} (generated)", _generated_pieces, generated=True)
     elif isinstance(data, str) and not Path(data).expanduser().exists():
-        data = _kept(data) or (_sample(report) if _stem(data) == _stem(SAMPLE) else _unknown(data))
+        data = _kept(data) or (_sample(report) if _stem(data) == SAMPLE_NAME else _unknown(data))
     if isinstance(data, str | Path):
         path = Path(data).expanduser().resolve()
         return ClickData(path.name, partial(read_pieces, data), path)
@@ -84,7 +86,10 @@ def add_click_table(source: Source, name: str | None = None, *, replace: bool = 
             f"Cannot call a click table {name[: 2 * MAX_NAME_LENGTH]!r}. Choose another name, of up to "
             f"{MAX_NAME_LENGTH} letters, digits, dots, dashes and underscores, with no file ending."
         )
-    if not label_candidates(find_clicks(file).first_piece()):
+    piece = find_clicks(file).first_piece()
+    if not label_candidates(piece):
+        if LABEL in piece.table.column_names:
+            labels_of(piece, LABEL)  # names the line at fault
         raise RecsysError(
             f"{file.name} has no column of only 0 and 1. Add one that says which rows were clicked."
         )
@@ -145,13 +150,13 @@ def _kept(name: str) -> Path | None:
 
 
 def _unknown(name: str) -> Path:
-    names = ", ".join(dict.fromkeys([*list_click_tables(), _stem(SAMPLE), SYNTHETIC]))
+    names = ", ".join(dict.fromkeys([*list_click_tables(), SAMPLE_NAME, SYNTHETIC]))
     raise NotFoundError(f"There is no file or click table {name}. Give a path, or one of: {names}.")
 
 
 def _sample(report: Reporter) -> Path:
     try:
-        return _kept(_stem(SAMPLE)) or download(SAMPLE_URL, _folder() / SAMPLE, SAMPLE_DIGEST, report)
+        return _kept(SAMPLE_NAME) or download(SAMPLE_URL, _folder() / SAMPLE, SAMPLE_DIGEST, report)
     except RecsysError as error:
         raise RecsysError(
             f"{error} You can get {SAMPLE_URL} yourself and save it as {home() / SAMPLE}, "

@@ -22,7 +22,7 @@ from recsys.errors import RecsysError
 Role = Literal["numeric", "categorical", "ignored"]
 
 MIN_ROWS_FOR_IDS = 20  # in fewer, any column may happen not to repeat
-ID_SHARE = 0.99  # of cells that differ, in a column that names its rows
+ID_SHARE = 0.999  # of cells that differ, in a column that names its rows
 NUMBER_SHARE = 0.9  # of cells that are numbers, in a numeric column with slips
 FEW_VALUES = 20
 _ID_NAME = re.compile(

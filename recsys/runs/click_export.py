@@ -1,6 +1,5 @@
 """A click run as a TensorFlow SavedModel that takes raw rows. The feature sets' own code runs inside it."""
 
-import json
 import re
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import tensorflow as tf
 from features.clicks.sets import Rows, Tensor
 from recsys.datasets.clicks_cells import LARGEST, SPELLINGS
 from recsys.datasets.numbers import MISSING
-from recsys.files import explained
+from recsys.model.saved import write_saved_model
 from recsys.runs.click_model import ClickModel
 from recsys.runs.click_run import PROBABILITY, ClickRun
 
@@ -36,12 +35,7 @@ def export_clicks(run: ClickRun, folder: Path) -> None:
         {"column": column, "input": name, "kind": kind}
         for (column, kind), name in zip(run.columns.items(), inputs, strict=True)
     ]
-    with explained(f"write the export to {folder}"):
-        try:
-            tf.saved_model.save(module, str(folder), signatures)
-        except tf.errors.OpError as error:
-            raise OSError(error.message) from None
-        (folder / "inputs.json").write_text(json.dumps(described, indent=2), encoding="utf-8")
+    write_saved_model(module, signatures, described, folder)
 
 
 def _input_names(columns: list[str]) -> list[str]:

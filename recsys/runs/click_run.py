@@ -98,8 +98,8 @@ class ClickRun:
             cells = cells_of(piece, encoder.slots.numeric, encoder.slots.categorical)
             yield self.model.probabilities(encoder.rows(cells))
 
-    def strongest_crosses(self, n: int = 20) -> pd.DataFrame:
-        """The pairs of values with the largest wide weights: first, second, and weight in log-odds."""
+    def strongest_crosses(self, n: int = 10) -> pd.DataFrame:
+        """The `n` pairs of values that raise the log-odds most, and the `n` that lower them most."""
         encoder, name = self.model.encoder, crosses.SET.name
         found = []
         if name in encoder.arrays:

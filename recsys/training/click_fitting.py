@@ -22,6 +22,7 @@ from recsys.training.click_parts import Parts
 from recsys.training.click_plan import Plan
 
 VALIDATED_AT_ONCE = 4096
+TOLERANCE = 0.001  # of the validation loss; within it the later epoch, with its lower rate, is kept
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Fitter:
         size = math.ceil(min(plan.batch_size, parts.training.rows) / workers)
         steps = math.ceil(parts.training.rows / (size * workers))
         schedule = Schedule(
-            plan.epochs, steps, None if last_epoch else plan.patience, plan.cosine, last_epoch
+            plan.epochs, steps, None if last_epoch else plan.patience, plan.cosine, last_epoch, TOLERANCE
         )
 
         def batches(epoch: int) -> Iterator[Batch]:

@@ -8,9 +8,6 @@ from features.clicks import click_sets
 from features.clicks.sets import ClickSet, Scaling
 from recsys.click_config import ClickConfig
 
-SMALL, MEDIUM, LARGE = 2_000, 20_000, 500_000  # rows
-STEPS = 1_400  # by default, about this many at most, in whole epochs
-MAX_EPOCHS = 20
 PRESET_SETS = {
     "tutorial": ("values", "linear", "embeddings", "numerics"),
     "paper": ("crosses", "embeddings", "numerics"),
@@ -19,33 +16,55 @@ PRESET_SETS = {
 
 @dataclass(frozen=True)
 class Plan:
-    """The default preset for a table between MEDIUM and LARGE."""
+    """Every setting of a training. The defaults suit some hundred thousand rows."""
 
     scaling: Scaling = "standard"
     min_count: int = 2
-    embedding_count: int = 10
-    bins: int = 16
+    embedding_count: int = 3
+    bins: int = 32
     min_crosses: int = 2  # picked even without clear evidence, for L1 to judge
 
-    layers: tuple[int, ...] = (128, 64)
-    dropout: tuple[float, ...] = (0.1,)  # by layer; the last one repeats
-    embedding_width: int = 8
+    layers: tuple[int, ...] = (256,)
+    dropout: tuple[float, ...] = ()  # by layer; the last one repeats
+    embedding_width: int = 16
 
     wide_optimiser: Literal["ftrl", "adam"] = "ftrl"
-    wide_rate: float = 0.04
-    l1: float = 0.5
+    wide_rate: float = 0.02
+    l1: float = 2.0
     l2: float = 10.0
     deep_optimiser: Literal["adam", "adagrad"] = "adam"
-    learning_rate: float = 0.003
-    embedding_rate: float | None = 0.02  # AdaGrad's; None trains embeddings like the layers
+    learning_rate: float = 0.002
+    embedding_rate: float | None = 0.025  # AdaGrad's; None trains embeddings like the layers
 
     batch_size: int = 256
-    epochs: int = 3
+    epochs: int = 2
     patience: int | None = 2
     cosine: bool = True
     validation_tail: float = 0.0  # if set, this last share of the rows validates and is never trained on
 
 
+_SMALL = Plan(
+    bins=4,
+    layers=(64,),
+    dropout=(0.3,),
+    embedding_width=8,
+    learning_rate=0.0015,
+    batch_size=32,
+    epochs=8,
+    patience=3,
+)
+_LARGE = Plan(layers=(256, 128), embedding_width=8, embedding_count=10, batch_size=1024)
+# The default preset for fewer than so many rows. With a few thousand, a fast wide side behind a high L1
+# learns a strong cross in time and still ignores noise.
+BY_SIZE = (
+    (500, replace(_SMALL, embedding_count=10)),
+    (2_000, replace(_SMALL, wide_rate=0.2, l1=20.0, l2=2.0)),
+    (8_000, replace(_SMALL, wide_rate=0.2, l1=20.0, l2=2.0, bins=8, batch_size=64)),
+    (50_000, replace(_SMALL, wide_rate=0.05, l1=8.0, l2=5.0, bins=16, batch_size=128, epochs=4)),
+    (500_000, Plan()),
+    (3_000_000, _LARGE),
+    (math.inf, replace(_LARGE, epochs=1)),
+)
 TUTORIAL = Plan(
     scaling="log",
     min_count=1,
@@ -90,19 +109,8 @@ def preset_sets(config: ClickConfig) -> tuple[ClickSet, ...]:
 
 def make_plan(config: ClickConfig, rows: int) -> Plan:
     """The preset's settings for that many rows, overridden by each one that the config gives."""
-    plan = TUTORIAL if config.preset == "tutorial" else _for_size(rows, config.batch_size)
+    plan = TUTORIAL if config.preset == "tutorial" else next(plan for limit, plan in BY_SIZE if rows < limit)
     if config.preset == "paper":
         plan = replace(plan, **PAPER)  # type: ignore[arg-type]
     given = {name: value for name, value in config if value is not None and hasattr(plan, name)}
     return replace(plan, **given)
-
-
-def _for_size(rows: int, batch_size: int | None) -> Plan:
-    plan = Plan()
-    if rows < SMALL:
-        plan = Plan(bins=4, layers=(32, 16), embedding_width=4, batch_size=32, patience=3)
-    elif rows < MEDIUM:
-        plan = Plan(bins=8, layers=(64, 32), batch_size=128)
-    elif rows > LARGE:
-        plan = Plan(bins=32, layers=(256, 128), batch_size=1024, learning_rate=0.002, l1=2.0)
-    return replace(plan, epochs=min(MAX_EPOCHS, math.ceil(STEPS * (batch_size or plan.batch_size) / rows)))

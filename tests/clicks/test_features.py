@@ -53,8 +53,8 @@ def test_the_tutorials_scaling():
 def test_a_click_rate_is_the_smoothed_log_odds_against_the_whole_table():
     training = training_on(cells([0] * 20, "a" * 10 + "b" * 10), [1] * 9 + [0] * 10 + [1])
     served = rates.compute(np, rates.fit(training, {}), replace(training.sample, folds=None))
-    # At a rate of a half the prior is 8 rows: 4 with a click and 4 without.
-    assert served[[0, 10], 0] == pytest.approx(1.5 * np.log([(9 + 4) / (1 + 4), (1 + 4) / (9 + 4)]))
+    # At a rate of a half the prior is 6 rows: 3 with a click and 3 without.
+    assert served[[0, 10], 0] == pytest.approx(1.5 * np.log([(9 + 3) / (1 + 3), (1 + 3) / (9 + 3)]))
 
 
 def test_a_rows_own_fold_is_not_in_its_click_rate():
@@ -82,7 +82,7 @@ def test_newer_data_adds_slots_and_pairs_without_moving_the_old():
     ]
     weights = np.array([[9.0], [0.0], [-2.0], [1.0]])
     assert crosses.strongest(new.slots, new_pairs, weights, 5) == [
-        ("x >= 9", "word = m", -2.0), ("x < 9", "word = a", 1.0),
+        ("x < 9", "word = a", 1.0), ("x >= 9", "word = m", -2.0),
     ]  # fmt: skip
 
 

@@ -43,12 +43,14 @@ def test_numpy_scores_as_tensorflow_does_with_every_kind_of_table():
     rng = np.random.default_rng(1)
     tables = (Table("pairs", "wide", 5, 4, 3, tokens=4), Table("taste", "deep", 5, 2, 3, tokens=4))
     network = Network(2, 3, tables, (6, 4))
-    weights = network.initial_weights(rng) | {"pairs/facet": rng.random((4, 7), np.float32)}
+    weights = network.initial_weights(rng) | {
+        f"{t.name}/facet": rng.random((4, 7), np.float32) for t in tables
+    }
     batch = {"wide": rng.random((8, 5, 2), np.float32), "deep": rng.random((8, 5, 3), np.float32)}
-    for name, codes in (("pairs", 7), ("taste", 4)):
+    for name in ("pairs", "taste"):
         batch[f"{name}/ids"] = rng.integers(5, size=(8, 3), dtype=np.int32)
         batch[f"{name}/weights"] = rng.random((8, 3), np.float32)
-        batch[f"{name}/codes"] = rng.integers(codes, size=(8, 5), dtype=np.int32)
+        batch[f"{name}/codes"] = rng.integers(7, size=(8, 5), dtype=np.int32)
     batch |= {"gains": np.ones((8, 2), np.float32), "offsets": np.zeros((8, 5), np.float32)}
     bounds = np.array([[-np.inf, -np.inf], [np.inf, -0.5]], np.float32)
     trainer = Trainer(network, weights, Recipe(ranking_loss, RECIPE.wide, RECIPE.deep, bounds), seed=0)

@@ -11,7 +11,7 @@ from features.clicks.sets import FOLDS, TRAINING_ONLY, ClickSet, Rows, Tensor, T
 from features.clicks.slots import Slots
 from features.sets import Arrays
 
-PRIOR = 2.0  # a value's own rate counts for half once it would be expected to have about this many clicks
+PRIOR = 1.5  # a value's own rate counts for half once it would be expected to have about this many clicks
 RATE_SCALE = 1.5
 MIN_SPREAD = 0.5
 BY_FOLD = f"{TRAINING_ONLY}table"

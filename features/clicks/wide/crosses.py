@@ -40,9 +40,10 @@ def compute(xp: Any, arrays: Arrays, rows: Rows) -> Tensor:
 
 
 def strongest(slots: Slots, arrays: Arrays, weights: np.ndarray, n: int) -> list[tuple[str, str, float]]:
-    """The `n` pairs with the largest weights that are not zero: what each half means, and the weight."""
+    """The `n` pairs that raise a score most and the `n` that lower it most: each half, and the weight."""
     own = weights[arrays["row"][:-1], 0]
-    order = np.argsort(-np.abs(own), kind="stable")[: min(n, np.count_nonzero(own))]
+    falling = np.argsort(-own, kind="stable")
+    order = np.concatenate([falling[own[falling] > 0][:n], falling[own[falling] < 0][::-1][:n][::-1]])
 
     def describe(slot: int) -> str:
         return slots.describe(slot, int(np.searchsorted(arrays["bin"], slot, "right")) - 1)

@@ -9,4 +9,5 @@ SET = ClickSet(
     needs="numeric",
     fit=fit_scaling,
     compute=scaled,
+    default=False,
 )

@@ -1,0 +1,77 @@
+"""Rows a second in training and prediction, beside DeepCTR's WDL with the same layers, width and batch."""
+
+import json
+import time
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.harness import HERE, Bench, Table, against, log, median_seconds
+from features.clicks.sets import Rows
+from recsys.datasets.clicks_cells import cells_of
+from recsys.datasets.clicks_sources import read_pieces
+from recsys.progress import Progress
+from recsys.runs.click_model import SCORED_AT_ONCE
+from recsys.training.click_plan import TUTORIAL, Plan
+
+PEER = HERE / "peers" / "clicks.py"
+ROWS = 30_000
+
+
+def table(bench: Bench, train: Path) -> Table:
+    path = bench.work / "speed.csv"
+    pd.read_csv(train, dtype=str, nrows=ROWS).to_csv(path, index=False)
+    lines = []
+    for plan in (Plan(),) if bench.smoke else (Plan(), TUTORIAL):
+        shape = f"{'-'.join(map(str, plan.layers))}, width {plan.embedding_width}"
+        log(f"clicks: speed at {shape}")
+        sizes = (",".join(map(str, plan.layers)), plan.embedding_width, plan.batch_size, SCORED_AT_ONCE)
+        peer = json.loads(
+            bench.measure(bench.peers_python(), PEER, "speed", path, *sizes).output.splitlines()[-1]
+        )
+        ours = our_rates(path, plan)
+        work = {
+            "training": f"Training, batch {plan.batch_size}",
+            "prediction": f"Prediction, batch {plan.batch_size}",
+            "large": f"Prediction, batch {SCORED_AT_ONCE}",
+        }
+        for key, label in work.items():
+            ratio = ours[key] / peer[key]
+            target = "" if key == "large" else against(ratio, 2, "at least 2", at_least=True)
+            cells = {"Ours": f"{ours[key]:,.0f}", "DeepCTR": f"{peer[key]:,.0f}", "Ratio": f"{ratio:.1f}"}
+            lines.append({"Layers": shape, "Work": label, **cells, "Target": target})
+    return Table(
+        "Clicks: rows a second",
+        lines,
+        f"On the first {ROWS:,} training rows, from values that are already encoded, after a warm-up. "
+        "Ours has all its default feature sets, and its times include computing them; its training also "
+        "reads from disk and validates. DeepCTR has embeddings and scaled numbers, with rare values merged.",
+    )
+
+
+def our_rates(path: Path, plan: Plan) -> dict[str, float]:
+    from recsys.training.clicks import train_criteo
+
+    marks: dict[str, float] = {}
+
+    def mark(progress: Progress) -> None:
+        marks.setdefault(progress.stage, time.perf_counter())
+
+    shape = {"layers": plan.layers, "embedding_width": plan.embedding_width, "batch_size": plan.batch_size}
+    run = train_criteo(path, save=False, report=mark, epochs=2, **shape)  # type: ignore[arg-type]
+    slots = run.model.encoder.slots
+    pieces = read_pieces(path, slots.names)
+    blocks = [run.model.encoder.rows(cells_of(piece, slots.numeric, slots.categorical)) for piece in pieces]
+
+    def rate(size: int) -> float:
+        starts = [(rows, start) for rows in blocks for start in range(0, len(rows.slots), size)]
+        batches = [Rows(rows.slots[at : at + size], rows.numbers[at : at + size]) for rows, at in starts]
+        return run.record.data["rows"] / median_seconds(
+            lambda: list(map(run.model.probabilities, batches)), 3
+        )
+
+    return {
+        "training": run.record.details["rows"]["training"] / (marks["Trained"] - marks["Training, epoch 2"]),
+        "prediction": rate(plan.batch_size),
+        "large": rate(SCORED_AT_ONCE),
+    }

@@ -1,0 +1,105 @@
+"""The click peers, run by the peers' own Python. Prints one JSON object.
+
+clicks.py quality TRAIN TEST                    each peer's probabilities for TEST
+clicks.py speed TRAIN LAYERS WIDTH BATCH LARGE  DeepCTR's rows a second
+"""
+
+import json
+import sys
+import time
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from offline import import_deepctr
+
+NUMERIC = [f"I{number}" for number in range(1, 14)]
+CATEGORICAL = [f"C{number}" for number in range(1, 27)]
+MIN_COUNT = 10  # merging rare values makes DeepCTR both better and faster
+
+
+def read(path: str) -> pd.DataFrame:
+    frame = pd.read_csv(path, dtype=dict.fromkeys(CATEGORICAL, str))
+    return frame.fillna(dict.fromkeys(CATEGORICAL, ""))
+
+
+def deepctr(train: pd.DataFrame, **shape: Any) -> tuple[Any, Any]:
+    """A compiled WDL, and the function that encodes a table for it."""
+    import_deepctr()
+    from deepctr.feature_column import DenseFeat, SparseFeat
+    from deepctr.models import WDL
+
+    counts = {name: train[name].value_counts() for name in CATEGORICAL}
+    known = {name: count.index[count >= MIN_COUNT] for name, count in counts.items()}
+    logs = np.log1p(train[NUMERIC].fillna(0).clip(lower=0))
+
+    def encode(frame: pd.DataFrame) -> dict[str, np.ndarray]:
+        numbers = (np.log1p(frame[NUMERIC].fillna(0).clip(lower=0)) - logs.mean()) / logs.std()
+        inputs = {name: numbers[name].to_numpy("float32") for name in NUMERIC}
+        return inputs | {
+            name: known[name].get_indexer(frame[name]).astype("int32") + 1 for name in CATEGORICAL
+        }
+
+    width = shape.pop("width", 4)
+    columns = [SparseFeat(name, len(known[name]) + 1, width) for name in CATEGORICAL]
+    columns += [DenseFeat(name, 1) for name in NUMERIC]
+    model = WDL(columns, columns, **shape)
+    model.compile("adam", "binary_crossentropy")
+    return model, encode
+
+
+def quality(train_path: str, test_path: str) -> dict[str, list[float]]:
+    from sklearn.compose import make_column_transformer
+    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.impute import SimpleImputer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, TargetEncoder
+
+    train, test = read(train_path), read(test_path)
+    model, encode = deepctr(train)
+    model.fit(encode(train), train["label"].to_numpy(), batch_size=256, epochs=1, verbose=0)
+    scores = {
+        "DeepCTR WDL, rare values merged, one epoch": model.predict(encode(test), 4096, verbose=0)[:, 0]
+    }
+
+    binned = make_pipeline(SimpleImputer(strategy="constant", fill_value=-9), KBinsDiscretizer(16))
+    one_hot = OneHotEncoder(min_frequency=2, handle_unknown="infrequent_if_exist")
+    pipelines = {
+        "Logistic regression, binned numbers": make_pipeline(
+            make_column_transformer((binned, NUMERIC), (one_hot, CATEGORICAL)),
+            LogisticRegression(C=0.05, solver="newton-cg"),
+        ),
+        "Gradient boosting, target-encoded values": make_pipeline(
+            make_column_transformer(("passthrough", NUMERIC), (TargetEncoder(smooth=10.0), CATEGORICAL)),
+            HistGradientBoostingClassifier(
+                max_iter=300, max_features=0.3, min_samples_leaf=100, random_state=0
+            ),
+        ),
+    }
+    for name, pipeline in pipelines.items():
+        scores[name] = pipeline.fit(train, train["label"]).predict_proba(test)[:, 1]
+    return {name: values.tolist() for name, values in scores.items()}
+
+
+def speed(path: str, layers: str, width: str, batch: str, large: str) -> dict[str, float]:
+    """Each figure is from a second pass, so that tracing the graph is not counted."""
+    train = read(path)
+    model, encode = deepctr(train, dnn_hidden_units=tuple(map(int, layers.split(","))), width=int(width))
+    inputs, labels = encode(train), train["label"].to_numpy()
+    work = {
+        "training": lambda: model.fit(inputs, labels, batch_size=int(batch), verbose=0),
+        "prediction": lambda: model.predict(inputs, int(batch), verbose=0),
+        "large": lambda: model.predict(inputs, int(large), verbose=0),
+    }
+    rates = {}
+    for name, action in work.items():
+        action()
+        start = time.perf_counter()
+        action()
+        rates[name] = len(train) / (time.perf_counter() - start)
+    return rates
+
+
+if __name__ == "__main__":
+    print(json.dumps(quality(*sys.argv[2:]) if sys.argv[1] == "quality" else speed(*sys.argv[2:])))
