@@ -115,3 +115,17 @@ def visit(tabs):
     for page in tabs.pages:
         page.close()
     assert outside == [], "The page called another site"
+
+
+@pytest.fixture
+def shows():
+    """shows(page, frame) waits until the page's list is exactly that list's movies, in order."""
+
+    def wait(page, listed):
+        wanted = " ".join(map(str, listed["movieId"]))
+        drawn = (
+            "[...document.querySelectorAll('.films-rows .film')].map(card => card.dataset.movie).join(' ')"
+        )
+        page.wait_for_function(f"wanted => {drawn} === wanted", arg=wanted)
+
+    return wait

@@ -23,16 +23,15 @@ function artwork(card) {
   if (card.poster) return Object.assign(make("img", "film-art"), { src: card.poster, alt: "" });
   const tile = make("div", `film-art film-tile motif-${card.motif}`);
   const longestWord = Math.max(...card.title.split(" ").map((word) => word.length));
-  Object.assign(tile.dataset, { title: card.title, year: card.year ?? "" });
+  const [initial = ""] = card.title.replace(/^(The|An?) /, "");
+  Object.assign(tile.dataset, { title: card.title, year: card.year ?? "", initial });
   tile.ariaHidden = true;
   return styled(tile, { "--hue": card.hue, "--letters": Math.max(9, longestWord, card.title.length / 2.6) });
 }
 
 function predicted(stars) {
   const gauge = styled(make("span", "film-gauge"), { "--filled": `${stars * 20}%` });
-  const node = make("span", "film-stars", gauge, make("b", "", stars.toFixed(1)));
-  node.title = "Predicted stars, out of five";
-  return node;
+  return make("span", "film-stars", make("small", "", "predicted"), gauge, make("b", "", stars.toFixed(1)));
 }
 
 // A waterfall: each bar starts where the one above ends, so the last one ends at the score.
@@ -74,7 +73,8 @@ function rater(card, tell) {
     return node;
   };
   const remove = card.opinion && button("rate-option", "Remove", () => tell(card, "forget"));
-  const node = make("div", "rate", fill(given), option("Seen it", "seen"), option("Not for me", "not for me"), remove);
+  const options = make("span", "rate-options", option("Seen it", "seen"), option("Not for me", "not for me"), remove);
+  const node = make("div", "rate", fill(given), options);
   return Object.assign(node, { role: "group", ariaLabel: `Your opinion of ${card.title}` });
 }
 

@@ -43,7 +43,8 @@ def show() -> None:
                 _row(name, "In the workspace", True, runs, serving)
     with editions:
         st.subheader("MovieLens editions")
-        for name, edition in EDITIONS.items():
+        # The newest first, since most people come here for more recent films.
+        for name, edition in sorted([*EDITIONS.items()][::-1], key=lambda pair: pair[0] not in kept):
             where = "downloaded" if name in kept else f"{edition.size / MEGABYTE:,.0f} MB"
             _row(name, f"{edition.description} · {where}", name in kept, runs, serving)
         st.caption(
@@ -102,7 +103,8 @@ def _row(name: str, note: str, kept: bool, runs: list[RunRecord], serving: RunRe
 
 def _add_form() -> None:
     with st.form("add-dataset", clear_on_submit=True):
-        files = st.file_uploader("Files", accept_multiple_files=True, help=FORMATS)
+        st.caption(FORMATS)
+        files = st.file_uploader("Files", accept_multiple_files=True)
         path = st.text_input("Or a folder or zip on the machine that runs the app").strip()
         name = st.text_input("Name", placeholder="Taken from the file").strip()
         if st.form_submit_button("Add the dataset", icon=":material/add:"):

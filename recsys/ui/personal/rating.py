@@ -38,7 +38,7 @@ def find_and_rate(visitor: Visitor, run_id: str) -> None:
     if dealt["hand"] is None:
         known = [*visitor.ratings[MOVIE], *dealt["passed"]]
         dealt["hand"] = starter_movies(visitor.index, STARTERS, known)[MOVIE].tolist()
-    st.caption("Or rate any of these that you know. Low ratings help too.")
+    st.caption("Or rate any of these. Low ratings help too.")
     _tiles(visitor, dealt["hand"], "starter-films")
     after = {"passed": dealt["passed"] + dealt["hand"] if dealt["hand"] else [], "hand": None}
     st.button("Show me others", icon=":material/refresh:", on_click=dealt.update, args=(after,))

@@ -1,0 +1,207 @@
+"""The app in a real browser: how soon a start, a click and a retrain are on screen, and its memory."""
+
+import os
+import shutil
+import socket
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import psutil
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
+
+from benchmarks.harness import RECSYS, SMALL, Bench, MissingInputError, Table, against, duration, log
+from recsys.datasets.generated import generate_movielens, write_movielens
+from recsys.datasets.movielens import MovieData
+from recsys.training import jobs
+from recsys.ui.navigation import PAGES
+
+CLICK_SECONDS, START_SECONDS = 0.3, 3.0
+LARGE_SHAPE = (200_000, 87_000, 4_000_000)  # users, movies, ratings
+RETRAINS = 20
+WARM_UP_SECONDS = 12  # for the app's idle trainer to import TensorFlow, as it does while someone reads
+IDLE = '[data-test-script-state="notRunning"]'
+CARD = ".films-rows .film"
+MB = 2**20
+# The time from the next click or key to the first frame after the cards change, by the browser's own clock.
+STOPWATCH = """selector => {
+    const cards = () => [...document.querySelectorAll(selector)].map(card => card.textContent).join();
+    const before = cards();
+    let started;
+    for (const kind of ["pointerdown", "keydown"]) addEventListener(kind, e => (started = e.timeStamp), true);
+    window.lap = new Promise(done => new MutationObserver((_, observer) => {
+        if (!cards() || cards() === before) return;
+        observer.disconnect();
+        requestAnimationFrame(() => setTimeout(() => done((performance.now() - started) / 1000)));
+    }).observe(document.body, {childList: true, subtree: true}));
+}"""
+
+
+def run(bench: Bench) -> Iterable[Table]:
+    if not (chromium := shutil.which("chromium")):
+        raise MissingInputError("This suite needs Chromium on PATH.")
+    repeats = 2 if bench.smoke else 20
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        train(bench, bench.dataset(SMALL), "small")
+        starts = [warm_start(browser) for _ in range(1 if bench.smoke else 5)]
+        with opened(browser) as (page, process):
+            time.sleep(0 if bench.smoke else WARM_UP_SECONDS)
+            rows = [row("Warm start, to the first list", starts, START_SECONDS), *clicks(page, repeats)]
+            rows += while_retraining(page, repeats)
+            retrained, memory = retrains(page, process, 1 if bench.smoke else RETRAINS)
+            rows += [
+                row("Retrain, from the click to the new run's list", retrained),
+                *personal(page, repeats),
+            ]
+            rows += pages(page)
+        yield Table(
+            "The app on MovieLens Small",
+            rows,
+            "Headless Chromium, on the same cores as the app. A click is timed to the frame that shows the "
+            "changed cards. A warm start is from starting `recsys app` with a saved run, in a browser with "
+            "an empty cache. Each page is timed on its first visit.",
+        )
+        yield Table(
+            "The app's memory",
+            [
+                {"Retrains": count, "Resident memory": f"{size / MB:,.0f} MB"}
+                for count, size in memory.items()
+            ],
+            "The app's own process, after retraining from the sidebar that many times.",
+        )
+        large = generate_movielens() if bench.smoke else generate_movielens(*LARGE_SHAPE)
+        train(bench, large, "large", "--epochs", "1")
+        start = warm_start(browser)
+        with opened(browser) as (page, _):
+            rows = [row("Warm start, to the first list", [start]), *clicks(page, repeats)]
+            rows += personal(page, repeats)
+        yield Table(
+            "The app on a large catalogue",
+            rows,
+            "Generated data: {:,} users, {:,} movies and {:,} ratings.".format(*LARGE_SHAPE),
+        )
+
+
+def train(bench: Bench, data: MovieData, name: str, *flags: str) -> None:
+    log(f"Training the run {name}")
+    (folder := bench.work / name).mkdir()
+    bench.recsys("train", "movielens", "--data", write_movielens(data, folder), "--name", name, *flags)
+
+
+@contextmanager
+def opened(browser: Browser) -> Iterator[tuple[Page, psutil.Process]]:
+    """A new app, and a page that shows its first list."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [*RECSYS, "app", f"--port={port}", "--", "--server.headless=true"]
+    environment = os.environ | {"TMDB_API_KEY": ""}
+    with (
+        psutil.Popen(command, stdout=subprocess.DEVNULL, env=environment) as process,
+        browser.new_page(viewport={"width": 1400, "height": 900}) as page,
+    ):
+        try:
+            page.set_default_timeout(600_000)
+            while process.poll() is None and not listens(port):
+                time.sleep(0.02)
+            page.goto(f"http://127.0.0.1:{port}", wait_until="commit")
+            page.wait_for_function("selector => document.querySelector(selector)", arg=CARD)
+            yield page, process
+        finally:
+            process.kill()
+
+
+def listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def warm_start(browser: Browser) -> float:
+    started = time.perf_counter()
+    with opened(browser):
+        return time.perf_counter() - started
+
+
+def lap(page: Page, act: Callable[[], object], selector: str = CARD) -> float:
+    """Seconds from an action on a page at rest to the frame with other cards."""
+    page.wait_for_timeout(300)
+    page.locator(IDLE).wait_for()
+    page.evaluate(STOPWATCH, selector)
+    act()
+    return page.evaluate("window.lap")
+
+
+def button(page: Page, name: str) -> Locator:
+    return page.get_by_role("button", name=name).first
+
+
+def clicks(page: Page, repeats: int, when: str = "") -> list[dict[str, str]]:
+    toggle = page.get_by_test_id("stSidebar").get_by_text("Taste embeddings")
+    users = [lap(page, button(page, "Random user").click) for _ in range(repeats)]
+    flips = [lap(page, toggle.click) for _ in range(repeats)]
+    return [
+        row(f"A new user{when}", users, CLICK_SECONDS),
+        row(f"A flipped toggle{when}", flips, CLICK_SECONDS),
+    ]
+
+
+def while_retraining(page: Page, repeats: int) -> list[dict[str, str]]:
+    """Clicks during a job that is made long enough to outlast them."""
+    page.get_by_text("Training settings").click()
+    page.get_by_label("Points", exact=True).fill("400")
+    page.get_by_label("Epochs", exact=True).fill("200")
+    page.get_by_text("Training settings").click()
+    button(page, "Retrain").click()
+    page.get_by_test_id("stVegaLiteChart").wait_for()
+    rows = clicks(page, min(repeats, 10), ", during a retrain")
+    if (job := jobs.current_job()) is None or job.state != "running":
+        rows = [each | {"Target": "not measured: the retrain ended first"} for each in rows]
+    jobs.cancel_job()
+    page.reload()
+    return rows
+
+
+def retrains(page: Page, process: psutil.Process, count: int) -> tuple[list[float], dict[int, int]]:
+    """Each retrain's seconds, and the app's resident bytes after the first and every fifth."""
+    seconds, memory = [], {}
+    for number in range(1, count + 1):
+        log(f"Retrain {number} of {count}")
+        page.get_by_test_id("stSidebar").get_by_text("Taste embeddings").click()
+        time.sleep(WARM_UP_SECONDS if count > 1 else 0)
+        seconds.append(lap(page, button(page, "Retrain").click))
+        page.get_by_text("The new run is").wait_for()
+        if number == 1 or number % 5 == 0:
+            memory[number] = process.memory_info().rss
+    return seconds, memory
+
+
+def personal(page: Page, repeats: int) -> list[dict[str, str]]:
+    page.get_by_role("link", name="For you").click()
+    stars = page.locator(CARD).first.get_by_role("button", name="5 stars", exact=True)
+    stars.wait_for()
+    rated = [lap(page, stars.click) for _ in range(repeats)]
+    box, searches = page.get_by_placeholder("Search for a film"), []
+    for title in page.locator(f"{CARD} .film-title").all_inner_texts()[:repeats]:
+        searches.append(lap(page, lambda t=title: (box.fill(t), box.press("Enter")), ".films-tiles .film"))  # type: ignore[misc]
+    return [row("A rating, to the new list", rated), row("A search", searches)]
+
+
+def pages(page: Page) -> Iterator[dict[str, str]]:
+    for name in ("experiments", "inside", "clicks", "datasets"):
+        started = time.perf_counter()
+        page.get_by_role("link", name=PAGES[name].title).first.click()
+        page.locator(f"{IDLE} h1", has_text=PAGES[name].title.rstrip("s")).wait_for()
+        yield row(f"Opening {PAGES[name].title}", [time.perf_counter() - started])
+
+
+def row(what: str, seconds: list[float], target: float | None = None) -> dict[str, str]:
+    median = statistics.median(seconds)
+    return {
+        "What": what,
+        "Times": str(len(seconds)),
+        "Median": duration(median),
+        "Slowest": duration(max(seconds)),
+        "Target": against(median, target, f"median under {duration(target)}") if target else "",
+    }

@@ -1,0 +1,76 @@
+"""What the pages are made from, without a browser."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from recsys.personal.index import TitleIndex
+from recsys.ui import taste
+from recsys.ui.card_data import film_cards, list_cards, moves
+
+
+def test_a_card_has_a_readable_title_and_only_the_links_that_exist():
+    movies = pd.DataFrame(
+        {
+            "movieId": ["007", "x"],
+            "title": ["Long Night, The (Lange Nacht, Die) (1999)", "Movie x"],
+            "year": [1999, np.nan],
+            "genres": ["Drama|Horror", ""],
+            "imdbId": ["12345", "javascript:1"],
+            "tmdbId": ["603", ""],
+        }
+    )
+    bare, full = film_cards(TitleIndex(movies), ["x", "007"])
+    assert (full["id"], full["title"], full["year"]) == ("007", "The Long Night", 1999)
+    assert full["genres"] == ["Drama", "Horror"]
+    assert full["links"] == {
+        "IMDb": "https://www.imdb.com/title/tt0012345/",
+        "TMDB": "https://www.themoviedb.org/movie/603",
+    }
+    assert (bare["year"], bare["genres"], bare["links"]) == (None, [], {})
+
+
+def test_a_cards_bars_add_up_to_its_score_with_sliders_and_a_set_off(movie_run):
+    listed = movie_run.recommend(3, niche=0.5, variety=0.5, off=["taste"], explain=True)
+    for card in list_cards(movie_run, TitleIndex(movie_run.movies), listed):
+        assert sum(bar["value"] for bar in card["parts"]) == pytest.approx(card["score"], abs=1e-3)
+        sides = list(dict.fromkeys(bar["side"] for bar in card["parts"]))
+        assert sides == ["baseline", "wide", "deep", "slider"]
+
+
+def test_moves_say_how_far_each_movie_went():
+    badges = moves(["a", "b", "c", "d"], ["c", "b", "e", "a"])
+    assert [badge and badge["text"] for badge in badges] == ["▲ 2", None, "New", "▼ 3"]
+
+
+def history(rows):
+    return pd.DataFrame(rows, columns=["genres", "year", "rating"]).astype({"year": "Int64"})
+
+
+def test_the_taste_line_names_what_is_watched_loved_and_disliked():
+    rated = history([("Drama|War", 1975, 5.0)] * 5 + [("Drama", 1994, 3.0)] * 2 + [("Horror", 1999, 1.0)] * 6)
+    profile = taste.genre_profile(rated)
+    assert profile == [taste.Genre("Drama", 7, 31 / 7), taste.Genre("Horror", 6, 1), taste.Genre("War", 5, 5)]
+    assert taste.taste_line(rated, profile) == (
+        "13 films rated, 2.8 stars on average. Watches Drama and Horror, most often from the 1990s. "
+        "Has a soft spot for War. Is hardest on Horror."
+    )
+
+
+def test_the_taste_line_claims_nothing_without_genres_or_years():
+    rated = history([("", None, 4.0)])
+    assert taste.taste_line(rated, taste.genre_profile(rated)) == "1 film rated, 4.0 stars on average."
+
+
+@pytest.mark.parametrize("recommender", ["model", "popularity"])
+def test_the_check_it_lists_reproduce_the_runs_metrics(movie_run, recommender):
+    gains, hit = [], []
+    for user in movie_run.users:
+        checked = taste.check(movie_run, user, recommender)
+        if checked and checked.liked:
+            found = sum(1 / np.log2(checked.listed.index(movie) + 2) for movie in checked.hits)
+            gains.append(found / sum(1 / np.log2(place + 2) for place in range(len(checked.liked))))
+            hit.append(bool(checked.hits))
+    saved = movie_run.baselines.get(recommender, movie_run.metrics)
+    assert np.mean(gains) == pytest.approx(saved["ndcg@10"]["value"])
+    assert np.mean(hit) == pytest.approx(saved["hit@10"]["value"])

@@ -1,0 +1,135 @@
+"""The For you page in a real browser. Each test has a profile of its own in the module's workspace."""
+
+import pytest
+from playwright.sync_api import expect
+
+from recsys.personal.index import TitleIndex
+from recsys.personal.profiles import ProfileStore
+
+
+@pytest.fixture(scope="module")
+def index(movie_run):
+    return TitleIndex(movie_run.movies)
+
+
+@pytest.fixture
+def profiles(shared_app):
+    store = ProfileStore(shared_app.home / "profiles.sqlite")
+    yield store
+    for name in store.names():
+        store.delete(name)
+
+
+def press(place, name):
+    place.get_by_role("button", name=name, exact=True).click()
+
+
+def movie_of(card):
+    return int(card.get_attribute("data-movie"))
+
+
+def test_each_opinion_changes_the_list_and_is_kept(visit, shows, shared_app, profiles, movie_run, index):
+    page = visit(shared_app, "for-you")
+    shows(page, movie_run.recommend(ratings={}))
+    expect(page.get_by_text("simply popular films")).to_be_visible()
+    expect(page.get_by_text(f"300 films, the newest from {index.latest_year}")).to_be_visible()
+    assert profiles.names() == []
+
+    tiles, given = page.locator(".films-tiles .film"), {}
+    for place, stars in enumerate((5, 0.5, 3.5)):
+        given[movie_of(tiles.nth(place))] = stars
+    # In one go, faster than any rerun: none may be lost.
+    tiles.evaluate_all(
+        """async tiles => { for (const [place, half] of [9, 0, 6].entries()) {
+            tiles[place].querySelectorAll('.rate-stars button')[half].click();
+            await new Promise(done => setTimeout(done, 15));
+        } }"""
+    )
+    shows(page, movie_run.recommend(ratings=given))
+
+    for opinion, stars in (("Seen it", None), ("Not for me", 1), ("4 stars", 4)):
+        card = page.locator(".films-rows .film").first
+        given[movie_of(card)] = stars
+        press(card, opinion)
+        shows(page, movie_run.recommend(ratings=given))
+
+    page.get_by_role("button", name="Show me others").click()
+    expect(page.locator(".films-tiles .film-known")).to_have_count(0)
+
+    wanted = next(movie for movie in index.ids if movie not in given)
+    page.get_by_placeholder("Search for a film").fill(index.label(wanted).lower())
+    expect(page.get_by_text("Closest to")).to_be_visible()
+    press(page.locator(f".films-tiles [data-movie='{wanted}']"), "5 stars")
+    shows(page, final := movie_run.recommend(ratings=given | {wanted: 5}))
+    page.reload()
+    shows(page, final)
+    assert len(profiles.open("Me", index).entries()) == 7
+
+
+def test_an_import_is_reviewed_fixed_added_and_edited(visit, shows, shared_app, profiles, movie_run, index):
+    first, second, third = (index.label(movie)[:-7] for movie in (10, 20, 30))
+    years = [index.years[index.row(movie)] for movie in (10, 20)]
+    sheet = f'Title;Year;Stars\n"{first}";{years[0]};5\n"{second}";{years[1]};2\nQqq;1950;4\nZzz;2099;3\n'
+    page = visit(shared_app, "for-you")
+    page.get_by_role("tab", name="Import").click()
+
+    def upload(text):
+        page.locator("input[type=file]").set_input_files(
+            {"name": "mine.csv", "mimeType": "text/csv", "buffer": text.encode()}
+        )
+
+    upload("Title,Year,Stars\n")
+    expect(page.get_by_role("alert").get_by_text("mine.csv")).to_be_visible()
+    upload(sheet)
+    expect(page.get_by_text("2 matched, 2 unmatched")).to_be_visible()
+    page.get_by_label("Look for it in the catalogue").fill(third)
+    press(page, f"It is {index.label(30)}")
+    expect(page.get_by_text("3 matched, 1 unmatched")).to_be_visible()
+    press(page, "Add to Me")
+    shows(page, movie_run.recommend(ratings={10: 5, 20: 2, 30: 4}))
+
+    page.get_by_role("tab", name="Your ratings").click()
+    press(page.locator(".films-tiles [data-movie='10']"), "1 star")
+    press(page.locator(".films-tiles [data-movie='20']"), "Remove")
+    expect(page.get_by_text("2 films", exact=True)).to_be_visible()
+    page.get_by_text("1 film without a match").click()
+    press(page, "Remove from the profile")
+    expect(page.get_by_text("1 film without a match")).to_have_count(0)
+    kept = profiles.open("Me", index).entries()
+    assert dict(zip(kept.movieId, kept.rating, strict=True)) == {10: 1, 30: 4}
+
+
+def test_profiles_are_made_renamed_exported_and_deleted(visit, shared_app, profiles, index):
+    profiles.open(profiles.create("Ann"), index).rate(10, 5)
+    page = visit(shared_app, "for-you")
+    page.get_by_role("button", name="Profiles").click()
+    page.get_by_label("New profile").fill("ann")
+    press(page, "Create")
+    expect(page.get_by_text("There is already a profile named 'Ann'")).to_be_visible()
+    page.get_by_label("Rename Ann").fill("*Bo*")
+    press(page, "Rename")
+    expect(page.get_by_text("Rename *Bo*")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Export as CSV").click()
+    assert download.value.path().read_text() == profiles.export("*Bo*")
+
+    page.get_by_label("New profile").fill("Cy")
+    press(page, "Create")
+    expect(page.get_by_text("To begin with")).to_be_visible()
+    page.get_by_text("Delete Cy").click()
+    press(page, "Delete for good")
+    expect(page.get_by_text("From your 1 rating")).to_be_visible()
+    assert profiles.names() == ["*Bo*"]
+
+
+def test_watching_together(visit, shows, shared_app, profiles, movie_run, index):
+    profiles.open(profiles.create("Ann"), index).rate(10, 5)
+    page = visit(shared_app, "for-you")
+    page.get_by_role("tab", name="Watch together").click()
+    expect(page.get_by_text("Choose 2 to 12 people")).to_be_visible()
+    page.get_by_label("Users of the dataset").fill("3, 4,")
+    page.get_by_label("Users of the dataset").press("Enter")
+    together = movie_run.recommend_together([{10: 5}, 3, 4])
+    assert len(together)
+    shows(page, together)
+    expect(page.get_by_text("For Ann, user 3 and user 4")).to_be_visible()

@@ -1,0 +1,124 @@
+"""The first page in a real browser. What it shows is held against the Python API."""
+
+import re
+from urllib.parse import parse_qs, urlsplit
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from recsys.ui import taste
+
+
+def query(page):
+    return parse_qs(urlsplit(page.url).query)
+
+
+def test_finding_a_user_by_id_at_random_and_by_mistake(visit, shows, shared_app, movie_run):
+    page = visit(shared_app)
+    shows(page, movie_run.recommend(1))
+    box = page.get_by_label("User id")
+    box.fill("42")
+    box.press("Enter")
+    shows(page, movie_run.recommend(42))
+    assert query(page) == {"user": ["42"]}
+    expect(page.get_by_text(f"{len(movie_run.history(42))} films rated")).to_be_visible()
+    expect(page.locator(".taste-film")).to_have_count(12)
+    expect(page.locator(".taste-genre").first).to_be_visible()
+
+    page.get_by_role("button", name="Random user").click()
+    expect(page).not_to_have_url(re.compile("user=42$"))
+    shows(page, movie_run.recommend(query(page)["user"][0]))
+
+    box.fill("nobody")
+    box.press("Enter")
+    expect(page.get_by_text("There is no user 'nobody'")).to_be_visible()
+    expect(page.locator(".film")).to_have_count(0)
+
+
+def test_a_card_gives_reasons_and_a_chart_that_adds_up(visit, shared_app, movie_run):
+    best = movie_run.recommend(5, explain=True).iloc[0]
+    card = visit(shared_app, "?user=5").locator(".film").first
+    expect(card.locator(".film-reasons li")).to_have_text(best.reasons)
+    expect(card.locator(".film-stars b")).to_have_text(f"{best.predicted_rating:.1f}")
+    expect(card.locator(".film-year")).to_have_text(str(best.year))
+    expect(card.get_by_role("link")).to_have_text(["IMDb", "TMDB"])
+    card.get_by_role("button", name="Why this film?").click()
+    *parts, total = (float(text.replace("−", "-")) for text in card.locator(".why-value").all_inner_texts())
+    assert parts == pytest.approx(list(best.parts.values()), abs=0.0051)
+    assert total == pytest.approx(best.score, abs=0.0051)
+
+
+def test_filters_live_in_the_address_and_the_csv_is_the_list(visit, shows, shared_app, movie_run):
+    page = visit(shared_app, "?user=7&n=4&genre=Drama&years=1980&years=2010&niche=0.5&variety=0.3&today=true")
+    options = {"genres": ["Drama"], "years": (1980, 2010), "niche": 0.5, "variety": 0.3, "today": True}
+    shows(page, movie_run.recommend(7, 4, **options))
+    expect(page.get_by_text(f"{movie_run.as_of():%B %Y}, the catalogue's last day")).to_be_visible()
+
+    page.get_by_role("button", name="Filters").click()
+    page.get_by_label("Number of films").fill("6")
+    page.get_by_label("Number of films").press("Enter")
+    shows(page, longer := movie_run.recommend(7, 6, **options))
+    page.reload()
+    shows(page, longer)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV").click()
+    saved = pd.read_csv(download.value.path())
+    assert (list(saved), saved.title.tolist()) == (list(longer), longer.title.tolist())
+
+    page.get_by_text("As of the catalogue's last day").click()
+    expect(page.get_by_text(f"{movie_run.as_of(7):%B %Y}, their last rating")).to_be_visible()
+    page.get_by_role("button", name="Filters").click()
+    page.get_by_role("button", name="Clear filters").click()
+    shows(page, movie_run.recommend(7))
+    expect(page).to_have_url(f"{shared_app.url}/?user=7")
+
+
+def test_a_mangled_address_still_gives_a_list_and_a_huge_n_is_cut(visit, shows, shared_app, movie_run):
+    page = visit(shared_app, "?n=5000&genre=Opera&years=x&niche=7&view=nothing")
+    shows(page, movie_run.recommend(1, 100))
+    expect(page.get_by_text("The CSV has the whole list")).to_be_visible()
+
+
+def test_check_it_marks_the_hits_of_the_saved_list(visit, shows, shared_app, movie_run):
+    checks = ((user, taste.check(movie_run, user)) for user in movie_run.users)
+    user, checked = next((user, checked) for user, checked in checks if checked and checked.hits)
+    page = visit(shared_app, f"?user={user}")
+    page.get_by_text("Check it").click()
+    shows(page, {"movieId": checked.listed})
+    marked = page.locator(".film-hit").evaluate_all("cards => cards.map(card => Number(card.dataset.movie))")
+    assert marked == checked.hits
+    expect(page.locator(".taste-film")).to_have_count(len(checked.hidden))
+
+
+def test_toggles_preview_at_once_with_the_moves(visit, shows, shared_app, movie_run):
+    page = visit(shared_app)
+    sidebar = page.get_by_test_id("stSidebar")
+    sidebar.get_by_text("Wide only").click()
+    deep = [each for each in movie_run.sets if each.side == "deep"]
+    before, after = movie_run.recommend(1), movie_run.recommend(1, off=[each.name for each in deep])
+    shows(page, after)
+    expect(page.get_by_text("Preview without")).to_be_visible()
+    moved = sum(before.movieId != after.movieId)
+    assert moved
+    expect(page.locator(".film-badge")).to_have_count(moved)
+
+    sidebar.get_by_text(deep[0].label).click()
+    shows(page, movie_run.recommend(1, off=[each.name for each in deep[1:]]))
+    sidebar.get_by_text("Both").click()
+    shows(page, before)
+    expect(page.get_by_text("Preview without")).to_have_count(0)
+
+    # All at once, without waiting: no click may be lost.
+    for each in movie_run.sets:
+        sidebar.get_by_text(each.label).click()
+    expect(page.get_by_text("Every feature set of this model is off")).to_be_visible()
+    expect(sidebar.get_by_role("button", name="Retrain")).to_be_disabled()
+
+
+def test_a_phone_shows_the_list_without_sideways_scrolling(visit, shared_app):
+    page = visit(shared_app)
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.reload()
+    expect(page.locator(".film").first).to_be_in_viewport()
+    assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth - main.clientWidth") == 0

@@ -1,0 +1,113 @@
+"""Training from the app in a real browser: the first start, retraining, and an uploaded dataset."""
+
+import shutil
+
+import psutil
+from playwright.sync_api import expect
+
+from recsys.runs import store
+from recsys.runs.movie_run import MovieRun
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def test_pick_a_user_flip_a_toggle_retrain_and_go_back(visit, shows, serve, workspace, movie_run):
+    app = serve(workspace)
+    page = visit(app)
+    page.get_by_label("User id").fill("9")
+    page.get_by_label("User id").press("Enter")
+    shows(page, movie_run.recommend(9))
+    sidebar = page.get_by_test_id("stSidebar")
+    sidebar.get_by_text("Taste embeddings").click()
+    sidebar.get_by_text("Training settings").click()
+    sidebar.get_by_label("Epochs", exact=True).fill("0")
+    press(page, "Retrain")
+    expect(page.get_by_text("Cannot use epochs = 0")).to_be_visible()
+    sidebar.get_by_label("Epochs", exact=True).fill("3")
+    press(page, "Retrain")
+
+    # The old run serves meanwhile, and the job outlives a reload.
+    expect(sidebar.get_by_role("progressbar")).to_be_visible()
+    shows(page, movie_run.recommend(9, off=["taste"]))
+    page.reload()
+    expect(sidebar.get_by_test_id("stVegaLiteChart")).to_be_visible()
+    expect(sidebar.get_by_text("The new run is")).to_be_visible()
+    new = MovieRun.load(store.active_run("movielens"))
+    assert new.config.epochs == 3
+    assert {each.name for each in movie_run.sets} - {each.name for each in new.sets} == {"taste"}
+    assert new.recommend(9).movieId.tolist() != movie_run.recommend(9).movieId.tolist()
+    shows(page, new.recommend(9))
+
+    sidebar.get_by_text("Taste embeddings").click()
+    expect(page.get_by_text("not in this model, so it needs retraining")).to_be_visible()
+    press(page, "Go back to base")
+    shows(page, movie_run.recommend(9))
+    assert [run.name for run in store.list_runs()] == [new.name, "base"]
+
+
+def test_fault_cancelled_or_killed_training_leaves_the_old_run(visit, shows, serve, workspace, movie_run):
+    app = serve(workspace)
+    first, second = visit(app), visit(app)
+
+    def start_and_hold():
+        """The trainer is suspended, so that it cannot finish before the test has acted."""
+        press(first, "Retrain")
+        expect(first.get_by_role("button", name="Cancel")).to_be_visible()
+        (trainer,) = psutil.Process(app.process.pid).children()
+        trainer.suspend()
+        return trainer
+
+    start_and_hold()
+    press(second, "Cancel")
+    expect(first.get_by_text("Training was cancelled")).to_be_visible()
+    start_and_hold().kill()
+    expect(first.get_by_text("The trainer was killed")).to_be_visible()
+    shows(first, movie_run.recommend(1))
+    assert [run.name for run in store.list_runs()] == ["base"]
+
+
+def test_the_first_start_trains_by_itself_and_offers_the_download_again(visit, serve, home, movie_folder):
+    page = visit(serve(home))
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    expect(page.get_by_text("2016 edition of MovieLens Small, because")).to_be_visible(timeout=600_000)
+    expect(page.locator(".film")).to_have_count(10)
+
+    press(page, "Try the download again")
+    expect(page.get_by_text("Cannot download ml-latest-small.zip")).to_be_visible()
+    assert len(store.list_runs()) == 1
+
+    shutil.copytree(movie_folder, home / "datasets" / "ml-latest-small")
+    press(page, "Try the download again")
+    expect(page.get_by_text("movielens-2, trained on ml-latest-small")).to_be_visible()
+    expect(page.get_by_text("2016 edition of MovieLens Small, because")).to_have_count(0)
+
+
+def test_an_upload_of_bare_ratings_is_checked_trained_on_and_served(
+    visit, shows, serve, workspace, movie_data
+):
+    page = visit(serve(workspace), "datasets")
+
+    def add(name, text):
+        page.locator("input[type=file]").set_input_files(
+            {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
+        )
+        expect(page.get_by_role("button", name=f"Remove {name}")).to_be_visible()
+        press(page, "Add the dataset")
+
+    add("broken.csv", "user,item,rating\nann,1,5\nbob,1,lots\n")
+    expect(page.get_by_role("alert").get_by_text("line 3")).to_be_visible()
+    bare = movie_data.ratings[["userId", "movieId", "rating"]].astype({"userId": "str"})
+    add("club.csv", bare.assign(userId="*u" + bare.userId + "*").to_csv(index=False))
+    page.locator(".st-key-train-club button").click()
+    page.get_by_role("link", name="See its recommendations").click()
+    run = MovieRun.load(store.active_run("movielens"))
+    assert run.record.data["name"] == "club"
+    shows(page, run.recommend("*u1*"))
+    expect(page.locator("h1")).to_have_text("Films for user *u1*")
+    expect(page.get_by_text("These ratings have no dates")).to_be_visible()
+
+    page.get_by_role("link", name="Datasets").click()
+    page.locator(".st-key-train-ml-1m button").click()
+    expect(page.get_by_text("Cannot download ml-1m.zip")).to_be_visible()
