@@ -33,7 +33,10 @@ def train(parser: ArgumentParser) -> Command:
     tasks = parser.add_subparsers(dest="task", required=True, metavar="|".join(CONFIGS))
     for task, config in CONFIGS.items():
         flags = tasks.add_parser(task, help="Recommend movies" if task == "movielens" else "Predict clicks")
-        flags.add_argument("--data", metavar="PATH|NAME", help=DATA_HELP[task])
+        source = flags.add_mutually_exclusive_group()
+        source.add_argument("--data", metavar="PATH|NAME", help=DATA_HELP[task])
+        if task == "movielens":
+            source.add_argument("--data-of", metavar="RUN", help="The ratings that a run holds")
         flags.add_argument("--name", metavar="RUN", help=f"The run's name. Default: {task}-1, {task}-2, ...")
         flags.add_argument("--replace", action="store_true", help="Replace the run of that name")
         flags.add_argument("--from", dest="warm_start", metavar="RUN", help="Start from that run's weights")

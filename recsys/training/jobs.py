@@ -32,7 +32,7 @@ FUNCTIONS = {
     "criteo": "recsys.training.clicks:train_criteo",
     "ablation": "recsys.training.ablation:ablate",
 }
-WARM_IMPORTS = ("recsys.training.movielens", "tensorflow")
+WARM_IMPORTS = ("recsys.training.movielens", "recsys.model.loop", "scipy.sparse")
 POLL_SECONDS = 0.02
 CANCEL_SECONDS = 10
 BUSY = "A training job is already running. Wait for it to end, or cancel it."

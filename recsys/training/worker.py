@@ -31,7 +31,10 @@ MAX_ERROR = 900  # The parent reads the answer after the exit, so it has to fit 
 
 
 class FileReporter:
-    """Keeps the latest progress in a file. Reports that only move the bar are thinned out."""
+    """Keeps the latest progress in a file. Reports that only move the bar are thinned out.
+
+    The stages after training report no curve, so the last one stays on show.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -39,6 +42,7 @@ class FileReporter:
 
     def __call__(self, progress: Progress) -> None:
         last, when = self.written
+        progress = dataclasses.replace(progress, curve=progress.curve or last.curve)
         is_news = (progress.stage, progress.curve) != (last.stage, last.curve)
         if is_news or time.monotonic() - when >= REPORT_SECONDS:
             self.written = (progress, time.monotonic())

@@ -1,5 +1,6 @@
 """Background jobs, with a stand-in for training that can wait, fail and crash on demand."""
 
+import json
 import os
 import subprocess
 import sys
@@ -10,8 +11,9 @@ import psutil
 import pytest
 
 from recsys.errors import RecsysError
+from recsys.progress import Progress
 from recsys.runs import store
-from recsys.training import jobs
+from recsys.training import jobs, worker
 
 TRAINER = """
 import os, pathlib, sys, time
@@ -199,3 +201,14 @@ def test_jobs_leave_no_growing_pile_of_files(home):
         jobs.start_job("movielens", {})
         job = ended()
     assert {path.name for path in (home / "jobs").iterdir()} - {".lock"} == {"job.json", f"{job.id}.progress"}
+
+
+def test_the_curve_stays_on_show_after_training(tmp_path):
+    report = worker.FileReporter(tmp_path / "progress")
+    report(Progress("Training", 0.5, ({"epoch": 1},)))
+    report(Progress("Saving", 0.9))
+    assert json.loads(report.path.read_text()) == {
+        "stage": "Saving",
+        "fraction": 0.9,
+        "curve": [{"epoch": 1}],
+    }
