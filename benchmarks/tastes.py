@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks.contest import Contest
 from benchmarks.harness import SMALL, Bench, Table, against, log
-from features.columns import COUNT, GENRES, MOVIE, RANK, RATING, USER
+from features.columns import COUNT, GENRES, MOVIE, RANK, RATING, TITLE, USER
 from features.log import RatingLog
 from recsys.datasets.movielens import MovieData
 from recsys.evaluation import baselines, metrics
@@ -65,7 +65,7 @@ def ablation(run: MovieRun) -> Table:
     rows = [
         {
             "Model": row["variant"],
-            "NDCG@10": f"{row['value']:.4f}",
+            "NDCG@10": f"{row[metrics.NDCG]:.4f}",
             "Change (95% interval)": "{difference:+.4f} ({low:+.4f} to {high:+.4f})".format(**row)
             if row["verdict"]
             else "",
@@ -74,8 +74,9 @@ def ablation(run: MovieRun) -> Table:
         for row in ablate(run.name).table.to_dict("records")
     ]
     note = (
-        "`recsys ablate` on a run that was not given each user's last ten ratings, so it is measured on the ten "
-        "before them: the validation split. One seed; intervals are paired by user and leave out the seed's luck."
+        "`recsys ablate` on a run that was not given each user's last ten ratings, so it is measured on "
+        "the ten before them: the validation split. One seed; intervals are paired by user and leave "
+        "out the seed's luck."
     )
     return Table("What each feature set buys", rows, note)
 
@@ -92,8 +93,9 @@ def clear_tastes(run: MovieRun) -> Table:
             {"Genre": genre, "Films rated": films, "After five stars": loved, "After one star": hated}
         )
     note = (
-        "Films of the genre in the top 10 of someone new who rates five films alike. The targets are at least 6 "
-        "and at most 1. These profiles were also looked at when the bounds on the wide weights were set."
+        "Films of the genre in the top 10 of someone new who rates five films alike. The targets are at "
+        "least 6 and at most 1. These profiles were also looked at when the bounds on the wide weights "
+        "were set."
     )
     return Table("Clear tastes", rows, note)
 
