@@ -39,6 +39,12 @@ class Layout:
         return [(each, cross) for each in self.sets for cross in each.crosses]
 
     @property
+    def inputs(self) -> list[str]:
+        """The name of every column and cross, as "set/name"."""
+        crosses = [f"{each.name}/{cross.name}" for each, cross in self.crosses]
+        return [*self.columns("wide"), *self.columns("deep"), *crosses]
+
+    @property
     def needs(self) -> list[Statistic]:
         return [statistic for each in self.sets for statistic in each.needs]
 

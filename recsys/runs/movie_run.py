@@ -72,6 +72,12 @@ class MovieRun:
             Layout(tuple(declared[n] for n in names)),
             Catalogue.from_arrays(arrays["catalogue"]),
         )
+        if changed := set(layout.inputs) ^ set(record.details["inputs"]):
+            raise RecsysError(
+                f"The feature set {min(changed).split('/')[0]} has changed since run {self.name!r} was "
+                "trained. Undo that change, or train again.",
+                "run",
+            )
         weights = arrays["weights"] | facet_weights(layout, catalogue)
         model = MovieModel(layout, network_for(layout, catalogue, self.config), weights, arrays["scaling"])
         statistics = {

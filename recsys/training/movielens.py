@@ -107,6 +107,7 @@ def train_movielens(
         "stars": stars.fit(log, catalogue, statistics),
         "evaluation": lists,
     }
+    details["inputs"] = layout.inputs
     details |= {"measured_on": parts.description, "measured_users": len(evaluation.per_user())}
     details |= {"shortlist": min(shortlist.size, len(catalogue)), "warm_start": base.name if base else None}
     record = store.RunRecord(

@@ -119,6 +119,12 @@ def test_a_handful_of_ratings_trains_or_says_why_not(tmp_path):
     assert run.evaluation.lists().empty
 
 
+def test_a_run_whose_feature_set_was_edited_since_is_refused(movie_run):
+    details = movie_run.record.details | {"inputs": [*movie_run.record.details["inputs"], "trend/gone"]}
+    with pytest.raises(RecsysError, match="feature set trend has changed"):
+        MovieRun(replace(movie_run.record, details=details), movie_run.arrays)
+
+
 def test_a_run_holds_its_data(movie_run, movie_data):
     copy = dataset_of(movie_run)
     pd.testing.assert_frame_equal(copy.ratings, movie_data.ratings)
