@@ -73,7 +73,7 @@ def movie_map(run: MovieRun, kind: Kind = "taste", places: np.ndarray | None = N
         # A movie is learned twice over: as one that was liked, and as a candidate.
         vectors = (facet.matrix @ np.hstack([weights[name], weights[f"{name}/tokens"].T]))[facet.codes]
     best_known = np.argsort(-run.movies[COUNT].to_numpy(), kind="stable")
-    rows = best_known[vectors.any(axis=1)[best_known]][:LANDMARKS]
+    rows = best_known[np.take(vectors.any(axis=1), best_known)][:LANDMARKS]
     return MovieMap(run, vectors, rows, lay_out(vectors[rows]) if places is None else places)
 
 

@@ -81,7 +81,7 @@ def _click_trainer(record: RunRecord, data: str | Path | None) -> tuple[Run, Tra
     crossing = {each.name for each in click_sets() if each.needs == "crosses"}
 
     def train(variant: Variant, report: Reporter) -> Run:
-        crosses = {} if crossing & set(variant.wide) else {"crosses": ()}
+        crosses: dict[str, Any] = {} if crossing & set(variant.wide) else {"crosses": ()}
         return train_criteo(table, save=False, report=report, **record.config | variant.settings | crosses)
 
     return ClickRun.load(record.name), train

@@ -26,7 +26,7 @@ class Variant:
         return self.wide + self.deep
 
     @property
-    def settings(self) -> dict[str, tuple[str, ...]]:
+    def settings(self) -> dict[str, Any]:
         return {"wide": self.wide or ("none",), "deep": self.deep or ("none",)}
 
 

@@ -15,6 +15,7 @@ from recsys.ui.charts import BAD, GOOD, NEUTRAL
 
 STYLE = Path(__file__).parent / "assets" / "figures.css"
 VERDICT_COLOURS = {"better": GOOD, "worse": BAD}
+ROOM = 0.5  # of the longer side of zero, that the shorter one is given at least
 MISSING = "–"
 MARGIN = 3  # per cent of a track, so that a dot at either end stays inside
 
@@ -51,6 +52,12 @@ class Scale:
         values = [*included, *(value for row in rows for value in row.extent)] or [0.0]
         return cls(min(values), max(values))
 
+    @classmethod
+    def around_zero(cls, rows: Sequence[Row]) -> "Scale":
+        """With room on both sides of zero, so that each can be labelled."""
+        room = ROOM * max((abs(value) for row in rows for value in row.extent), default=0)
+        return cls.of(rows, -room, room)
+
     def place(self, value: float) -> float:
         share = (value - self.first) / (self.last - self.first) if self.last > self.first else 0.5
         return MARGIN + share * (100 - 2 * MARGIN)
@@ -81,7 +88,7 @@ def chart(
     """Rows on one scale that includes zero. `ends` say what left and right of zero mean."""
     if not rows:
         return
-    scale = scale or Scale.of(rows, 0)
+    scale = scale or (Scale.around_zero(rows) if ends else Scale.of(rows, 0))
     lines = [
         f'<div class="fig-row" role="listitem">{cell(row.label, row.note)}{scale.track(row)}'
         f"{cell(row.figure, row.detail)}</div>"
@@ -89,7 +96,7 @@ def chart(
     ]
     if ends:
         legend = f"<span>← {escape(ends[0])}</span><span>{escape(ends[1])} →</span>"
-        lines.append(f'<div class="fig-row fig-ends"><div></div><small>{legend}</small><div></div></div>')
+        lines.insert(0, f'<div class="fig-row fig-ends"><div></div><small>{legend}</small><div></div></div>')
     kind = "fig-bars" if all(row.low is None for row in rows) else "fig-intervals"
     st.html(f'<div class="fig-chart {kind}" role="list" aria-label="{escape(name)}">{"".join(lines)}</div>')
 

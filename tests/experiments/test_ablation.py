@@ -133,6 +133,14 @@ def test_each_set_is_left_out_once_and_each_side_stands_alone(ablated):
     ]
 
 
+def test_a_warm_started_run_is_judged_by_its_twin_from_scratch(ablated, copied):
+    warm = train_movielens(data_of="pair", warm_start="pair", name="warm")
+    ablation = ablate()
+    assert warm.metrics["ndcg@10"]["value"] != ablation.variants["value"][0]
+    assert ablation.variants["value"].tolist() == pytest.approx(ablated["result"].variants["value"].tolist())
+    assert "trained again from scratch" in ablation.summary
+
+
 def test_an_ablation_that_could_show_nothing_is_refused(copied):
     with pytest.raises(RecsysError, match="'by hand' has one feature set"):
         ablate()

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from recsys.datasets.generated import MAIN_GENRES
@@ -123,6 +124,12 @@ def test_only_the_best_known_are_laid_out_and_others_are_put_among_their_kind(mo
     gaps = placed[["x", "y"]].to_numpy()[:, None] - points[["x", "y"]].to_numpy()
     beside = main_genres(points).to_numpy()[np.linalg.norm(gaps, axis=2).argmin(axis=1)]
     assert (beside == main_genres(placed)).mean() > 0.7
+
+
+def test_names_on_the_map_keep_clear_of_one_another():
+    points = pd.DataFrame({"x": [0, 1, 10, 0, 9], "y": [0, 0.5, 0, 10, 1]})
+    assert movie_map.signposts(points).index.tolist() == [0, 2, 3]
+    assert movie_map.signposts(points[:0]).empty
 
 
 def test_the_learned_map_holds_the_movies_that_have_an_embedding(movie_run):

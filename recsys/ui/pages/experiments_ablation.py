@@ -28,14 +28,7 @@ def show(records: Sequence[RunRecord]) -> None:
         record = choose_run("Run to take apart", records, store.active_run(records[0].task), "ablated")
         ablation, reason = saved_ablation(record), why_not(record)
         if not read_only() and not reason:
-            st.button(
-                "Run it again" if ablation else "Run the ablation",
-                icon=":material/science:",
-                type="secondary" if ablation else "primary",
-                on_click=job_panel.start,
-                args=("ablation", {"run": record.name}),
-                disabled=not job_panel.can_start(),
-            )
+            _start_button(record, again=ablation is not None)
     job_panel.job_panel("ablation", lambda job: say(f"The ablation of {job.run!r} is finished.", "success"))
     if ablation:
         _result(ablation)
@@ -48,6 +41,17 @@ def show(records: Sequence[RunRecord]) -> None:
         st.caption(f"It takes {len(trainings(record))} trainings. This run's own took {seconds:,.0f} s.")
 
 
+def _start_button(record: RunRecord, again: bool) -> None:
+    if st.button(
+        "Run it again" if again else "Run the ablation",
+        icon=":material/science:",
+        type="secondary" if again else "primary",
+        disabled=not job_panel.can_start(),
+    ):
+        job_panel.start("ablation", {"run": record.name})
+        st.rerun()
+
+
 def _result(ablation: Ablation) -> None:
     whole, *variants = ablation.variants.to_dict("records")
     metric = METRIC_LABELS[ablation.metric]
@@ -57,11 +61,11 @@ def _result(ablation: Ablation) -> None:
     for each in sorted(variants, key=lambda each: each["difference"]):
         row = figures.difference_row(each["label"], each, each["verdict"], f"{metric} {each['value']:.4f}")
         groups[each["side"] if each["left_out"] else "whole sides"].append(row)
-    scale = figures.Scale.of((row for rows in groups.values() for row in rows), 0)
+    scale = figures.Scale.around_zero([row for rows in groups.values() for row in rows])
     shown = [group for group in GROUPS if groups[group]]
     for group in shown:
         st.markdown(f"**{GROUPS[group]}**")
-        ends = ("what was left out helps", "it hurts") if group == shown[-1] else None
+        ends = ("what was left out helps", "it hurts") if group == shown[0] else None
         figures.chart(groups[group], GROUPS[group], scale, ends)
     st.caption(
         "Each line is a variant's difference from the whole model, with its 95% interval. Grey ones cross "

@@ -17,6 +17,7 @@ from recsys.ui.charts import ACCENT, NEUTRAL, learning_curves
 from recsys.ui.display import action, plain, say
 from recsys.ui.figures import Row, Scale, cell, interval, number
 
+UNSET = ("default", "none")
 CHOSEN = "run-in-hand"
 GLOSSARY = {
     "movielens": """
@@ -102,7 +103,7 @@ def _one_run(records: Sequence[RunRecord], active: str | None) -> None:
         created = datetime.fromisoformat(record.created)
         facts = {"trained": f"{created:%d %b %Y, %H:%M} UTC, in {record.details['seconds']:.0f} s"}
         facts |= {f"{side} sets": ", ".join(record.config[side]) or "none" for side in ("wide", "deep")}
-        others = [f"{name} {value}" for name, value in settings_of(record).items() if value != "default"]
+        others = [f"{name} {value}" for name, value in settings_of(record).items() if value not in UNSET]
         facts["settings"] = " · ".join(others)
         for name, text in facts.items():
             st.markdown(f":gray[{name.capitalize()}]  \n{plain(text)}")
@@ -112,9 +113,9 @@ def _one_run(records: Sequence[RunRecord], active: str | None) -> None:
 
 def _controls(record: RunRecord, active: str | None) -> None:
     name = record.name
-    st.button(
-        "Activate", icon=":material/play_arrow:", on_click=_activate, args=(name,), disabled=name == active
-    )
+    if st.button("Activate", icon=":material/play_arrow:", disabled=name == active):
+        _activate(name)
+        st.rerun()
     # The keys hold the name, so that a popover closes once its run is renamed or gone.
     with (
         st.popover("Rename", icon=":material/edit:", key=f"rename-{name}"),

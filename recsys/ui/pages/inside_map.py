@@ -14,7 +14,6 @@ from recsys.runs.movie_run import MovieRun
 from recsys.ui.charts import ACCENT, BAD, DEEP, GOOD, NEUTRAL, WIDE
 from recsys.ui.display import say
 
-KINDS = {"taste": "Taste", "learned": "Learned"}
 KINDS_HELP = (
     "Taste embeddings are counted from who rated what, and give the list of similar movies. Learned ones are "
     "trained with the deep side, for the most-rated movies only."
@@ -28,14 +27,11 @@ def show(run: MovieRun, movie: object, similar: Sequence[object], pick: Callable
     st.subheader("Map of the embeddings")
     kinds: list[Any] = movie_map.map_kinds(run)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        kind = st.segmented_control(
-            "Embeddings",
-            kinds,
-            default=kinds[0],
-            required=True,
-            format_func=KINDS.__getitem__,
-            help=KINDS_HELP,
-        )
+        kind = kinds[0]
+        if len(kinds) > 1:
+            kind = st.segmented_control(
+                "Embeddings", kinds, default=kind, required=True, format_func=str.capitalize, help=KINDS_HELP
+            )
         genre = st.selectbox(
             "Highlight a genre", run.genres, None, placeholder="None: colour by year", width=220
         )
@@ -68,12 +64,12 @@ def _spec(by_year: bool) -> dict[str, Any]:
     colour: dict[str, Any] = {"condition": {"test": "datum.marked", "value": ACCENT}, "value": f"{NEUTRAL}55"}
     if by_year:
         scale = {"type": "quantile", "range": [WIDE, BAD, ACCENT, DEEP, GOOD]}
-        legend = {"orient": "bottom", "title": None, "format": "d"}
+        legend = {"type": "symbol", "orient": "bottom", "title": None, "format": "d", "columns": 3}
         colour = {"field": YEAR, "type": "quantitative", "scale": scale, "legend": legend}
     place = {"type": "quantitative", "axis": None, "scale": {"zero": False, "nice": False, "padding": 24}}
     dots = {
         "params": [{"name": "picked", "select": {"type": "point", "fields": [MOVIE], "toggle": False}}],
-        "mark": {"type": "circle", "opacity": 0.8, "cursor": "pointer", "invalid": "show"},
+        "mark": {"type": "circle", "opacity": 0.6, "cursor": "pointer", "invalid": "show"},
         "encoding": {
             "color": colour,
             "size": {"field": COUNT, "type": "quantitative", "scale": {"range": [18, 150]}, "legend": None},

@@ -49,6 +49,10 @@ def show_rules(model: Model) -> None:
         elif rules.empty:
             say("No learned pair names this movie. Only the most-rated movies can have one.", "info")
         _rule_chart(run, rules.head(SHOWN), "Learned rules")
+        if (rules.head(SHOWN)[WEIGHT] < 0).any():
+            st.caption(
+                "A negative pair takes back some of what the other sets give. It need not mean dislike."
+            )
     if not everything.empty:
         with st.expander(f"The strongest of all {len(everything):,} learned pairs"):
             _rule_chart(run, everything.head(2 * SHOWN), "Strongest rules")

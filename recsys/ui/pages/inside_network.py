@@ -59,7 +59,7 @@ def _about(block: inside.Block, chosen: bool) -> str:
         return "needs retraining" if chosen else "not in this run"
     if block.state == "off":
         return "off: held at its mean"
-    return _count(block.inputs, "input") + (f" · table of {block.weights:,}" if block.weights else "")
+    return _count(block.inputs, "input") + (" · learned lookup" if block.weights else "")
 
 
 def _box(label: str, note: str, state: str = "on", style: str = "") -> str:

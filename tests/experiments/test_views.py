@@ -1,0 +1,72 @@
+"""Every view of the two pages, without a browser, on runs that have little to show."""
+
+import dataclasses
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from recsys.runs import store
+from recsys.runs.standings import standings
+from recsys.training.movielens import train_movielens
+
+
+def draw(task):
+    from recsys.runs import store
+    from recsys.ui import loading
+    from recsys.ui.pages import experiments, inside
+    from recsys.ui.sidebar import Model
+
+    if task is None:
+        experiments.show()
+        return
+    name, _, view = task.partition("/")
+    if name in experiments.TASKS:
+        experiments.VIEWS[view](store.list_runs(name))
+    else:
+        inside.VIEWS[view](Model(loading.movie_run(name), frozenset()))
+
+
+def shown(task=None):
+    """The page's messages and its HTML, as one text."""
+    page = AppTest.from_function(draw, args=(task,), default_timeout=90).run()
+    assert not page.exception
+    texts = [each.value for kind in (page.info, page.warning, page.caption) for each in kind]
+    return " ".join([*texts, *(each.proto.body for each in page.get("html"))]).replace("\\", "")
+
+
+def test_an_empty_workspace_says_how_to_get_a_run():
+    assert "There are no runs yet" in shown()
+
+
+def test_bare_ratings_of_a_few_users_show_what_there_is_and_say_what_is_missing(tmp_path):
+    rows = [f"u{user},m{(user + turn) % 12},{3 + turn % 3}\n" for user in range(5) for turn in range(9)]
+    (tmp_path / "ratings.csv").write_text("".join(["userId,movieId,rating\n", *rows]))
+    train_movielens(tmp_path / "ratings.csv", name="bare", epochs=1)
+    assert "Comparing takes two runs" in shown("movielens/Compare")
+    store.save_run(*store.read_run("bare"), name="twin")
+    for view, words in {
+        "movielens/Runs": "the last third of each user's ratings",
+        "movielens/Compare": "too few for an interval",
+        "movielens/Ablation": "a verdict needs 10",
+        "bare/Network": "no learned tables",
+        "bare/Rules": "no learned pairs",
+        "bare/Genres": "no genres",
+        "bare/Similar movies": "The 12 most-rated movies",
+    }.items():
+        assert words in shown(view), view
+
+
+def test_click_runs_have_the_same_views(click_workspace, click_run):
+    store.save_run(*store.read_run("clicks"), name="twin")
+    assert f"{click_run.metrics['auc']['value']:.4f}" in shown("criteo/Runs")
+    assert "not distinguishable from 'clicks': AUC" in shown("criteo/Compare")
+    assert "trainings" in shown("criteo/Ablation")
+
+
+@pytest.mark.parametrize("change", [{"data": {"fingerprint": "other"}}, {"config": {"split": "time"}}])
+def test_runs_measured_on_other_ratings_get_a_table_of_their_own(movie_run, change):
+    base = movie_run.record
+    other = dataclasses.replace(base, name="other", **{k: getattr(base, k) | v for k, v in change.items()})
+    groups = standings([base, other, dataclasses.replace(base, name="twin")])
+    assert [[record.name for record in group.records] for group in groups] == [["base", "twin"], ["other"]]
+    assert set(groups[1].table["name"]) == {"other", *base.baselines}
