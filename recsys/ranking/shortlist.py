@@ -12,12 +12,14 @@ import numpy as np
 from features.sets import Arrays, Context
 from features.sketch import sketch
 from recsys.ranking.model import MovieModel
+from recsys.ranking.options import best_first
 
-SHORTEST = 384
-RECALL = 0.98  # of the model's top tens
+SHORTEST, LONGEST = 320, 4096
+RECALL = 0.99  # of the model's top tens
 TOP = 10
 LONGEST_LIST = 24  # longer lists score every movie
-FOCUS = 600  # the imitation is fitted around each history's best movies, where it has to be right
+HEAD, TAIL = 800, 1500  # the imitation is fitted on each history's best movies and a sample of the rest
+RIDGE = 0.01
 
 
 @dataclass(frozen=True)
@@ -48,33 +50,40 @@ class Shortlist:
         ]
         if not samples:
             return cls(np.zeros(0, np.float32), np.iinfo(np.int32).max)
-        weights = _regress(samples)
-        weights = _regress(
-            [
-                (signals[:, near], scores[near])
-                for signals, scores in samples
-                for near in [_best(scores, FOCUS) | _best(weights @ signals, FOCUS)]
-            ]
+        weights, places = _imitate(samples), []
+        for signals, scores in samples:
+            guesses = weights @ signals
+            places.append((guesses >= guesses[best_first(scores, TOP), None]).sum(axis=1))
+        return cls(weights, int(np.clip(np.quantile(np.concatenate(places), RECALL), SHORTEST, LONGEST)))
+
+
+def _imitate(samples: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """The weights whose softmax over the catalogue is likeliest to pick each history's best movies.
+
+    Least squares on the scores would spend itself on the thousands of movies that are never listed.
+    """
+    from scipy.optimize import minimize
+    from scipy.special import logsumexp
+
+    size = min(len(scores) for _, scores in samples)
+    head, stride = min(size, HEAD), max(1, size // TAIL)
+    places = np.r_[:head, head:size:stride]
+    stands_for = np.log(np.where(places < head, 1, stride))
+    signals = np.array(
+        [each[:, np.argsort(-scores, kind="stable")[places]] for each, scores in samples], float
+    )
+    spread = signals.std(axis=(0, 2)) + 1e-6
+    signals /= spread[:, None]
+    wanted = signals[:, :, :LONGEST_LIST].mean(axis=2).sum(axis=0)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = weights @ signals + stands_for
+        totals = logsumexp(logits, axis=1, keepdims=True)
+        expected = (signals @ np.exp(logits - totals)[..., None]).sum(axis=(0, 2))
+        return (
+            totals.sum() - wanted @ weights + RIDGE * weights @ weights,
+            expected - wanted + 2 * RIDGE * weights,
         )
-        places = [
-            (guesses >= guesses[_best(scores, TOP), None]).sum(axis=1)
-            for signals, scores in samples
-            for guesses in [weights @ signals]
-        ]
-        return cls(weights, max(SHORTEST, int(np.quantile(np.concatenate(places), RECALL))))
 
-
-def _best(values: np.ndarray, count: int) -> np.ndarray:
-    mask = np.zeros(len(values), bool)
-    mask[np.argsort(values)[-count:]] = True
-    return mask
-
-
-def _regress(samples: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """Least squares of scores on signals, with a level of its own for each history."""
-    centred = [
-        (signals - signals.mean(axis=1, keepdims=True, dtype=float), scores) for signals, scores in samples
-    ]
-    gram = np.sum([signals @ signals.T for signals, _ in centred], axis=0)
-    pull = np.sum([signals @ scores for signals, scores in centred], axis=0)
-    return np.linalg.solve(gram + np.eye(len(gram)), pull).astype(np.float32)
+    fitted = minimize(loss, np.zeros(len(spread)), jac=True, method="L-BFGS-B", options={"maxiter": 40})
+    return (fitted.x / spread).astype(np.float32)
