@@ -61,7 +61,9 @@ def run_suite(suite: str, options: argparse.Namespace) -> None:
     command = " ".join(["python -m benchmarks", suite, *(f"--{flag} PATH" for flag in flags if given[flag])])
     section = markdown(tables, command + (" --smoke" if options.smoke else ""))
     print(section, flush=True)
-    if not options.smoke:
+    if options.smoke:
+        print("A smoke run: whatever the titles say, the data was tiny and generated.", flush=True)
+    else:
         write_section(options.page, suite, section)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks.harness import HERE, Bench, Table, log
 from features.columns import MOVIE, RANK, RATING, TIME, USER
-from features.log import RatingLog
+from features.log import LIKED, RatingLog
 from recsys.datasets.generated import write_movielens
 from recsys.evaluation import baselines, metrics
 from recsys.evaluation.splits import rating_log, split
@@ -19,6 +19,7 @@ from recsys.runs.movie_run import MovieRun
 OURS = "**This project**"
 WIDE_AND_DEEP = {"librecommender": "LibRecommender WideDeep", "deepctr": "DeepCTR WDL"}
 PEERS = WIDE_AND_DEEP | {"als": "implicit ALS"}
+EASE_RIDGE = 400.0  # of the two EASEs that start from likes; chosen on a validation split of Small
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Contest:
         entries |= {name: [self._peer(peer)] for peer, name in PEERS.items()}
         entries |= {name: [lists] for name, lists in self._baselines().items()}
         scores = {name: [self.score(lists) for lists in runs] for name, runs in entries.items()}
-        means = {name: sum(runs) / len(runs) for name, runs in scores.items()}
+        means = {name: pd.concat(runs).groupby(level=0).mean() for name, runs in scores.items()}
         ndcg = {name: mean[metrics.NDCG] for name, mean in means.items()}
         rows = [
             {
@@ -132,8 +133,15 @@ class Contest:
     def _baselines(self) -> dict[str, pd.DataFrame]:
         training, known, size = self.parts.training, self.parts.known, len(self.movie_ids)
         found = baselines.baseline_lists(training, known, self.users, size, metrics.TOP)
-        histories = baselines.table(known, size)[self.users]
-        found["EASE"] = baselines.top_lists(baselines.ease(training, size), histories, metrics.TOP)
+        likes, trained_likes = (each.where(each.stars >= LIKED) for each in (known, training))
+        for name, fitted_on, memory in (
+            ("EASE", trained_likes, None),
+            ("EASE with recency, from likes", training, baselines.EASE_MEMORY),
+        ):
+            # The other ratings weigh next to nothing, but must be there to be left out of the list.
+            histories = baselines.table(likes, size, memory) + 1e-9 * baselines.table(known, size)
+            scores = baselines.ease(fitted_on, size, EASE_RIDGE)
+            found[name] = baselines.top_lists(scores, histories[self.users], metrics.TOP)
         tables = {}
         for name, movies in found.items():
             row, place = np.nonzero(movies >= 0)
