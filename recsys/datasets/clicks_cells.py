@@ -15,9 +15,8 @@ from recsys.errors import RecsysError
 
 LARGEST = float(np.finfo(np.float32).max)
 # A column of codes that had a gap comes back from pandas as 5.0, and a spreadsheet writes true as TRUE.
-SPELLINGS = ((r"^(-?\d+)\.0+$", r"\1"), ("^(?i:true)$", "true"), ("^(?i:false)$", "false"))
-RESPELLED = r"\.0+$|^(?i:true|false)$"
-LABELS = {"0": 0, "1": 1, "false": 0, "true": 1}
+SPELLINGS = ((r"^(-?\d+)\.0+$", r"\1"), ("^(?i:true)$", "true"), ("^(?i:false)$", "false"), ("\xa0", " "))
+RESPELLED = "|".join(pattern for pattern, _ in SPELLINGS)
 
 
 def find_columns(piece: Piece, names: Sequence[str], remedy: str = "Add or rename that column") -> list[str]:
@@ -48,7 +47,10 @@ def numbers_of(piece: Piece, header: str) -> np.ndarray:
             return numbers
     texts = texts_of(piece, header)
     try:
-        return parse_numbers(texts, piece.commas_likely)
+        numbers = parse_numbers(texts, piece.commas_likely)
+        # Among counts, 3.157 is as likely to be thousands as a fraction.
+        doubtful = piece.counts and (np.floor(numbers) < numbers).any()
+        return parse_numbers(texts, commas_likely=True) if doubtful else numbers
     except CellError as error:
         problem = f"{error.value[:SHOWN_CHARACTERS]!r} in the numeric column {header} {error.problem}."
         raise piece.error(pc.index(texts, error.value).as_py(), problem) from None
@@ -67,14 +69,21 @@ def categories_of(piece: Piece, header: str) -> pa.DictionaryArray:
 def labels_of(piece: Piece, header: str) -> np.ndarray:
     """The label column as int8."""
     cells, places = distinct(texts_of(piece, header))
-    plain = [cell.lower().replace(",", ".") for cell in cells]
-    plain = [cell.rstrip("0").removesuffix(".") if "." in cell else cell for cell in plain]
-    for place, cell in enumerate(cells):
-        if plain[place] not in LABELS:
-            shown = repr(cell[:SHOWN_CHARACTERS]) if cell else "an empty cell"
-            problem = f"the label column {header} holds {shown}. Write 1 for a click and 0 for none."
-            raise piece.error(int(np.argmax(places == place)), problem)
-    return np.array([LABELS[cell] for cell in plain], np.int8)[places]
+    labels = [_label(cell) for cell in cells]
+    if None in labels:
+        cell = cells[labels.index(None)]
+        shown = repr(cell[:SHOWN_CHARACTERS]) if cell else "an empty cell"
+        problem = f"the label column {header} holds {shown}. Write 1 for a click and 0 for none."
+        raise piece.error(int(np.argmax(places == labels.index(None))), problem)
+    return np.array(labels, np.int8)[places]
+
+
+def _label(cell: str) -> int | None:
+    try:
+        number = float(cell.replace(",", "."))
+    except ValueError:
+        return {"false": 0, "true": 1}.get(cell.lower())
+    return int(number) if number in (0, 1) else None
 
 
 def texts_of(piece: Piece, header: str) -> pa.ChunkedArray:

@@ -29,6 +29,7 @@ _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|key|code|zip|zipcode|postcode|hash|sku|uid))$|[a-z](Id|ID)$|^(?i:id[\W_])"
 )
 _NUMBER = r"^[-+−]?[\d.,'’ \x{a0}\x{202f}]*\d[.,]?([eE][-+]?\d+)?$|^[-+]?(?i:inf|infinity)$"
+_WITH_UNIT = r"^-?\p{Sc} ?-?[\d.,]+$|^-?[\d.,]+( ?[%\p{Sc}]|[ \x{a0}]\pL{1,4})$"
 _CODE = r"^0\d+$|^\d{1,4}e\d{3,}$|^\d{17,}$"  # a number's looks, but read as one it would lose digits
 
 
@@ -127,6 +128,11 @@ def _judge(piece: Piece, header: str) -> tuple[Role, str]:
     def share(pattern: str) -> float:
         return pc.mean(pc.match_substring_regex(texts, pattern).cast(pa.int8())).as_py()
 
+    if different > FEW_VALUES and share(_WITH_UNIT) >= NUMBER_SHARE:
+        raise RecsysError(
+            f"{piece.source}: column {header} holds numbers with a unit, such as {texts[0].as_py()!r}. "
+            "Remove the unit, or name the column with --categorical or --ignore."
+        )
     if share(_NUMBER) < (NUMBER_SHARE if different > FEW_VALUES else 1):
         reason = "text"
     elif share(_CODE):

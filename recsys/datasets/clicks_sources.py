@@ -39,6 +39,7 @@ class Piece:
     places: Sequence[int]  # of each row in the source, counted from 1
     unit: str = "row"
     commas_likely: bool = False
+    counts: bool = False  # whether its numbers should be whole, as in Criteo's original form
 
     def error(self, row: int, problem: str) -> RecsysError:
         return RecsysError(f"{self.source}, {self.unit} {self.places[row]}: {problem}")
@@ -78,10 +79,12 @@ def _text_pieces(file: File, expected: Sequence[str]) -> Iterator[Piece]:
     hints = [Column(name, required=False) for name in dict.fromkeys([*expected, *CRITEO])]
     shape = read_header(file, hints)
     names = _criteo_names(shape.header, shape.width)
+    if names and read_header(file, names=names).has_header:
+        raise RecsysError(f"{file.name} has text above Criteo's rows that is not their header. Remove it.")
     for table in iter_table(file, names=names) if names else iter_table(file, hints, others=True):
         frame = table.frame.rename(columns=table.headers)
         cells = pa.Table.from_pandas(frame, preserve_index=False)
-        yield Piece(file.name, cells, frame.index, "line", table.shape.separator == ";")
+        yield Piece(file.name, cells, frame.index, "line", table.shape.separator == ";", bool(names))
 
 
 def _criteo_names(first: Sequence[str], width: int) -> Sequence[str]:

@@ -77,7 +77,7 @@ class Workers(Cluster):
     def from_chief(self, data: bytes) -> bytes:
         data = data if self.rank == 0 else b""
         words = np.frombuffer(data + bytes(-len(data) % 4), np.int32)
-        mine = self.strategy.run(tf.identity, (tf.constant(np.append(words, np.int32(len(data)))),))
+        mine = tf.constant(np.append(words, np.int32(len(data))))
         with connected():
             everyone = self.strategy.gather(mine, axis=0).numpy()
         return everyone.tobytes()[: everyone[-self.size]]
