@@ -53,7 +53,7 @@ _SMALL = Plan(
     epochs=8,
     patience=3,
 )
-_LARGE = Plan(layers=(256, 128), embedding_width=8, embedding_count=10, batch_size=1024)
+_LARGE = Plan(layers=(256, 128), embedding_width=8, embedding_count=10, batch_size=1024, wide_rate=0.05)
 # The default preset for fewer than so many rows. With a few thousand, a fast wide side behind a high L1
 # learns a strong cross in time and still ignores noise.
 BY_SIZE = (
