@@ -21,6 +21,7 @@ from recsys.text import plain
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 # The request's name for each option that only the run can check.
 OPTION_FIELDS = {"genres": "genre", "years": "year_from", "off": "off"}
+# Up to these sizes a list is ranked from the shortlist, in a few milliseconds.
 QUICK_N, QUICK_RATINGS = 24, 500
 
 router = APIRouter(responses=schemas.PROBLEMS)
@@ -133,13 +134,16 @@ def _blaming(field: str) -> Iterator[None]:
 
 async def _problem(request: Request, error: Exception) -> Response:
     """Every refusal in one shape. The input is not echoed: it may be huge, or not valid as JSON."""
-    headers = None
-    if isinstance(error, RequestValidationError):
-        first = error.errors()[0]
-        field = "body" if first["type"] == "json_invalid" else ".".join(map(str, first["loc"][1:3])) or "body"
-        error = Refusal(422, field, f"{field}: {first['msg']}.")
-    elif isinstance(error, HTTPException):
-        headers = error.headers
-        error = Refusal(error.status_code, None, f"{error.detail}. /docs describes the API.")
-    assert isinstance(error, Refusal)
-    return JSONResponse({"error": str(error), "field": error.field}, error.status, headers)
+    if isinstance(error, Refusal):
+        return JSONResponse({"error": str(error), "field": error.field}, error.status)
+    if isinstance(error, HTTPException):  # Of these, 400 and 413 are about the body, the others the path.
+        field = "body" if error.status_code in (400, 413) else None
+        problem = {"error": f"{error.detail}. /docs describes the API.", "field": field}
+        return JSONResponse(problem, error.status_code, error.headers)
+    assert isinstance(error, RequestValidationError)
+    first = error.errors()[0]
+    if first["type"] == "json_invalid" or len(first["loc"]) == 1:
+        field, cause = "body", "Send one JSON object, with Content-Type: application/json"
+    else:
+        field, cause = ".".join(map(str, first["loc"][1:3])), first["msg"]
+    return JSONResponse({"error": f"{field}: {cause}.", "field": field}, 422)

@@ -133,6 +133,7 @@ def test_click_probabilities(server, click_run, click_file):
         ("/recommendations?user=1&off=nothing", None, 422, "off"),
         ("/recommendations?user=1&year_from=2000&year_to=1990", None, 422, "year_from"),
         ("/recommendations", "{", 422, "body"),
+        ("/recommendations", b"\xff\xfe{", 400, "body"),
         ("/recommendations", "[]", 422, "body"),
         ("/recommendations", "{}", 422, "ratings"),
         ("/recommendations", '{"ratings": {"1": 6}}', 422, "ratings.1"),
