@@ -13,7 +13,7 @@ def assert_same_lists(printed, expected):
     assert len(expected)
     for column in ("movieId", "rank", "title"):
         assert printed[column].tolist() == expected[column].tolist()
-    np.testing.assert_allclose(printed["score"], expected["score"], rtol=1e-6)
+    np.testing.assert_allclose(printed["score"], expected["score"], atol=1e-5)  # Sums of float32.
 
 
 @pytest.fixture
