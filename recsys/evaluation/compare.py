@@ -102,7 +102,7 @@ class Comparison:
     @property
     def settings(self) -> pd.DataFrame:
         """setting, a and b, as text, for each setting that differs. A feature set is "on" or "off"."""
-        first, second = _settings(self.a.record), _settings(self.b.record)
+        first, second = _settings(self.a.record, self.b.record), _settings(self.b.record, self.a.record)
         rows = [(name, first.get(name, "off"), second.get(name, "off")) for name in first | second]
         return pd.DataFrame([row for row in rows if row[1] != row[2]], columns=["setting", "a", "b"])
 
@@ -248,10 +248,14 @@ def settings_of(record: Any) -> dict[str, str]:
     return {name: _text(value) for name, value in settings.items()}
 
 
-def _settings(record: Any) -> dict[str, str]:
-    """Feature sets that are off are absent."""
+def _settings(record: Any, other: Any) -> dict[str, str]:
+    """What is off is absent. The inputs of the sets that both runs have show an edit to one of those."""
     sets = {f"{side} set {name}": "on" for side in SIDES for name in record.config[side]}
-    return {"data": describe_data(record)} | sets | settings_of(record)
+    theirs = {name.split("/")[0] for name in other.details.get("inputs", ())}
+    inputs = {
+        f"input {name}": "on" for name in record.details.get("inputs", ()) if name.split("/")[0] in theirs
+    }
+    return {"data": describe_data(record)} | sets | inputs | settings_of(record)
 
 
 def _text(value: Any, joint: str = ", ") -> str:

@@ -16,7 +16,10 @@ from recsys.errors import NotFoundError, RecsysError
 from recsys.evaluation import paired
 from recsys.evaluation.compare import compare
 from recsys.evaluation.saved import Evaluation
+from recsys.runs import store
 from recsys.runs.archive import RunRecord
+from recsys.runs.measured import load_measured
+from recsys.runs.movie_run import MovieRun
 from recsys.text import to_json
 
 FILLERS = np.arange(3, 13)
@@ -210,3 +213,14 @@ def test_a_trained_runs_saved_lists_reproduce_its_metrics(movie_run):
     for name in ("ndcg@10", "recall@10", "hit@10"):
         assert comparison.differences[name].a == pytest.approx(movie_run.metrics[name]["value"])
     assert comparison.size == movie_run.record.details["measured_users"]
+
+
+def test_a_run_from_before_a_set_was_edited_can_still_be_compared(workspace, movie_run):
+    record, arrays = store.read_run("base")
+    details = record.details | {"inputs": [*record.details["inputs"], "taste/since removed"]}
+    store.save_run(dataclasses.replace(record, details=details), arrays, name="old")
+    with pytest.raises(RecsysError, match="has changed"):
+        MovieRun.load("old")
+    comparison = compare(load_measured("old"), load_measured("base"))
+    assert comparison.settings.to_numpy().tolist() == [["input taste/since removed", "on", "off"]]
+    assert comparison.metrics.equals(compare(movie_run, movie_run).metrics)

@@ -7,12 +7,13 @@ import streamlit as st
 
 from features.columns import RANK, RATING, TITLE, YEAR
 from features.log import LIKED
-from recsys.evaluation.compare import METRIC_LABELS, Comparison, compare, obstacle
+from recsys.evaluation.compare import METRIC_LABELS, Comparison, Run, compare, obstacle
 from recsys.evaluation.paired import Difference
 from recsys.evaluation.slices import GROUP, HIT, USERS
 from recsys.personal.titles import display_title
 from recsys.runs.archive import RunRecord
-from recsys.ui import figures, loading
+from recsys.runs.measured import load_measured
+from recsys.ui import figures
 from recsys.ui.display import Tone, plain, say
 from recsys.ui.figures import cell, interval, number
 from recsys.ui.pages.experiments_runs import choose_run
@@ -34,8 +35,7 @@ def show(records: Sequence[RunRecord]) -> None:
     if first is second:
         say("A and B are the same run. Choose another for one of them.", "info")
         return
-    load = loading.movie_run if first.task == "movielens" else loading.click_run
-    comparison = compare(load(first.name), load(second.name))
+    comparison = compare(_load(first.name, first.id), _load(second.name, second.id))
     say(comparison.summary, TONES.get(comparison.verdict, "info"))
     settings, metrics = st.columns([2, 3], gap="large")
     with settings:
@@ -45,6 +45,11 @@ def show(records: Sequence[RunRecord]) -> None:
     if not comparison.by_user.empty:
         _groups(comparison)
         _one_user(comparison)
+
+
+@st.cache_resource(max_entries=2, show_spinner=False)
+def _load(name: str, run_id: str) -> Run:
+    return load_measured(name)
 
 
 def _settings(comparison: Comparison) -> None:

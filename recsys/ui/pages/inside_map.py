@@ -64,7 +64,7 @@ def _spec(by_year: bool) -> dict[str, Any]:
     colour: dict[str, Any] = {"condition": {"test": "datum.marked", "value": ACCENT}, "value": f"{NEUTRAL}55"}
     if by_year:
         scale = {"type": "quantile", "range": [WIDE, BAD, ACCENT, DEEP, GOOD]}
-        legend = {"type": "symbol", "orient": "bottom", "title": None, "format": "d", "columns": 3}
+        legend = {"orient": "bottom", "title": None, "format": "d", "gradientLength": 300}
         colour = {"field": YEAR, "type": "quantitative", "scale": scale, "legend": legend}
     place = {"type": "quantitative", "axis": None, "scale": {"zero": False, "nice": False, "padding": 24}}
     dots = {
