@@ -14,10 +14,11 @@ def native_logs_muted() -> Iterator[None]:
     TensorFlow announces oneDNN while its libraries load, before it reads any log level, and turning oneDNN
     off would slow training. Setting TF_CPP_MIN_LOG_LEVEL below 3 shows everything.
     """
-    if os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "3" or not sys.stderr or sys.stderr is not sys.__stderr__:
+    stream = sys.stderr
+    if os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "3" or stream is not sys.__stderr__ or not stream:
         yield
         return
-    terminal = os.fdopen(os.dup(2), "w", buffering=1, encoding=sys.stderr.encoding, errors="backslashreplace")
+    terminal = os.fdopen(os.dup(2), "w", buffering=1, encoding=stream.encoding, errors="backslashreplace")
     # It is left open: logging handlers made inside the block keep writing to it.
     with redirect_stderr(terminal), Path(os.devnull).open("w") as nowhere:
         os.dup2(nowhere.fileno(), 2)
