@@ -129,7 +129,7 @@ def _store(file: File, path: Path, replace: bool) -> None:
 
 def _digest(file: File) -> bytes:
     with reading(file.name), file.open() as stream:
-        return hashlib.file_digest(stream, "sha256").digest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, "sha256").digest()  # type: ignore[call-overload]
 
 
 def _folder() -> Path:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -27,7 +27,7 @@ _NO_TABLE = re.compile(r"[._]|(readme|licen[cs]e)\b", re.IGNORECASE)
 _PART = re.compile(r"(part|day|data)[-_]?\d|.*\.parquet$", re.IGNORECASE)
 _NUMBER = re.compile(r"[-−]?[\d.,]*|n/?a|nan|null", re.IGNORECASE)
 
-ClickSource = Source | pd.DataFrame | Sequence[Mapping[str, Any]]
+ClickSource: TypeAlias = Source | pd.DataFrame | Sequence[Mapping[str, Any]]
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from recsys.evaluation.click_metrics import Scored
 Predictor = Callable[[Rows], np.ndarray]
 
 STRENGTHS = (0.01, 0.05, 0.25, 1.25)  # the values of scikit-learn's C that validation chooses from
+FEATURES_PER_SPLIT = 20
 
 
 def logistic_regression(training: Training, validation: Rows) -> Predictor:
@@ -45,17 +46,22 @@ def gradient_boosting(training: Training, validation: Rows) -> Predictor:
     """On the numbers, and on each value's click rate and count out of fold. It stops early on validation."""
     sample = training.sample
     counted = rates.fit(replace(training, blocks=lambda: [sample]), {})
-    given = ~np.isnan(sample.numbers).all(axis=0)
+    never_given = np.isnan(sample.numbers).all(axis=0)
 
     def table(rows: Rows) -> np.ndarray:
-        parts = [rows.numbers[:, given], np.zeros((len(rows.slots), 1), np.float32)]  # never empty
-        return np.hstack(parts + ([rates.compute(np, counted, rows)] if training.slots.categorical else []))
+        values = [rates.compute(np, counted, rows)] if training.slots.categorical else []
+        return np.hstack([np.where(never_given, 0, rows.numbers), *values])
 
+    inputs = table(sample)
     model = HistGradientBoostingClassifier(
-        max_iter=300, max_features=0.3, min_samples_leaf=int(np.clip(len(sample.labels) // 1000, 10, 100)),
-        l2_regularization=10.0, early_stopping=True, n_iter_no_change=5, random_state=0,
-    )  # fmt: skip
-    model.fit(table(sample), sample.labels, X_val=table(validation), y_val=validation.labels)
+        max_iter=300,
+        max_features=min(1.0, FEATURES_PER_SPLIT / inputs.shape[1]),
+        min_samples_leaf=int(np.clip(len(inputs) // 1000, 10, 100)),
+        l2_regularization=10.0,
+        early_stopping=True,
+        n_iter_no_change=5,
+        random_state=0,
+    ).fit(inputs, sample.labels, X_val=table(validation), y_val=validation.labels)
     return lambda rows: model.predict_proba(table(rows))[:, 1]
 
 

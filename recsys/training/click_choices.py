@@ -29,7 +29,7 @@ def usable_sets(
     notices = [f"The set {s.name} is off: it needs {NEEDS[s.needs]}." for s in wanted if s not in sets]
     if not sets:
         raise RecsysError(
-            " ".join(["No chosen feature set can use this table.", *notices, *schema.notices()])
+            " ".join(["No chosen feature set can use this table.", notices[0], *schema.notices()])
         )
     if earlier and {each.name for each in sets} != set(earlier.sets):
         raise unlike(earlier, "feature sets", ", ".join(earlier.sets))

@@ -75,26 +75,18 @@ class Session:
     ) -> Trial:
         fitter, plan = self.fitter, self.fitter.plan
         report(Progress("Encoding the rows", 0.0))
-        with divided(
-            self.spool, self.pool, split, plan, fitter.earlier and fitter.earlier.encoder.slots
-        ) as parts:
-            sample, checks = (
-                parts.training.sample(parts.sample_size),
-                parts.validation.sample(parts.sample_size, False),
-            )
-            if not any(each.needs == "crosses" for each in fitter.sets):
-                crosses = ()
-            elif not crosses:
+        known = fitter.earlier.encoder.slots if fitter.earlier else None
+        checkpoint = None
+        if self.checkpoints:
+            checkpoint = Checkpoint(self.checkpoints / f"{len(self.trials)}.npz", fitter.cluster)
+        with divided(self.spool, self.pool, split, plan, known) as parts:
+            sample = parts.training.sample(parts.sample_size)
+            checks = parts.validation.sample(parts.sample_size, training=False)
+            if not crosses and any(each.needs == "crosses" for each in fitter.sets):
                 report(Progress("Picking crosses", 0.1))
                 crosses = pick_crosses(parts.slots, sample, checks, plan.min_crosses)
-            training = Training(
-                parts.slots, sample, parts.training.blocks, plan.scaling, plan.bins, plan.embedding_count,
-                crosses, self.repeats,
-            )  # fmt: skip
-            checkpoint = self.checkpoints and Checkpoint(
-                self.checkpoints / f"{len(self.trials)}.npz", fitter.cluster
-            )
-
+            settings = (plan.scaling, plan.bins, plan.embedding_count)
+            training = Training(parts.slots, sample, parts.training.blocks, *settings, crosses, self.repeats)
             model, fitted = fitter.fit(parts, training, within(report, 0.2, 0.8), checkpoint, last_epoch)
             predictors: dict[str, Predictor] = {PROBABILITY: model.probabilities}
             if parts.test.rows and fitter.cluster.rank == 0:

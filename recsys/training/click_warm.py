@@ -61,7 +61,7 @@ def fresh_rows(spool: Spool, earlier: ClickRun | None) -> tuple[Pool, list[str]]
     classes, checked = np.zeros(2, np.int64), 0
     for chunk in spool:
         classes += np.bincount(chunk.labels[fresh(chunk.hashes)], minlength=2)
-        checked += np.count_nonzero(chunk.hashes <= _reach(seen))
+        checked += int((chunk.hashes <= _reach(seen)).sum())
     share = 1 - classes.sum() / checked if checked else 0.0
     if share <= CHANCE_SHARE:
         return everything, []

@@ -69,7 +69,7 @@ def train_criteo(
     scores = click_report.held_out(session.trials)
     metrics, baselines = click_report.measure(scores)
     details = click_report.details(session.trials, served, plan)
-    about = {
+    about: dict[str, Any] = {
         "name": source.name,
         "path": source.path and str(source.path),
         "fingerprint": spool.fingerprint,

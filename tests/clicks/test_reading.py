@@ -1,6 +1,10 @@
 import gzip
+import hashlib
 import io
 import tarfile
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pandas as pd
@@ -142,6 +146,23 @@ def test_without_the_sample_or_a_network_the_message_offers_both_ways_out(home):
     assert str(home / "criteo_sample.txt") in str(refusal.value)
     (home / "criteo_sample.txt").write_text("label,x\n1,a\n")
     assert clicks.find_clicks().path == home / "criteo_sample.txt"
+
+
+def test_the_sample_is_downloaded_once_and_only_if_its_digest_is_right(tmp_path, monkeypatch):
+    content = b"label,x\n1,a\n"
+    (tmp_path / "sample").write_bytes(content)
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setattr(clicks, "SAMPLE_URL", f"http://127.0.0.1:{server.server_port}/sample")
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        monkeypatch.delenv("RECSYS_OFFLINE")
+        with pytest.raises(RecsysError, match=r"wrong digest.*--data synthetic"):
+            clicks.find_clicks()
+        assert clicks.list_click_tables() == []
+        monkeypatch.setattr(clicks, "SAMPLE_DIGEST", hashlib.sha256(content).hexdigest())
+        clicks.find_clicks()
+        server.shutdown()
+    assert clicks.find_clicks("criteo_sample").path.read_bytes() == content
 
 
 def test_a_kept_table_is_never_overwritten_unasked():
