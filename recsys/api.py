@@ -71,8 +71,9 @@ def import_ratings(
 def compare(run_a: str | MovieRun | ClickRun, run_b: str | MovieRun | ClickRun) -> Comparison:
     """Whether one run is better than another, from paired results on what both held out."""
     from recsys.evaluation import compare as comparing
+    from recsys.runs.measured import load_measured
 
-    return comparing.compare(_loaded(run_a), _loaded(run_b))
+    return comparing.compare(*(load_measured(r) if isinstance(r, str) else r for r in (run_a, run_b)))
 
 
 def export(run: str | MovieRun | ClickRun, folder: str | Path) -> Path:

@@ -70,6 +70,13 @@ def _import(arguments: Namespace) -> None:
     if len(left_out) > MAX_NAMED:
         note(f"And {len(left_out) - MAX_NAMED} more, which --format table shows.")
     matched = imported.ratings.merge(run.movies[["movieId", "title"]], how="left")
+    if arguments.format == "csv" and (unrated := matched["rating"].isna()).any():
+        note(
+            printable(
+                f"Watched but unrated, so not listed: {'; '.join(matched['title'][unrated][:MAX_NAMED])}"
+            )
+        )
+        matched = matched[~unrated]
     return print_frame(
         matched.assign(timestamp=matched["timestamp"].round().astype("Int64")), arguments.format
     )

@@ -46,7 +46,7 @@ def fit(log: RatingLog, catalogue: Catalogue, statistics: dict[str, Arrays]) -> 
         )
         bias = (sums + MOVIE_PRIOR * prior) / (counts + MOVIE_PRIOR)
         users = np.bincount(log.users, log.stars - mean - bias[log.movies], log.user_count)
-        users /= log.lengths + USER_PRIOR
+        users = users / (log.lengths + USER_PRIOR)
     liked = statistics[LIKED_TOGETHER.name]
     audience = liked["vectors"][:, :AUDIENCE_WIDTH] / liked["norms"][:, None]
     inputs = {"constant": np.ones(len(bias)), "bias": bias, "count": fame, "year": year}

@@ -85,6 +85,13 @@ def test_an_import_prints_the_matches_and_names_the_rest(cli, sheet):
     assert "unmatched" in cli("import-ratings", path).out
 
 
+def test_a_watched_but_unrated_movie_is_no_row_of_ratings(cli, tmp_path):
+    (path := tmp_path / "mine.csv").write_text("movieId,rating\n1,5\n2,\n")
+    result = cli("import-ratings --format csv", path)
+    assert result.csv["movieId"].tolist() == [1] and "Watched but unrated" in result.err
+    assert [row["rating"] for row in cli("import-ratings --format json", path).json] == [5, None]
+
+
 def test_a_file_a_profile_and_its_export_give_the_same_list(cli, sheet, movie_run, tmp_path):
     path, ratings = sheet
     cli("import-ratings --profile me", path)
