@@ -18,7 +18,10 @@ Listener = Callable[[str, str, float | None], object]
 
 
 def show_cards(
-    cards: list[Card], key: str, shape: Literal["rows", "tiles"] = "rows", listener: Listener | None = None
+    cards: list[Card],
+    key: str,
+    shape: Literal["rows", "brief", "tiles"] = "rows",
+    listener: Listener | None = None,
 ) -> None:
     """Draw cards. With a `listener` each takes stars, "seen it" and "not for me"."""
     posters = _posters()

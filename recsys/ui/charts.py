@@ -10,7 +10,7 @@ COLOURS = SIDE_COLOURS | {"good": GOOD, "bad": BAD, "accent": ACCENT, "neutral":
 LOSSES = {"train_loss": "Training", "validation_loss": "Validation"}
 
 
-def learning_curves(curve: Sequence[Mapping[str, float]], height: int = 170) -> None:
+def learning_curves(curve: Sequence[Mapping[str, float]], height: int = 150) -> None:
     """Training and validation loss by epoch, from `Progress.curve` or a run's `details["curve"]`."""
     rows = [
         {"Epoch": point["epoch"], "Loss": point[key], "On": label}
@@ -25,9 +25,16 @@ def learning_curves(curve: Sequence[Mapping[str, float]], height: int = 170) -> 
         "background": "transparent",
         "mark": {"type": "line", "point": True, "tooltip": True},
         "encoding": {
-            "x": {"field": "Epoch", "type": "ordinal", "axis": {"labelAngle": 0, "labelOverlap": True}},
-            "y": {"field": "Loss", "type": "quantitative", "scale": {"zero": False}},
-            "color": {"field": "On", "scale": colours, "legend": {"orient": "top", "title": None}},
+            "x": {
+                "field": "Epoch",
+                "type": "ordinal",
+                "title": None,
+                "axis": {"labelAngle": 0, "labelOverlap": True},
+            },
+            "y": {"field": "Loss", "type": "quantitative", "title": None, "scale": {"zero": False}},
+            "color": {"field": "On", "scale": colours, "legend": None},
         },
     }
+    # In place of a legend and axis titles, which would leave the sidebar no room for the lines.
+    st.caption("Loss by epoch: :gray[**training**], :green[**validation**]")
     st.vega_lite_chart(spec=spec, height=height)

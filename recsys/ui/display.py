@@ -19,22 +19,27 @@ PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Streamlit looks for links, :emoji: and arrows after it has undone the escapes. A word joiner hides them.
 LATE_SYNTAX = re.compile(r":(?=//|[\w+/-]+:|[\w-]+\[)|www(?=\.)|(?<=\w)@|(?<!\S)[-<>~](?=[-=>]+(?!\S))", re.I)
 WORD_JOINER = "\u2060"
-COMMAND = re.compile(r"`([^`\n]+)`")
+CODE = re.compile(r"(`[^`]+`|https?://[^\s`]*[\w/])")  # commands and addresses, which people copy
 ICONS = {"error": "error", "warning": "warning", "info": "info", "success": "check_circle"}
 PENDING = "pending-messages"
 
 
 def plain(text: object) -> str:
     """Markdown that shows `text` as it is. Labels, headings, captions, alerts and st.table all need this."""
-    line = " ".join(str(text).split())
+    return _escaped(" ".join(str(text).split()))
+
+
+def _escaped(line: str) -> str:
     return PUNCTUATION.sub(r"\\\g<0>", LATE_SYNTAX.sub(rf"\g<0>{WORD_JOINER}", line))
 
 
 def prose(text: object) -> str:
-    """`plain` for errors and notices. A `command` shows as code, and visitors see no workspace path."""
+    """`plain` for errors and notices. Commands show as code, and visitors see no workspace path."""
     told = str(text).replace(str(home()), "workspace") if read_only() else str(text)
-    pieces = COMMAND.split(" ".join(told.split()))
-    return " ".join(f"`{piece}`" if odd % 2 else plain(piece) for odd, piece in enumerate(pieces)).strip()
+    pieces = CODE.split(" ".join(told.split()))
+    return "".join(
+        f"`{piece.strip('`')}`" if odd % 2 else _escaped(piece) for odd, piece in enumerate(pieces)
+    )
 
 
 def say(text: object, tone: Tone = "error") -> None:

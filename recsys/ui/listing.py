@@ -1,6 +1,7 @@
 """A list as every page shows it: filters kept in the address, cards, the preview of toggles, and CSV."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -27,12 +28,12 @@ IN_ADDRESS: dict[str, Any] = {"bind": "query-params"}
 Recommender = Callable[..., pd.DataFrame]
 
 
-def filters(run: MovieRun) -> dict[str, Any]:
+def filters(run: MovieRun, disabled: bool = False) -> dict[str, Any]:
     """The Filters button. Returns `n` and the other options of a list."""
     known = run.movies[YEAR].dropna()
     span = (int(known.min()), int(known.max())) if len(known) else (0, 0)
     unset = {"n": DEFAULT_N, "genre": [], "years": span, "niche": 0.0, "variety": 0.0}
-    with st.popover("Filters", icon=":material/tune:", key="filters"):
+    with st.popover("Filters", icon=":material/tune:", key="filters", disabled=disabled):
         n = st.number_input("Number of films", 1, MAX_N, DEFAULT_N, key="n", **IN_ADDRESS)
         genres = st.multiselect("Genres", run.genres, placeholder="Any genre", key="genre", **IN_ADDRESS)
         years = st.slider("Years", *span, span, key="years", **IN_ADDRESS) if span[0] < span[1] else span
@@ -45,11 +46,15 @@ def filters(run: MovieRun) -> dict[str, Any]:
 
 
 def download(model: Model, recommend: Recommender, options: dict[str, Any]) -> None:
-    """The CSV button. The file is made only when asked for, and has the columns of `recsys recommend`."""
-    off = model.preview
+    """The list as it is shown, with the columns of `recsys recommend`."""
+    csv_button(partial(recommend, **options, off=model.preview))
+
+
+def csv_button(table: Callable[[], pd.DataFrame]) -> None:
+    """The file is made only when asked for."""
     st.download_button(
         "CSV",
-        lambda: to_csv(recommend(**options, off=off)),
+        lambda: to_csv(table()),
         "recommendations.csv",
         "text/csv",
         icon=":material/download:",
@@ -100,7 +105,10 @@ def _preview_note(model: Model, dropped: list[str], same: bool) -> None:
     effect = "The same films, in another order."
     if same or dropped:
         effect = "Nothing moved." if same else f"Dropped out: {named(dropped)}."
-    without = named(model.labels(model.off))
+    left = {each.side for each in model.run.sets if each.name not in model.off}
+    gone = {each.side for each in model.run.sets} - left
+    others = [each.label for each in model.run.sets if each.name in model.off and each.side in left]
+    without = named([*(f"the {side} side" for side in gone), *others])
     remedy = "" if read_only() else "Retrain to make it real."
     st.warning(
         f"**Preview** without {plain(without)}. {plain(effect)} {remedy}",

@@ -8,12 +8,14 @@ import streamlit as st
 
 from features.registry import movie_sets
 from recsys.config import MovieConfig
+from recsys.errors import RecsysError
 from recsys.runs import store
 from recsys.runs.movie_run import MovieRun
 from recsys.ui import first_start, job_panel, loading
 from recsys.ui.access import read_only
 from recsys.ui.controls import SIDES, set_toggles, settings_inputs
 from recsys.ui.display import errors_shown, plain, say
+from recsys.ui.navigation import link
 from recsys.ui.verdict import show_verdict
 
 DAMAGE_SECONDS = 10
@@ -51,7 +53,14 @@ def active_model() -> Model | None:
     if (name := store.active_run("movielens")) is None:
         first_start.show()
         return None
-    run = loading.movie_run(name)
+    try:
+        run = loading.movie_run(name)
+    except RecsysError as error:
+        st.title("This model cannot be loaded")
+        say(error)
+        link("datasets", "Train a new one")
+        link("experiments", "Choose another run")
+        return None
     with st.sidebar:
         model = _sidebar(run)
     with st.container():

@@ -6,12 +6,13 @@ from statistics import fmean
 
 import pandas as pd
 
-from features.columns import GENRE_SEPARATOR, GENRES, MOVIE, RATING, USER, YEAR
+from features.columns import GENRE_SEPARATOR, GENRES, MOVIE, RANK, RATING, TITLE, USER, YEAR
 from features.log import LIKED
 from recsys.evaluation.saved import MODEL
-from recsys.personal.index import MovieId
+from recsys.personal.index import MovieId, TitleIndex
 from recsys.runs.movie_run import MovieRun
 
+NO_TASTE = {"", "IMAX"}  # MovieLens lists that format among the genres
 MIN_FILMS = 5  # of a genre, before its mean rating says anything
 MIN_LEAD = 0.25  # stars above or below someone's own mean, for a genre to stand out
 
@@ -27,7 +28,7 @@ def genre_profile(history: pd.DataFrame) -> list[Genre]:
     """Each genre's number of films and mean rating, the most watched first."""
     given = defaultdict(list)
     for genres, stars in zip(history[GENRES].tolist(), history[RATING].tolist(), strict=True):
-        for genre in filter(None, genres.split(GENRE_SEPARATOR)):
+        for genre in set(genres.split(GENRE_SEPARATOR)) - NO_TASTE:
             given[genre].append(stars)
     profile = [Genre(name, len(stars), fmean(stars)) for name, stars in given.items()]
     return sorted(profile, key=lambda genre: (-genre.films, genre.name))
@@ -39,8 +40,8 @@ def taste_line(history: pd.DataFrame, profile: list[Genre]) -> str:
     line = f"{counted(len(history), 'film')} rated, {mean:.1f} stars on average."
     if profile:
         decades = history[YEAR].dropna() // 10 * 10
-        era = f", most often from the {decades.mode().max()}s" if len(decades) else ""
-        line += f" Watches {' and '.join(genre.name for genre in profile[:2])}{era}."
+        era = f", above all from the {decades.mode().max()}s" if len(decades) else ""
+        line += f" Mostly {' and '.join(genre.name for genre in profile[:2])} films{era}."
     if known := sorted((genre for genre in profile if genre.films >= MIN_FILMS), key=lambda g: g.stars):
         if known[-1].stars >= mean + MIN_LEAD:
             line += f" Has a soft spot for {known[-1].name}."
@@ -68,6 +69,12 @@ class Check:
     @property
     def hits(self) -> list[MovieId]:
         return [movie for movie in self.listed if movie in self.liked]
+
+    def table(self, index: TitleIndex) -> pd.DataFrame:
+        """movieId, rank, title, the hidden rating if there is one, and hit."""
+        movies = pd.Series(self.listed)
+        columns = {MOVIE: movies, RANK: movies.index + 1, TITLE: movies.map(index.label)}
+        return pd.DataFrame(columns | {RATING: movies.map(self.hidden), "hit": movies.isin(self.hits)})
 
 
 def check(run: MovieRun, user: int | str, recommender: str = MODEL) -> Check | None:

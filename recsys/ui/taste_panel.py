@@ -21,7 +21,7 @@ def show_genres(profile: list[Genre]) -> None:
         for genre in profile[:MAX_GENRES]
     ]
     if rows:
-        _panel("Genres", "How much they watch of each, and their mean rating", rows)
+        _panel("Genres", "Films watched, and mean rating", rows)
 
 
 def show_ratings(

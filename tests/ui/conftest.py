@@ -123,9 +123,8 @@ def shows():
 
     def wait(page, listed):
         wanted = " ".join(map(str, listed["movieId"]))
-        drawn = (
-            "[...document.querySelectorAll('.films-rows .film')].map(card => card.dataset.movie).join(' ')"
-        )
+        cards = "document.querySelectorAll('.films:not(.films-tiles) .film')"
+        drawn = f"[...{cards}].map(card => card.dataset.movie).join(' ')"
         page.wait_for_function(f"wanted => {drawn} === wanted", arg=wanted)
 
     return wait

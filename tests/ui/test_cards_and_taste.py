@@ -52,7 +52,7 @@ def test_the_taste_line_names_what_is_watched_loved_and_disliked():
     profile = taste.genre_profile(rated)
     assert profile == [taste.Genre("Drama", 7, 31 / 7), taste.Genre("Horror", 6, 1), taste.Genre("War", 5, 5)]
     assert taste.taste_line(rated, profile) == (
-        "13 films rated, 2.8 stars on average. Watches Drama and Horror, most often from the 1990s. "
+        "13 films rated, 2.8 stars on average. Mostly Drama and Horror films, above all from the 1990s. "
         "Has a soft spot for War. Is hardest on Horror."
     )
 

@@ -53,8 +53,9 @@ def test_each_opinion_changes_the_list_and_is_kept(visit, shows, shared_app, pro
         press(card, opinion)
         shows(page, movie_run.recommend(ratings=given))
 
+    expect(tiles.get_by_role("button", name="Remove").first).to_be_visible()
     page.get_by_role("button", name="Show me others").click()
-    expect(page.locator(".films-tiles .film-known")).to_have_count(0)
+    expect(tiles.get_by_role("button", name="Remove")).to_have_count(0)
 
     wanted = next(movie for movie in index.ids if movie not in given)
     page.get_by_placeholder("Search for a film").fill(index.label(wanted).lower())
@@ -85,7 +86,7 @@ def test_an_import_is_reviewed_fixed_added_and_edited(visit, shows, shared_app, 
     page.get_by_label("Look for it in the catalogue").fill(third)
     press(page, f"It is {index.label(30)}")
     expect(page.get_by_text("3 matched, 1 unmatched")).to_be_visible()
-    press(page, "Add to Me")
+    press(page, "Add to the profile “Me”")
     shows(page, movie_run.recommend(ratings={10: 5, 20: 2, 30: 4}))
 
     page.get_by_role("tab", name="Your ratings").click()
@@ -106,9 +107,9 @@ def test_profiles_are_made_renamed_exported_and_deleted(visit, shared_app, profi
     page.get_by_label("New profile").fill("ann")
     press(page, "Create")
     expect(page.get_by_text("There is already a profile named 'Ann'")).to_be_visible()
-    page.get_by_label("Rename Ann").fill("*Bo*")
+    page.get_by_label("Rename “Ann”").fill("*Bo*")
     press(page, "Rename")
-    expect(page.get_by_text("Rename *Bo*")).to_be_visible()
+    expect(page.get_by_text("Rename “*Bo*”")).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("button", name="Export as CSV").click()
     assert download.value.path().read_text() == profiles.export("*Bo*")
@@ -116,7 +117,7 @@ def test_profiles_are_made_renamed_exported_and_deleted(visit, shared_app, profi
     page.get_by_label("New profile").fill("Cy")
     press(page, "Create")
     expect(page.get_by_text("To begin with")).to_be_visible()
-    page.get_by_text("Delete Cy").click()
+    page.get_by_text("Delete “Cy”").click()
     press(page, "Delete for good")
     expect(page.get_by_text("From your 1 rating")).to_be_visible()
     assert profiles.names() == ["*Bo*"]

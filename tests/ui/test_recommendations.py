@@ -89,6 +89,9 @@ def test_check_it_marks_the_hits_of_the_saved_list(visit, shows, shared_app, mov
     marked = page.locator(".film-hit").evaluate_all("cards => cards.map(card => Number(card.dataset.movie))")
     assert marked == checked.hits
     expect(page.locator(".taste-film")).to_have_count(len(checked.hidden))
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV").click()
+    assert pd.read_csv(download.value.path()).query("hit").movieId.tolist() == checked.hits
 
 
 def test_toggles_preview_at_once_with_the_moves(visit, shows, shared_app, movie_run):
@@ -98,7 +101,7 @@ def test_toggles_preview_at_once_with_the_moves(visit, shows, shared_app, movie_
     deep = [each for each in movie_run.sets if each.side == "deep"]
     before, after = movie_run.recommend(1), movie_run.recommend(1, off=[each.name for each in deep])
     shows(page, after)
-    expect(page.get_by_text("Preview without")).to_be_visible()
+    expect(page.get_by_text("Preview without the deep side.")).to_be_visible()
     moved = sum(before.movieId != after.movieId)
     assert moved
     expect(page.locator(".film-badge")).to_have_count(moved)

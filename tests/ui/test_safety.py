@@ -115,7 +115,9 @@ def test_titles_genres_and_typed_text_stay_text(visit, serve, workspace):
     assert page.title() != "1"
 
 
-def test_twenty_new_runs_leave_only_a_few_in_memory(workspace):
+def test_twenty_new_runs_leave_only_a_few_in_memory(workspace, request):
+    gc.freeze()  # Or every collection would walk TensorFlow's objects, which the app never has.
+    request.addfinalizer(gc.unfreeze)
     record, arrays = store.read_run("base")
     app, loaded = AppTest.from_file(SCRIPT, default_timeout=90), []
     for _ in range(20):

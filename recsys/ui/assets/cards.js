@@ -73,7 +73,8 @@ function rater(card, tell) {
     return node;
   };
   const remove = card.opinion && button("rate-option", "Remove", () => tell(card, "forget"));
-  const options = make("span", "rate-options", option("Seen it", "seen"), option("Not for me", "not for me"), remove);
+  const seen = !card.given && option("Seen it", "seen"); // Stars say so already, and this would erase them.
+  const options = make("span", "rate-options", seen, option("Not for me", "not for me"), remove);
   const node = make("div", "rate", fill(given), options);
   return Object.assign(node, { role: "group", ariaLabel: `Your opinion of ${card.title}` });
 }
@@ -85,9 +86,7 @@ function heading(card) {
 }
 
 function tile(card, tell) {
-  const node = make("li", "film", artwork(card), make("div", "film-body", heading(card), tell && rater(card, tell)));
-  node.classList.toggle("film-known", Boolean(card.opinion));
-  return node;
+  return make("li", "film", artwork(card), make("div", "film-body", heading(card), tell && rater(card, tell)));
 }
 
 function row(card, tell, open) {

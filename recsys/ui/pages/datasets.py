@@ -34,17 +34,18 @@ def show() -> None:
     with st.container():
         job_panel.job_panel("movielens", _done)
     editions, own = st.columns(2, gap="large")
-    kept = library.list_datasets()
     with own:
         st.subheader("Your own ratings")
         _add_form()
+        kept = library.list_datasets()
         for name in kept:
             if name not in EDITIONS:
                 _row(name, "In the workspace", True, runs, serving)
     with editions:
         st.subheader("MovieLens editions")
-        # The newest first, since most people come here for more recent films.
-        for name, edition in sorted([*EDITIONS.items()][::-1], key=lambda pair: pair[0] not in kept):
+        # Those at hand, then the newest first, since most people come here for more recent films.
+        for name in dict.fromkeys([*(name for name in EDITIONS if name in kept), *reversed(EDITIONS)]):
+            edition = EDITIONS[name]
             where = "downloaded" if name in kept else f"{edition.size / MEGABYTE:,.0f} MB"
             _row(name, f"{edition.description} · {where}", name in kept, runs, serving)
         st.caption(
@@ -55,7 +56,7 @@ def show() -> None:
 
 def _in_use(run: RunRecord) -> None:
     data = run.data
-    source = f"**{plain(data['name'])}**" + " (generated)" * data["generated"]
+    source = f"**{plain(data['name'])}**"
     st.markdown(
         f"The model **{plain(run.name)}** learned from {source}: {data['ratings']:,} ratings by "
         f"{data['users']:,} users, and a catalogue of {data['movies']:,} films."

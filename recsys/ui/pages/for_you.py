@@ -25,7 +25,8 @@ MAX_PEOPLE = 12
 def show(model: Model) -> None:
     run = model.run
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        st.title("For you", width="stretch")
+        st.title("For you", width="content")
+        st.space("stretch")
         visitor = profiles.choose(loading.title_index(run))
     _catalogue_note(visitor)
     own, bring, rated, together = st.tabs(TABS, key=TAB, on_change="rerun")

@@ -18,6 +18,7 @@ from recsys.ui.card_data import film_cards
 from recsys.ui.cards import show_cards
 from recsys.ui.display import plain, say
 from recsys.ui.listing import IN_ADDRESS
+from recsys.ui.navigation import link
 from recsys.ui.sidebar import Model
 from recsys.ui.taste import counted
 from recsys.ui.taste_panel import show_genres, show_ratings
@@ -33,6 +34,7 @@ def show(model: Model) -> None:
     toolbar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall")
     with toolbar:
         typed = _user_picker(run)
+        link("for_you", ":primary[Get your own list]")
         st.space("stretch")
         view = st.segmented_control(
             "View",
@@ -44,7 +46,7 @@ def show(model: Model) -> None:
             key="view",
             **IN_ADDRESS,
         )
-        options = listing.filters(run)
+        options = listing.filters(run, disabled=view == CHECK)
     try:
         user = run.user_id(typed or run.users[0])
     except NotFoundError as error:
@@ -60,6 +62,8 @@ def show(model: Model) -> None:
         with main:
             checked = _check_it(model, index, user)
         if checked:
+            with toolbar:
+                listing.csv_button(partial(checked.table, index))
             with side:
                 show_ratings(
                     "What they watched next", "Hidden from the model", index, checked.hidden, checked.hits
@@ -156,6 +160,6 @@ def _check_it(model: Model, index: TitleIndex, user: int | str) -> taste.Check |
         card |= {"rank": rank, "hit": movie in checked.hits}
         if (stars := checked.hidden.get(movie)) is not None:
             word, tone = ("Hit", "good") if card["hit"] else ("Watched", "quiet")
-            card["badge"] = {"text": f"{word}: they gave it {stars:.2g} ★", "tone": tone}
-    show_cards(cards, "checked")
+            card["badge"] = {"text": f"{word}: {stars:.2g} ★", "tone": tone}
+    show_cards(cards, "checked", "brief")
     return checked

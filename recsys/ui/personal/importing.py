@@ -5,6 +5,7 @@ from functools import partial
 import streamlit as st
 
 from features.columns import TITLE
+from recsys.datasets.limits import MB, check_size
 from recsys.datasets.sources import Upload
 from recsys.personal.entries import STATUS
 from recsys.personal.importing import SKIPPED, Imported, import_ratings
@@ -40,12 +41,15 @@ def import_tab(visitor: Visitor, run_id: str, then: dict[str, str]) -> None:
         return
     source = (file.file_id, run_id, scale)
     if IMPORTED not in st.session_state or st.session_state[SOURCE] != source:
+        check_size(file.name, file.size, MAX_EXPORT_MB * MB, "an export")
         imported = import_ratings(Upload(file.name, file.getvalue()), visitor.index, scale=scale)
         st.session_state.update({IMPORTED: imported, SOURCE: source})
     imported = st.session_state[IMPORTED]
     with st.container(horizontal=True, vertical_alignment="center", border=True):
         st.markdown(f"**{plain(imported.summary)}**", width="stretch")
-        st.button(f"Add to {plain(visitor.name)}", type="primary", on_click=_add, args=(visitor, then))
+        st.button(
+            f"Add to the profile “{plain(visitor.name)}”", type="primary", on_click=_add, args=(visitor, then)
+        )
     if imported.notices:
         st.caption("  \n".join(map(prose, imported.notices)))
     _review(visitor, imported, file.file_id)
@@ -65,6 +69,8 @@ def _review(visitor: Visitor, imported: Imported, file_id: str) -> None:
     table, fixer = st.columns((3, 2), gap="medium")
     with table:
         rows_table(rows)
+        if status in (AMBIGUOUS, UNMATCHED):
+            st.caption("Left as they are, these stay in your profile and count once a catalogue has them.")
 
     def fix(row: int, movie: MovieId | None) -> None:
         st.session_state[IMPORTED] = st.session_state[IMPORTED].fix(row, movie)
@@ -88,4 +94,4 @@ def _add(visitor: Visitor, then: dict[str, str]) -> str | None:
     del st.session_state[IMPORTED]
     st.session_state.pop("starters", None)
     st.session_state.update(then | {ROUND: st.session_state.get(ROUND, 0) + 1})
-    return f"{counted(changed, 'film')} added to {visitor.name} or changed."
+    return f"{counted(changed, 'film')} added or changed."

@@ -72,12 +72,12 @@ def choose(index: TitleIndex) -> Visitor:
     store = _store()
     saved = store.names()
     name = st.selectbox(
-        "Profile", saved or [FIRST_NAME], label_visibility="collapsed", width=170, key=CHOICE, **IN_ADDRESS
+        "Profile", saved or [FIRST_NAME], label_visibility="collapsed", width=130, key=CHOICE, **IN_ADDRESS
     )
     with st.popover("Profiles", icon=":material/group:"):
         _name_form("new", "New profile", "Create", store.create)
         if name in saved:
-            _name_form("rename", f"Rename {plain(name)}", "Rename", partial(store.rename, name))
+            _name_form("rename", f"Rename “{plain(name)}”", "Rename", partial(store.rename, name))
             export = partial(store.export, name)
             st.download_button(
                 "Export as CSV",
@@ -87,7 +87,7 @@ def choose(index: TitleIndex) -> Visitor:
                 icon=":material/download:",
                 on_click="ignore",
             )
-            with st.expander(f"Delete {plain(name)}", icon=":material/delete:"):
+            with st.expander(f"Delete “{plain(name)}”", icon=":material/delete:"):
                 st.caption("Its ratings go too, and this cannot be undone.")
                 st.button("Delete for good", on_click=_delete, args=(store, name), key=f"delete-{name}")
     return Visitor(store, name, index)
