@@ -8,6 +8,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import psutil
 from playwright.sync_api import Browser, Locator, Page, sync_playwright
@@ -31,11 +32,12 @@ STOPWATCH = """selector => {
     const before = cards();
     let started;
     for (const kind of ["pointerdown", "keydown"]) addEventListener(kind, e => (started = e.timeStamp), true);
-    window.lap = new Promise(done => new MutationObserver((_, observer) => {
+    window.lap = null;
+    new MutationObserver((_, observer) => {
         if (!cards() || cards() === before) return;
         observer.disconnect();
-        requestAnimationFrame(() => setTimeout(() => done((performance.now() - started) / 1000)));
-    }).observe(document.body, {childList: true, subtree: true}));
+        requestAnimationFrame(() => setTimeout(() => (window.lap = (performance.now() - started) / 1000)));
+    }).observe(document.body, {childList: true, subtree: true});
 }"""
 
 
@@ -130,7 +132,7 @@ def lap(page: Page, act: Callable[[], object], selector: str = CARD) -> float:
     page.locator(IDLE).wait_for()
     page.evaluate(STOPWATCH, selector)
     act()
-    return page.evaluate("window.lap")
+    return page.wait_for_function("window.lap", polling=100).json_value()
 
 
 def button(page: Page, name: str) -> Locator:
@@ -150,8 +152,9 @@ def clicks(page: Page, repeats: int, when: str = "") -> list[dict[str, str]]:
 def while_retraining(page: Page, repeats: int) -> list[dict[str, str]]:
     """Clicks during a job that is made long enough to outlast them."""
     page.get_by_text("Training settings").click()
-    page.get_by_label("Points", exact=True).fill("400")
-    page.get_by_label("Epochs", exact=True).fill("200")
+    page.get_by_label("Points", exact=True).fill("200")
+    page.get_by_label("Batch size", exact=True).fill("4")
+    page.keyboard.press("Enter")
     page.get_by_text("Training settings").click()
     button(page, "Retrain").click()
     page.get_by_test_id("stVegaLiteChart").wait_for()
@@ -182,9 +185,14 @@ def personal(page: Page, repeats: int) -> list[dict[str, str]]:
     stars = page.locator(CARD).first.get_by_role("button", name="5 stars", exact=True)
     stars.wait_for()
     rated = [lap(page, stars.click) for _ in range(repeats)]
-    box, searches = page.get_by_placeholder("Search for a film"), []
-    for title in page.locator(f"{CARD} .film-title").all_inner_texts()[:repeats]:
-        searches.append(lap(page, lambda t=title: (box.fill(t), box.press("Enter")), ".films-tiles .film"))  # type: ignore[misc]
+    box = page.get_by_placeholder("Search for a film")
+
+    def search(title: str) -> None:
+        box.fill(title)
+        box.press("Enter")
+
+    titles = dict.fromkeys(page.locator(f"{CARD} .film-title").all_inner_texts()[:repeats])
+    searches = [lap(page, partial(search, title), ".films-tiles .film") for title in titles]
     return [row("A rating, to the new list", rated), row("A search", searches)]
 
 
