@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.harness import HERE, Bench, Table, against, log, median_seconds
-from features.clicks.sets import Rows
 from recsys.datasets.clicks_cells import cells_of
 from recsys.datasets.clicks_sources import read_pieces
 from recsys.progress import Progress
@@ -64,11 +63,8 @@ def our_rates(path: Path, plan: Plan) -> dict[str, float]:
     blocks = [run.model.encoder.rows(cells_of(piece, slots.numeric, slots.categorical)) for piece in pieces]
 
     def rate(size: int) -> float:
-        starts = [(rows, start) for rows in blocks for start in range(0, len(rows.slots), size)]
-        batches = [Rows(rows.slots[at : at + size], rows.numbers[at : at + size]) for rows, at in starts]
-        return run.record.data["rows"] / median_seconds(
-            lambda: list(map(run.model.probabilities, batches)), 3
-        )
+        seconds = median_seconds(lambda: [run.model.probabilities(rows, size) for rows in blocks], 3)
+        return run.record.data["rows"] / seconds
 
     return {
         "training": run.record.details["rows"]["training"] / (marks["Trained"] - marks["Training, epoch 2"]),

@@ -1,14 +1,17 @@
 """A trained click model, scored by NumPy: its encoder, its network and its weights."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from features.clicks.encoder import Encoder
 from features.clicks.sets import Rows
 from recsys.model.network import Network, Weights
 
-SCORED_AT_ONCE = 2048  # rows whose activations stay in the processor's cache
+SCORED_AT_ONCE = 1024  # rows whose activations stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -17,13 +20,21 @@ class ClickModel:
     network: Network
     weights: Weights
 
-    def probabilities(self, rows: Rows) -> np.ndarray:
+    def probabilities(self, rows: Rows, batch_size: int = SCORED_AT_ONCE) -> np.ndarray:
         """[rows] float64."""
         logits = np.empty(len(rows.slots))
-        for start in range(0, len(logits), SCORED_AT_ONCE):
-            part = slice(start, start + SCORED_AT_ONCE)
+
+        def score(start: int) -> None:
+            part = slice(start, start + batch_size)
             batch = self.encoder.inputs(Rows(rows.slots[part], rows.numbers[part]))
             logits[part] = self.network.logits(np, self.weights, batch)
+
+        if len(logits) > batch_size:
+            # A batch for each core. BLAS's own threads wait on each other whenever the machine is busy.
+            with threadpool_limits(1, "blas"), ThreadPoolExecutor(os.cpu_count()) as pool:
+                list(pool.map(score, range(0, len(logits), batch_size)))
+        elif len(logits):
+            score(0)
         return np.exp(-np.logaddexp(0, -logits))
 
     def sparsity(self) -> dict[str, dict[str, int]]:

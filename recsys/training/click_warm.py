@@ -44,7 +44,8 @@ def smallest_hashes(spool: Spool, earlier: ClickRun | None) -> np.ndarray:
     """What a run keeps to recognise its rows, and those of the runs that it started from."""
     kept = earlier.seen if earlier else np.empty(0, np.uint64)
     for chunk in spool:
-        kept = np.union1d(kept, chunk.hashes[chunk.hashes <= _reach(kept)])[:MAX_SEEN]
+        merged = np.sort(np.concatenate([kept, chunk.hashes[chunk.hashes <= _reach(kept)]]))
+        kept = merged[np.append(True, merged[1:] != merged[:-1])][:MAX_SEEN]  # np.unique is far slower
     return kept
 
 

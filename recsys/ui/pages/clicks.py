@@ -21,6 +21,7 @@ METRICS = {
     "calibration": ("Predicted ÷ real clicks", "1 means that it expects as many clicks as there were."),
     "calibration_error": ("Calibration error", "The usual gap between predicted and real click rates."),
 }
+CURVE_HEIGHT = 300
 SHOWN_CROSSES = 6  # in each direction
 
 
@@ -78,8 +79,8 @@ def _charts(run: ClickRun) -> None:
     learning, roc, calibration = st.columns(3, gap="medium")
     with learning:
         st.subheader("Learning curves")
-        st.caption(f"Log loss by epoch{', in the first fold' if details['folds'] else ''}.")
-        learning_curves(details["curve"], clicks_charts.HEIGHT)
+        st.caption(f"Lower is better.{' From the first fold.' if details['folds'] else ''}")
+        learning_curves(details["curve"], CURVE_HEIGHT)
     with roc:
         st.subheader("ROC")
         st.caption("Further above the diagonal is better.")

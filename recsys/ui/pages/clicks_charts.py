@@ -12,7 +12,7 @@ from recsys.runs.click_run import PROBABILITY, ClickRun
 from recsys.ui.charts import ACCENT, BAD, DEEP, GOOD, NEUTRAL
 
 OURS = "Wide&Deep"
-HEIGHT = 320
+HEIGHT = 360
 BAR_HEIGHT = 28
 
 
@@ -85,7 +85,7 @@ def _against_diagonal(
         for field, label in axes.items()
     )
     colours = {"domain": points["model"].unique().tolist(), "range": [ACCENT, NEUTRAL, DEEP]}
-    legend = {"orient": "top", "title": None, "columnPadding": 6, "labelFontSize": 11, "symbolSize": 50}
+    legend = {"orient": "top", "columns": 2, "title": None, "labelFontSize": 12, "symbolSize": 50}
     diagonal = {
         "data": {"values": [dict.fromkeys(axes, end) for end in (0, top)]},
         "mark": {"type": "line", "color": NEUTRAL, "strokeDash": [4, 4], "strokeWidth": 1},
