@@ -20,7 +20,7 @@ import requests
 from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).resolve().parent.parent
-GENERATE = "from recsys.datasets.generated import *; write_movielens(generate_movielens(), 'ratings')"
+GENERATE = "from recsys.datasets.movies.generated import *; write_movielens(generate_movielens(), 'ratings')"
 
 
 class Install:

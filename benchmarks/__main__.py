@@ -13,7 +13,7 @@ import platformdirs
 
 from benchmarks.harness import HERE, Bench, MissingInputError, log, workspace_path
 from benchmarks.report import markdown, write_section
-from recsys.datasets.editions import DEFAULT
+from recsys.datasets.movies.editions import DEFAULT
 
 # Each is a module here with `run(bench) -> Iterable[Table]`, and DATA, the data flags that it reads.
 SUITES = ("quality", "tastes", "matching", "speed", "tenfold", "features", "serve", "app", "clicks", "scale")

@@ -14,15 +14,15 @@ import psutil
 from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
 from benchmarks.harness import RECSYS, SMALL, Bench, MissingInputError, Table, against, duration, log
-from recsys.datasets.generated import generate_movielens, write_movielens
-from recsys.datasets.movielens import MovieData
+from recsys.datasets.movies.generated import generate_movielens, write_movielens
+from recsys.datasets.movies.load import MovieData
 from recsys.training import jobs
 from recsys.ui.navigation import PAGES
 
 CLICK_SECONDS, START_SECONDS = 0.3, 3.0
 LARGE_SHAPE = (200_000, 87_000, 4_000_000)  # users, movies, ratings
-RETRAINS = 20
-WARM_UP_SECONDS = 12  # for the app's idle trainer to import TensorFlow, as it does while someone reads
+RETRAINS, TIMED_RETRAINS = 20, 3  # the others are made short, as they only show the app's memory
+WARM_UP_SECONDS = 8  # for the app's idle trainer to import TensorFlow, as it does while someone reads
 IDLE = '[data-test-script-state="notRunning"]'
 CARD = ".films-rows .film"
 MB = 2**20
@@ -72,10 +72,11 @@ def run(bench: Bench) -> Iterable[Table]:
                 {"Retrains": count, "Resident memory": f"{size / MB:,.0f} MB"}
                 for count, size in memory.items()
             ],
-            "The app's own process, after retraining from the sidebar that many times.",
+            "The app's own process, after retraining from the sidebar that many times. All but the first "
+            f"{TIMED_RETRAINS} train briefly, which leaves the size of a run the same.",
         )
         large = generate_movielens() if bench.smoke else generate_movielens(*LARGE_SHAPE)
-        train(bench, large, "large", "--epochs", "1")
+        train(bench, large, "large", "--epochs", "1", "--points", "1")
         start = warm_start(browser)
         with opened(browser) as (page, _):
             rows = [row("Warm start, to the first list", [start]), *clicks(page, repeats)]
@@ -149,13 +150,17 @@ def clicks(page: Page, repeats: int, when: str = "") -> list[dict[str, str]]:
     ]
 
 
-def while_retraining(page: Page, repeats: int) -> list[dict[str, str]]:
-    """Clicks during a job that is made long enough to outlast them."""
+def choose(page: Page, settings: dict[str, int]) -> None:
     page.get_by_text("Training settings").click()
-    page.get_by_label("Points", exact=True).fill("200")
-    page.get_by_label("Batch size", exact=True).fill("4")
+    for label, value in settings.items():
+        page.get_by_label(label, exact=True).fill(str(value))
     page.keyboard.press("Enter")
     page.get_by_text("Training settings").click()
+
+
+def while_retraining(page: Page, repeats: int) -> list[dict[str, str]]:
+    """Clicks during a job that is made long enough to outlast them."""
+    choose(page, {"Points": 64, "Batch size": 2})
     button(page, "Retrain").click()
     page.get_by_test_id("stVegaLiteChart").wait_for()
     rows = clicks(page, min(repeats, 10), ", during a retrain")
@@ -171,13 +176,15 @@ def retrains(page: Page, process: psutil.Process, count: int) -> tuple[list[floa
     seconds, memory = [], {}
     for number in range(1, count + 1):
         log(f"Retrain {number} of {count}")
+        if number == TIMED_RETRAINS + 1:
+            choose(page, {"Points": 2, "Epochs": 1})
         page.get_by_test_id("stSidebar").get_by_text("Taste embeddings").click()
-        time.sleep(WARM_UP_SECONDS if count > 1 else 0)
+        time.sleep(WARM_UP_SECONDS if count > 1 and number <= TIMED_RETRAINS else 0)
         seconds.append(lap(page, button(page, "Retrain").click))
         page.get_by_text("The new run is").wait_for()
         if number == 1 or number % 5 == 0:
             memory[number] = process.memory_info().rss
-    return seconds, memory
+    return seconds[:TIMED_RETRAINS], memory
 
 
 def personal(page: Page, repeats: int) -> list[dict[str, str]]:

@@ -15,9 +15,9 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from benchmarks import clicks_scale, clicks_speed
 from benchmarks.harness import RECSYS, Bench, Table, against, duration, log
-from recsys.datasets.clicks_generated import generate_clicks
-from recsys.datasets.clicks_sources import CRITEO, LABEL, read_pieces
-from recsys.runs.click_run import ClickRun
+from recsys.datasets.clicks.generated import generate_clicks
+from recsys.datasets.clicks.sources import CRITEO, LABEL, read_pieces
+from recsys.runs.clicks.run import ClickRun
 
 DATA = ("criteo",)
 SMOKE_ROWS = 6_000

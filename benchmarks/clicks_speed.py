@@ -7,11 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.harness import HERE, Bench, Table, against, log, median_seconds
-from recsys.datasets.clicks_cells import cells_of
-from recsys.datasets.clicks_sources import read_pieces
+from recsys.datasets.clicks.cells import cells_of
+from recsys.datasets.clicks.sources import read_pieces
 from recsys.progress import Progress
-from recsys.runs.click_model import SCORED_AT_ONCE
-from recsys.training.click_plan import TUTORIAL, Plan
+from recsys.runs.clicks.model import SCORED_AT_ONCE
+from recsys.training.clicks.plan import TUTORIAL, Plan
 
 PEER = HERE / "peers" / "clicks.py"
 ROWS = 30_000
@@ -49,7 +49,7 @@ def table(bench: Bench, train: Path) -> Table:
 
 
 def our_rates(path: Path, plan: Plan) -> dict[str, float]:
-    from recsys.training.clicks import train_criteo
+    from recsys.training.clicks.train import train_criteo
 
     marks: dict[str, float] = {}
 

@@ -11,10 +11,10 @@ import pandas as pd
 from benchmarks.harness import HERE, Bench, Table, log
 from features.columns import MOVIE, RANK, RATING, TIME, USER
 from features.log import LIKED, RatingLog
-from recsys.datasets.generated import write_movielens
+from recsys.datasets.movies.generated import write_movielens
 from recsys.evaluation import baselines, metrics
 from recsys.evaluation.splits import rating_log, split
-from recsys.runs.movie_run import MovieRun
+from recsys.runs.movies.run import MovieRun
 
 OURS = "**This project**"
 WIDE_AND_DEEP = {"librecommender": "LibRecommender WideDeep", "deepctr": "DeepCTR WDL"}
@@ -75,9 +75,9 @@ class Contest:
         self.folder = write_movielens(visible, bench.work / "known")
         self.efforts: list[Effort] = []
 
-    def table(self, title: str, note: str = "") -> Table:
-        """Run everyone, and rank them by NDCG."""
-        entries = {OURS: [self._ours(seed) for seed in self.bench.seeds]}
+    def table(self, title: str, note: str = "", seeds: int | None = None) -> Table:
+        """Run everyone, and rank them by NDCG. `seeds` limits how many of ours are run."""
+        entries = {OURS: [self._ours(seed) for seed in self.bench.seeds[:seeds]]}
         entries |= {name: [self._peer(peer)] for peer, name in PEERS.items()}
         entries |= {name: [lists] for name, lists in self._baselines().items()}
         scores = {name: [self.score(lists) for lists in runs] for name, runs in entries.items()}

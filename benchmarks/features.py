@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 from benchmarks.harness import SMALL, TEN_TIMES, Bench, Table, duration, log, median_seconds
 from features.columns import COUNT, MOVIE
-from recsys.datasets.generated import generate_movielens, write_movielens
-from recsys.datasets.movielens import load_movielens
+from recsys.datasets.movies.generated import generate_movielens, write_movielens
+from recsys.datasets.movies.load import load_movielens
 from recsys.evaluation.compare import compare
-from recsys.runs.movie_run import MovieRun
+from recsys.runs.movies.run import MovieRun
 
 REPEATS = 5
 

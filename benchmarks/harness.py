@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from recsys.datasets.editions import BUNDLED, DEFAULT
-from recsys.datasets.generated import generate_movielens
-from recsys.datasets.library import fetch_edition, find_dataset
-from recsys.datasets.movielens import MovieData, load_movielens
+from recsys.datasets.movies.editions import BUNDLED, DEFAULT
+from recsys.datasets.movies.generated import generate_movielens
+from recsys.datasets.movies.library import fetch_edition, find_dataset
+from recsys.datasets.movies.load import MovieData, load_movielens
 from recsys.errors import RecsysError
 
 HERE = Path(__file__).parent

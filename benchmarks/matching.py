@@ -11,8 +11,8 @@ import pandas as pd
 
 from benchmarks.harness import SMALL, TWEETS, Bench, Table, duration
 from features.columns import TITLE, YEAR
-from recsys.datasets.generated import generate_movielens
-from recsys.datasets.tables import Upload
+from recsys.datasets.movies.generated import generate_movielens
+from recsys.datasets.tables.reader import Upload
 from recsys.personal.export_files import find_files, read_file
 from recsys.personal.export_rows import read_entries
 from recsys.personal.importing import import_ratings

@@ -8,18 +8,18 @@ from pathlib import Path
 
 from benchmarks.harness import Bench, Table, against, duration, log
 from benchmarks.speed import top10_seconds
-from recsys.datasets import generated
+from recsys.datasets.movies import generated
 from recsys.evaluation.metrics import NDCG
-from recsys.runs.movie_run import MovieRun
+from recsys.runs.movies.run import MovieRun
 
 DATA = ()
 SHAPE = (200_000, 87_000, 32_000_000)  # users, movies, ratings
 SMOKE_SHAPE = (200, 400, 10_000)
 WRITE = (
-    "import sys; from recsys.datasets.generated import *;"
+    "import sys; from recsys.datasets.movies.generated import *;"
     "write_movielens(generate_movielens(*map(int, sys.argv[2:])), sys.argv[1])"
 )
-READ = "import sys; from recsys.datasets.movielens import load_movielens; load_movielens(sys.argv[1])"
+READ = "import sys; from recsys.datasets.movies.load import load_movielens; load_movielens(sys.argv[1])"
 
 
 def run(bench: Bench) -> Iterator[Table]:

@@ -13,8 +13,8 @@ from itertools import cycle
 import numpy as np
 
 from benchmarks.harness import RECSYS, Bench, Table, against, duration
-from recsys.datasets.generated import write_movielens
-from recsys.runs.movie_run import MovieRun
+from recsys.datasets.movies.generated import write_movielens
+from recsys.runs.movies.run import MovieRun
 
 SECONDS = 60
 CONNECTIONS = 4

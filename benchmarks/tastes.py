@@ -12,13 +12,13 @@ from benchmarks.contest import Contest
 from benchmarks.harness import SMALL, Bench, Table, against, log
 from features.columns import COUNT, GENRES, MOVIE, RANK, RATING, TITLE, USER
 from features.log import RatingLog
-from recsys.datasets.movielens import MovieData
+from recsys.datasets.movies.load import MovieData
 from recsys.evaluation import baselines, metrics
 from recsys.evaluation.splits import HELD_OUT, rating_log
 from recsys.personal.titles import display_title
-from recsys.runs.movie_run import MovieRun
+from recsys.runs.movies.run import MovieRun
 from recsys.training.ablation import ablate
-from recsys.training.movielens import train_movielens
+from recsys.training.movies.train import train_movielens
 
 USER_FOLDS = 5
 GIVEN = (1, 3, 5, 10, 20)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from benchmarks.contest import Contest, run_ours, typical
 from benchmarks.harness import SMALL, TEN_TIMES, Bench, Table, against, duration
 from benchmarks.speed import top10_seconds
-from recsys.runs.movie_run import MovieRun
+from recsys.runs.movies.run import MovieRun
 
 SCORED_USERS = 1000  # the Wide&Deep peers need minutes to rank this catalogue for everyone
 
@@ -18,6 +18,7 @@ def run(bench: Bench) -> Iterator[Table]:
         TEN_TIMES,
         f"They come from a random sample of {len(contest.users):,}. The patterns here were planted by this "
         "project's own generator, so this table shows that learning scales, not who wins on real tastes.",
+        seeds=1,
     )
     large = typical(contest.efforts)
     growth = large.seconds / small.seconds
@@ -33,5 +34,5 @@ def run(bench: Bench) -> Iterator[Table]:
             {"Measure": measure, SMALL: one, TEN_TIMES: ten, "Target": target}
             for (measure, one, ten), target in zip(rows, targets, strict=True)
         ],
-        "Both without their held-out ratings. Small is timed once; the other is the median over the seeds.",
+        "Both without their held-out ratings, and each timed once.",
     )

@@ -13,8 +13,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 
 _API = {
-    "train_movielens": "training.movielens:train_movielens",
-    "train_criteo": "training.clicks:train_criteo",
+    "train_movielens": "training.movies.train:train_movielens",
+    "train_criteo": "training.clicks.train:train_criteo",
     "ablate": "training.ablation:ablate",
     "load_run": "api:load_run",
     "feature_sets": "api:feature_sets",
@@ -26,10 +26,10 @@ _API = {
     "activate_run": "runs.store:activate",
     "rename_run": "runs.store:rename",
     "delete_run": "runs.store:delete",
-    "add_dataset": "datasets.library:add_dataset",
-    "list_datasets": "datasets.library:list_datasets",
-    "load_movielens": "datasets.movielens:load_movielens",
-    "generate_movielens": "datasets.generated:generate_movielens",
+    "add_dataset": "datasets.movies.library:add_dataset",
+    "list_datasets": "datasets.movies.library:list_datasets",
+    "load_movielens": "datasets.movies.load:load_movielens",
+    "generate_movielens": "datasets.movies.generated:generate_movielens",
     "ProfileStore": "personal.profiles:ProfileStore",
     "RecsysError": "errors:RecsysError",
     "NotFoundError": "errors:NotFoundError",

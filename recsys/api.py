@@ -14,15 +14,15 @@ from recsys.runs import store
 if TYPE_CHECKING:
     from recsys.evaluation.compare import Comparison
     from recsys.personal.importing import Imported
-    from recsys.runs.click_run import ClickRun
-    from recsys.runs.movie_run import MovieRun
+    from recsys.runs.clicks.run import ClickRun
+    from recsys.runs.movies.run import MovieRun
 
 # Named rather than imported: each task's code is loaded only when that task is asked for.
-RUNS = {"movielens": "recsys.runs.movie_run:MovieRun", "criteo": "recsys.runs.click_run:ClickRun"}
+RUNS = {"movielens": "recsys.runs.movies.run:MovieRun", "criteo": "recsys.runs.clicks.run:ClickRun"}
 SETS = {"movielens": "features.registry:movie_sets", "criteo": "features.clicks:click_sets"}
 EXPORTS = {
-    "movielens": "recsys.runs.movie_export:export_movies",
-    "criteo": "recsys.runs.click_export:export_clicks",
+    "movielens": "recsys.runs.movies.export:export_movies",
+    "criteo": "recsys.runs.clicks.export:export_clicks",
 }
 
 

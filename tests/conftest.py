@@ -42,7 +42,7 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def movie_data():
-    from recsys.datasets.generated import generate_movielens
+    from recsys.datasets.movies.generated import generate_movielens
 
     return generate_movielens(users=150, movies=300, ratings=6000, seed=0)
 
@@ -50,7 +50,7 @@ def movie_data():
 @pytest.fixture(scope="session")
 def movie_folder(movie_data, tmp_path_factory):
     """`movie_data` in MovieLens's CSV layout."""
-    from recsys.datasets.generated import write_movielens
+    from recsys.datasets.movies.generated import write_movielens
 
     folder = tmp_path_factory.mktemp("data") / "generated"
     folder.mkdir()
@@ -61,7 +61,7 @@ def movie_folder(movie_data, tmp_path_factory):
 @pytest.fixture(scope="session")
 def trained_home(movie_folder, tmp_path_factory):
     """A workspace whose active run, "base", was trained on `movie_folder` with the default settings."""
-    from recsys.training.movielens import train_movielens
+    from recsys.training.movies.train import train_movielens
 
     with using_home(tmp_path_factory.mktemp("trained")) as path:
         train_movielens(movie_folder, name="base")
@@ -70,7 +70,7 @@ def trained_home(movie_folder, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def movie_run(trained_home):
-    from recsys.runs.movie_run import MovieRun
+    from recsys.runs.movies.run import MovieRun
 
     with using_home(trained_home):
         return MovieRun.load("base")
@@ -81,7 +81,7 @@ def click_file(tmp_path_factory):
     """A CSV file of generated rows in Criteo's layout, with a header."""
     from pyarrow import csv
 
-    from recsys.datasets.clicks_generated import generate_clicks
+    from recsys.datasets.clicks.generated import generate_clicks
 
     path = tmp_path_factory.mktemp("data") / "clicks.csv"
     csv.write_csv(next(generate_clicks(2000, seed=1)), path)
@@ -91,7 +91,7 @@ def click_file(tmp_path_factory):
 @pytest.fixture(scope="session")
 def clicks_home(tmp_path_factory):
     """A workspace whose active click run, "clicks", was trained on generated rows."""
-    from recsys.training.clicks import train_criteo
+    from recsys.training.clicks.train import train_criteo
 
     with using_home(tmp_path_factory.mktemp("clicks")) as path:
         train_criteo("synthetic", name="clicks")
@@ -100,7 +100,7 @@ def clicks_home(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def click_run(clicks_home):
-    from recsys.runs.click_run import ClickRun
+    from recsys.runs.clicks.run import ClickRun
 
     with using_home(clicks_home):
         return ClickRun.load("clicks")

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from recsys.cli.options import Command, add_actions, add_json, run_action
 from recsys.cli.output import note, print_json, print_table, progress_display
-from recsys.datasets import clicks, library, ratings
-from recsys.datasets.clicks_generated import SYNTHETIC
-from recsys.datasets.clicks_schema import label_candidates
-from recsys.datasets.editions import BUNDLED
-from recsys.datasets.headers import locate
+from recsys.datasets.clicks.generated import SYNTHETIC
+from recsys.datasets.clicks.library import add_click_table, find_clicks, list_click_tables, remove_click_table
+from recsys.datasets.clicks.schema import label_candidates
+from recsys.datasets.movies import library, ratings
+from recsys.datasets.movies.editions import BUNDLED
+from recsys.datasets.tables.headers import locate
 from recsys.errors import RecsysError
 from recsys.runs import store
 
@@ -33,7 +34,7 @@ def data(parser: ArgumentParser) -> Command:
 def _holds_clicks(path: Path) -> bool:
     """Whether a file has a column of 0 and 1, and is not laid out as ratings."""
     try:
-        piece = clicks.find_clicks(path).first_piece()
+        piece = find_clicks(path).first_piece()
     except RecsysError:
         return False
     headers = piece.table.column_names
@@ -47,7 +48,7 @@ def _holds_clicks(path: Path) -> bool:
 def _add(arguments: Namespace) -> None:
     path = Path(arguments.path).expanduser()
     task = arguments.task or ("criteo" if path.is_file() and _holds_clicks(path) else "movielens")
-    add = clicks.add_click_table if task == "criteo" else library.add_dataset
+    add = add_click_table if task == "criteo" else library.add_dataset
     name = add(path, arguments.name, replace=arguments.replace)
     note(f"Added. Train on it with: recsys train {task} --data {name}")
     print(name)
@@ -59,7 +60,7 @@ def _list(arguments: Namespace) -> None:
     about[BUNDLED] = "The 2016 edition of MovieLens Small, which comes with the install"
     rows = [
         *((name, "movielens", name in kept, about.get(name, "")) for name in dict.fromkeys([*kept, *about])),
-        *((name, "criteo", True, "") for name in clicks.list_click_tables()),
+        *((name, "criteo", True, "") for name in list_click_tables()),
         (SYNTHETIC, "criteo", False, "Generated rows in Criteo's layout"),
     ]
     listing = [dict(zip(("name", "task", "in_workspace", "description"), row, strict=True)) for row in rows]
@@ -77,9 +78,9 @@ def _download(arguments: Namespace) -> None:
 
 def _remove(arguments: Namespace) -> None:
     name, task = arguments.name, arguments.task
-    is_click_table = name in clicks.list_click_tables()
+    is_click_table = name in list_click_tables()
     if not task and is_click_table and name in library.list_datasets():
         raise RecsysError(f"{name} is both a dataset and a click table. Say which with --task.")
     is_clicks = task == "criteo" if task else is_click_table
-    (clicks.remove_click_table if is_clicks else library.remove_dataset)(name)
+    (remove_click_table if is_clicks else library.remove_dataset)(name)
     note(f"Removed {name}.")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from recsys.personal.profiles import Profile
-    from recsys.runs.movie_run import MovieRun
+    from recsys.runs.movies.run import MovieRun
 
 MAX_NAMED = 20  # Of the rows that did not match; the table shows them all.
 

@@ -5,9 +5,9 @@ from pathlib import Path, PurePosixPath
 
 from features.columns import IMDB, MOVIE, TITLE, TMDB, USER, YEAR
 from recsys.datasets import archives, limits
-from recsys.datasets.headers import header_key
 from recsys.datasets.sources import File, as_file
-from recsys.datasets.tables import Column, Source, Table, iter_table, read_table
+from recsys.datasets.tables.headers import header_key
+from recsys.datasets.tables.reader import Column, Source, Table, iter_table, read_table
 from recsys.errors import RecsysError
 from recsys.personal.entries import OPINION
 

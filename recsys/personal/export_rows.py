@@ -8,7 +8,7 @@ import pandas as pd
 
 from features.columns import IMDB, MOVIE, TITLE, TMDB, YEAR
 from recsys.datasets import ids
-from recsys.datasets.tables import Table
+from recsys.datasets.tables.reader import Table
 from recsys.personal.entries import (
     FEWEST_STARS,
     MOST_STARS,

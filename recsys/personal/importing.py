@@ -7,7 +7,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from recsys.datasets.tables import Source
+from recsys.datasets.tables.reader import Source
 from recsys.errors import NotFoundError, RecsysError
 from recsys.personal.entries import Entry, entry_table, identity, ratings_table, standing
 from recsys.personal.export_files import find_files, read_file

@@ -14,8 +14,8 @@ from recsys.errors import RecsysError
 from recsys.evaluation.saved import Evaluation
 from recsys.runs import store
 from recsys.runs.archive import RunRecord
-from recsys.runs.ids import Ids
-from recsys.runs.movie_table import MovieTable
+from recsys.runs.movies.ids import Ids
+from recsys.runs.movies.table import MovieTable
 
 
 class MeasuredMovies:

@@ -13,8 +13,8 @@ from typing import Any
 import pandas as pd
 
 from features.clicks import click_sets
-from recsys.datasets.clicks import find_clicks
-from recsys.datasets.clicks_generated import SYNTHETIC
+from recsys.datasets.clicks.generated import SYNTHETIC
+from recsys.datasets.clicks.library import find_clicks
 from recsys.errors import NotFoundError, RecsysError
 from recsys.evaluation.compare import Run, compare, describe_data, obstacle
 from recsys.evaluation.paired import Difference
@@ -22,11 +22,11 @@ from recsys.progress import Progress, Reporter, silent
 from recsys.runs import store
 from recsys.runs.ablations import COLUMNS, Ablation, save_ablation
 from recsys.runs.archive import RunRecord
-from recsys.runs.click_run import ClickRun
-from recsys.runs.movie_dataset import dataset_of
-from recsys.runs.movie_run import MovieRun
-from recsys.training import examples
-from recsys.training.movielens import train_movielens
+from recsys.runs.clicks.run import ClickRun
+from recsys.runs.movies.dataset import dataset_of
+from recsys.runs.movies.run import MovieRun
+from recsys.training.movies import examples
+from recsys.training.movies.train import train_movielens
 from recsys.training.variants import Variant, trainings, variants_of, whole_model, why_not
 
 Trainer = Callable[[Variant, Reporter], Run]
@@ -76,7 +76,7 @@ def _movie_trainer(record: RunRecord, data: str | Path | None) -> tuple[Run, Tra
 def _click_trainer(record: RunRecord, data: str | Path | None) -> tuple[Run, Trainer]:
     table = _find_table(record) if data is None else data
     # It imports TensorFlow, which takes seconds, so a missing table is reported first.
-    from recsys.training.clicks import train_criteo
+    from recsys.training.clicks.train import train_criteo
 
     crossing = {each.name for each in click_sets() if each.needs == "crosses"}
 

@@ -9,10 +9,16 @@ from recsys.ranking.options import known_names
 
 
 class Declared(Protocol):
+    """What a feature set of either task says of itself."""
+
     @property
     def name(self) -> str: ...
     @property
     def side(self) -> str: ...
+    @property
+    def label(self) -> str: ...
+    @property
+    def description(self) -> str: ...
     @property
     def default(self) -> bool: ...
 

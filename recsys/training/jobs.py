@@ -28,11 +28,11 @@ from recsys.workspace import CHECKOUT, home
 Kind = Literal["movielens", "criteo", "ablation"]
 
 FUNCTIONS = {
-    "movielens": "recsys.training.movielens:train_movielens",
-    "criteo": "recsys.training.clicks:train_criteo",
+    "movielens": "recsys.training.movies.train:train_movielens",
+    "criteo": "recsys.training.clicks.train:train_criteo",
     "ablation": "recsys.training.ablation:ablate",
 }
-WARM_IMPORTS = ("recsys.training.movielens", "recsys.model.loop", "scipy.sparse")
+WARM_IMPORTS = ("recsys.training.movies.train", "recsys.model.loop", "scipy.sparse")
 POLL_SECONDS = 0.02
 CANCEL_SECONDS = 10
 BUSY = "A training job is already running. Wait for it to end, or cancel it."

@@ -23,7 +23,7 @@ from recsys.personal.index import MovieId, TitleIndex
 from recsys.personal.titles import display_title
 from recsys.ranking.explain import BASELINE
 from recsys.ranking.ranker import LESS_KNOWN, VARIETY
-from recsys.runs.movie_run import MovieRun
+from recsys.runs.movies.run import MovieRun
 
 Card = dict[str, Any]
 

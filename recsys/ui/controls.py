@@ -1,30 +1,18 @@
 """Widgets made from declarations: a toggle for each feature set, and an input for each setting."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Literal, Protocol, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 import streamlit as st
 from pydantic.fields import FieldInfo
 
 from recsys.config import RunConfig
+from recsys.training.choice import Declared
 from recsys.ui.display import plain
 
 SIDES = {"wide": ("Wide", "orange", "memorises"), "deep": ("Deep", "blue", "generalises")}
 PRESETS = {"Wide only": {"wide"}, "Deep only": {"deep"}, "Both": {"wide", "deep"}}
 LABELS = {"l1": "L1 strength"}
-
-
-class Declared(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def side(self) -> str: ...
-    @property
-    def label(self) -> str: ...
-    @property
-    def description(self) -> str: ...
-    @property
-    def default(self) -> bool: ...
 
 
 def set_toggles(sets: Sequence[Declared], on: Collection[str], key: str) -> dict[str, list[str]]:

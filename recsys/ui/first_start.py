@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from recsys.datasets.editions import DEFAULT
-from recsys.datasets.library import fetch_edition
+from recsys.datasets.movies.editions import DEFAULT
+from recsys.datasets.movies.library import fetch_edition
 from recsys.runs import store
-from recsys.runs.movie_run import MovieRun
+from recsys.runs.movies.run import MovieRun
 from recsys.training import jobs
 from recsys.ui import job_panel
 from recsys.ui.access import read_only

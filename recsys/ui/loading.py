@@ -13,11 +13,11 @@ from recsys.runs import store
 
 if TYPE_CHECKING:
     from recsys.personal.index import TitleIndex
-    from recsys.runs.click_run import ClickRun
-    from recsys.runs.movie_run import MovieRun
+    from recsys.runs.clicks.run import ClickRun
+    from recsys.runs.movies.run import MovieRun
 
 MAX_LOADED = 3  # the active run, and two being compared
-CLASSES = {"movielens": "recsys.runs.movie_run:MovieRun", "criteo": "recsys.runs.click_run:ClickRun"}
+CLASSES = {"movielens": "recsys.runs.movies.run:MovieRun", "criteo": "recsys.runs.clicks.run:ClickRun"}
 
 
 def movie_run(name: str) -> MovieRun:

@@ -8,7 +8,7 @@ import streamlit as st
 
 @dataclass(frozen=True)
 class Page:
-    """`pages/MODULE.py` has `show()`, or with `sidebar`, `show(model: sidebar.Model)`."""
+    """`pages.MODULE` has `show()`, or with `sidebar`, `show(model: sidebar.Model)`."""
 
     module: str
     title: str

@@ -10,7 +10,7 @@ from features.registry import movie_sets
 from recsys.config import MovieConfig
 from recsys.errors import RecsysError
 from recsys.runs import store
-from recsys.runs.movie_run import MovieRun
+from recsys.runs.movies.run import MovieRun
 from recsys.ui import first_start, job_panel, loading
 from recsys.ui.access import read_only
 from recsys.ui.controls import SIDES, set_toggles, settings_inputs

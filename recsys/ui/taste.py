@@ -10,7 +10,7 @@ from features.columns import GENRE_SEPARATOR, GENRES, MOVIE, RANK, RATING, TITLE
 from features.log import LIKED
 from recsys.evaluation.saved import MODEL
 from recsys.personal.index import MovieId, TitleIndex
-from recsys.runs.movie_run import MovieRun
+from recsys.runs.movies.run import MovieRun
 
 NO_TASTE = {"", "IMAX"}  # MovieLens lists that format among the genres
 MIN_FILMS = 5  # of a genre, before its mean rating says anything

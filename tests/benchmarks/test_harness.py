@@ -8,7 +8,7 @@ import pytest
 from benchmarks import __main__ as command
 from benchmarks.contest import Contest
 from benchmarks.harness import SMALL, Bench, Table, against, duration
-from recsys.datasets.movielens import load_movielens
+from recsys.datasets.movies.load import load_movielens
 
 PAGE = "".join(f"<!-- begin {suite} -->\nold {suite}\n<!-- end {suite} -->\n" for suite in ("speed", "serve"))
 

@@ -11,7 +11,7 @@ from features.clicks.sets import FOLDS, Rows, Training
 from features.clicks.slots import Cells, Slots
 from features.clicks.tally import Tally
 from features.clicks.wide import bins, crosses
-from recsys.datasets.clicks_spool import RowFile
+from recsys.datasets.clicks.spool import RowFile
 
 
 def cells(numbers, words):

@@ -13,16 +13,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recsys.click_config import ClickConfig
-from recsys.datasets import clicks
-from recsys.datasets.clicks_generated import generate_clicks
-from recsys.datasets.clicks_schema import infer_schema
-from recsys.datasets.clicks_spool import Spool
+from recsys.datasets.clicks import library
+from recsys.datasets.clicks.generated import generate_clicks
+from recsys.datasets.clicks.schema import infer_schema
+from recsys.datasets.clicks.spool import Spool
 from recsys.datasets.sources import Upload
 from recsys.errors import NotFoundError, RecsysError
 
 
 def read(data, **fields):
-    config, source = ClickConfig.of(**fields), clicks.find_clicks(data)
+    config, source = ClickConfig.of(**fields), library.find_clicks(data)
     schema = infer_schema(source.first_piece(config.label), config)
     return schema, Spool(io.BytesIO(), source.pieces([schema.label]), schema)
 
@@ -142,10 +142,10 @@ def test_what_is_written_is_read(rows, separator):
 
 def test_without_the_sample_or_a_network_the_message_offers_both_ways_out(home):
     with pytest.raises(RecsysError, match="--data synthetic") as refusal:
-        clicks.find_clicks()
+        library.find_clicks()
     assert str(home / "criteo_sample.txt") in str(refusal.value)
     (home / "criteo_sample.txt").write_text("label,x\n1,a\n")
-    assert clicks.find_clicks().path == home / "criteo_sample.txt"
+    assert library.find_clicks().path == home / "criteo_sample.txt"
 
 
 def test_the_sample_is_downloaded_once_and_only_if_its_digest_is_right(tmp_path, monkeypatch):
@@ -153,28 +153,28 @@ def test_the_sample_is_downloaded_once_and_only_if_its_digest_is_right(tmp_path,
     (tmp_path / "sample").write_bytes(content)
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setattr(clicks, "SAMPLE_URL", f"http://127.0.0.1:{server.server_port}/sample")
+        monkeypatch.setattr(library, "SAMPLE_URL", f"http://127.0.0.1:{server.server_port}/sample")
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         monkeypatch.delenv("RECSYS_OFFLINE")
         with pytest.raises(RecsysError, match=r"wrong digest.*--data synthetic"):
-            clicks.find_clicks()
-        assert clicks.list_click_tables() == []
-        monkeypatch.setattr(clicks, "SAMPLE_DIGEST", hashlib.sha256(content).hexdigest())
-        clicks.find_clicks()
+            library.find_clicks()
+        assert library.list_click_tables() == []
+        monkeypatch.setattr(library, "SAMPLE_DIGEST", hashlib.sha256(content).hexdigest())
+        library.find_clicks()
         server.shutdown()
-    assert clicks.find_clicks("criteo_sample").path.read_bytes() == content
+    assert library.find_clicks("criteo_sample").path.read_bytes() == content
 
 
 def test_a_kept_table_is_never_overwritten_unasked():
     first, second = Upload("My Ads.csv", b"label,x\n1,a\n"), Upload("My Ads.tsv", b"label\tx\n1\ta\n0\tb\n")
-    assert clicks.add_click_table(first) == clicks.add_click_table(first) == "My-Ads"
+    assert library.add_click_table(first) == library.add_click_table(first) == "My-Ads"
     with pytest.raises(RecsysError, match="different click table"):
-        clicks.add_click_table(second)
+        library.add_click_table(second)
     with pytest.raises(RecsysError, match="Cannot call"):
-        clicks.add_click_table(second, "../out")
+        library.add_click_table(second, "../out")
     assert read("My-Ads")[1].rows == 1
-    clicks.add_click_table(second, replace=True)
-    assert (clicks.list_click_tables(), read("My-Ads")[1].rows) == (["My-Ads"], 2)
-    clicks.remove_click_table("My-Ads")
+    library.add_click_table(second, replace=True)
+    assert (library.list_click_tables(), read("My-Ads")[1].rows) == (["My-Ads"], 2)
+    library.remove_click_table("My-Ads")
     with pytest.raises(NotFoundError, match="synthetic"):
-        clicks.find_clicks("My-Ads")
+        library.find_clicks("My-Ads")

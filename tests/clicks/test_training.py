@@ -6,23 +6,23 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from recsys.click_config import ClickConfig
-from recsys.datasets import clicks_spool
-from recsys.datasets.clicks_generated import PLANTED, generate_clicks
+from recsys.datasets.clicks import spool
+from recsys.datasets.clicks.generated import PLANTED, generate_clicks
 from recsys.errors import RecsysError
 from recsys.runs import store
-from recsys.runs.click_run import ClickRun
-from recsys.training import click_session
-from recsys.training.click_fitting import make_recipe
-from recsys.training.click_plan import make_plan
-from recsys.training.clicks import train_criteo
+from recsys.runs.clicks.run import ClickRun
+from recsys.training.clicks import session
+from recsys.training.clicks.fitting import make_recipe
+from recsys.training.clicks.plan import make_plan
+from recsys.training.clicks.train import train_criteo
 
 
 @pytest.fixture
 def once(monkeypatch):
     """Train as on a large table, with one fit, and without the baselines."""
-    monkeypatch.setattr(click_session, "MAX_REFITTED", 0)
-    monkeypatch.setattr(click_session, "BASELINES", {})
-    monkeypatch.setattr("recsys.evaluation.click_splits.ENOUGH", 0)
+    monkeypatch.setattr(session, "MAX_REFITTED", 0)
+    monkeypatch.setattr(session, "BASELINES", {})
+    monkeypatch.setattr("recsys.evaluation.clicks.splits.ENOUGH", 0)
 
 
 def test_planted_crosses_are_picked_and_beat_the_baselines(click_run):
@@ -102,7 +102,7 @@ def test_each_side_trains_alone_and_l1_makes_the_wide_one_sparse(once, shops):
 
 @pytest.mark.parametrize("column", ["price", "shop"])
 def test_a_table_of_one_column_switches_off_what_it_cannot_use(monkeypatch, shops, column):
-    monkeypatch.setattr("recsys.evaluation.click_splits.ENOUGH", 0)
+    monkeypatch.setattr("recsys.evaluation.clicks.splits.ENOUGH", 0)
     run = train_criteo(shops(500)[[column, "clicked"]], label="clicked", epochs=1)
     assert "The set crosses is off: it needs two columns." in run.record.data["notices"]
     assert np.isfinite(run.predict([{column: None}])).all()
@@ -154,7 +154,7 @@ def test_fault_a_full_disk_while_encoding_is_named_and_leaves_nothing(shops, hom
     def full(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(clicks_spool.RowFile, "append", full)
+    monkeypatch.setattr(spool.RowFile, "append", full)
     with pytest.raises(RecsysError, match="No space left"):
         train_criteo(shops(100), label="clicked")
     assert [path for path in home.rglob("*") if path.is_file()] == []

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recsys.datasets.numbers import CellError, parse_numbers
-from recsys.datasets.times import parse_times
+from recsys.datasets.tables.numbers import CellError, parse_numbers
+from recsys.datasets.tables.times import parse_times
 
 MARCH_4, MARCH_14 = 1_551_657_600, 1_552_521_600  # 2019, at midnight UTC
 

@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from recsys.datasets.generated import MAIN_GENRES, generate_movielens, write_movielens
-from recsys.datasets.movielens import load_movielens
+from recsys.datasets.movies.generated import MAIN_GENRES, generate_movielens, write_movielens
+from recsys.datasets.movies.load import load_movielens
 from recsys.errors import RecsysError
 
 

@@ -12,12 +12,13 @@ from dataclasses import replace
 import pytest
 
 from recsys.datasets import download as downloading
-from recsys.datasets import editions, limits
+from recsys.datasets import limits
 from recsys.datasets.archives import members
 from recsys.datasets.download import download
-from recsys.datasets.library import EDITIONS, add_dataset, fetch_edition, list_datasets, remove_dataset
-from recsys.datasets.movielens import load_movielens
-from recsys.datasets.tables import Upload, read_table
+from recsys.datasets.movies import editions
+from recsys.datasets.movies.library import EDITIONS, add_dataset, fetch_edition, list_datasets, remove_dataset
+from recsys.datasets.movies.load import load_movielens
+from recsys.datasets.tables.reader import Upload, read_table
 from recsys.errors import NotFoundError, RecsysError
 
 RATINGS = "userId,movieId,rating,timestamp\n1,1,4,10\n1,2,3,20\n"
@@ -181,7 +182,7 @@ def test_a_kill_while_copying_leaves_the_old_copy_and_no_stale_lock(home, tmp_pa
     add_dataset(MINE)
     (tmp_path / "mine.csv").write_bytes(CHANGED.data)
     script = (
-        "import os, sys; from recsys.datasets.library import add_dataset;"
+        "import os, sys; from recsys.datasets.movies.library import add_dataset;"
         "os.fsync = lambda _: os.kill(os.getpid(), 9); add_dataset(sys.argv[1], replace=True)"
     )
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "mine.csv"]).returncode == -signal.SIGKILL

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recsys.datasets.layouts import find_files, read_dataset
-from recsys.datasets.movielens import load_movielens
-from recsys.datasets.tables import Upload
+from recsys.datasets.movies.layouts import find_files, read_dataset
+from recsys.datasets.movies.load import load_movielens
+from recsys.datasets.tables.reader import Upload
 from recsys.errors import NotFoundError, RecsysError
 
 HEADER = "userId,movieId,rating,timestamp\n"

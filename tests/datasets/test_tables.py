@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recsys.datasets import limits, rows, sources
-from recsys.datasets.tables import Column, Upload, iter_table, read_header, read_table
+from recsys.datasets import limits, sources
+from recsys.datasets.tables import rows
+from recsys.datasets.tables.reader import Column, Upload, iter_table, read_header, read_table
 from recsys.errors import NotFoundError, RecsysError
 
 COLUMNS = [
@@ -186,7 +187,7 @@ def test_what_the_csv_module_writes_is_read_back_in_blocks_of_any_size(
     source = upload(text.getvalue().encode(encoding))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(rows, "BLOCK_CHARACTERS", size)
-        patch.setattr("recsys.datasets.tables.HEAD_LINES", 1 + size % 2 * 60)
+        patch.setattr("recsys.datasets.tables.reader.HEAD_LINES", 1 + size % 2 * 60)
         pieces = pd.concat([table.frame for table in iter_table(source, COLUMNS)])
         whole = read_table(source, COLUMNS).frame
     for frame in (pieces, whole):

@@ -19,7 +19,7 @@ from recsys.evaluation.saved import Evaluation
 from recsys.runs import store
 from recsys.runs.archive import RunRecord
 from recsys.runs.measured import load_measured
-from recsys.runs.movie_run import MovieRun
+from recsys.runs.movies.run import MovieRun
 from recsys.text import to_json
 
 FILLERS = np.arange(3, 13)

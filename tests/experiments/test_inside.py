@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recsys.datasets.generated import MAIN_GENRES
+from recsys.datasets.movies.generated import MAIN_GENRES
 from recsys.errors import NotFoundError
-from recsys.runs import inside, movie_map
-from recsys.runs.movie_run import MovieRun
+from recsys.runs.movies import inside, taste_map
+from recsys.runs.movies.run import MovieRun
 
 PAIRS, GENRES = "liked_movie_x_movie", "liked_genre_x_genre"
 
@@ -108,15 +108,15 @@ def test_an_unknown_movie_is_named(movie_run, table):
 
 
 def test_the_map_keeps_the_planted_genres_together(movie_run):
-    points = movie_map.movie_map(movie_run).points
+    points = taste_map.movie_map(movie_run).points
     places, genres = points[["x", "y"]].to_numpy(), main_genres(points).to_numpy()
     nearest = np.argsort(np.linalg.norm(places[:, None] - places, axis=2), axis=1)[:, 1:6]
     assert (genres[nearest] == genres[:, None]).mean() > 0.7
 
 
 def test_only_the_best_known_are_laid_out_and_others_are_put_among_their_kind(movie_run, monkeypatch):
-    monkeypatch.setattr(movie_map, "LANDMARKS", 120)
-    found = movie_map.movie_map(movie_run)
+    monkeypatch.setattr(taste_map, "LANDMARKS", 120)
+    found = taste_map.movie_map(movie_run)
     points = found.points
     others = movie_run.movies[~movie_run.movies["movieId"].isin(points["movieId"])]
     assert len(points) == 120
@@ -130,12 +130,12 @@ def test_only_the_best_known_are_laid_out_and_others_are_put_among_their_kind(mo
 
 def test_names_on_the_map_keep_clear_of_one_another():
     points = pd.DataFrame({"x": [0, 1, 10, 0, 9], "y": [0, 0.5, 0, 10, 1]})
-    assert movie_map.signposts(points).index.tolist() == [0, 2, 3]
-    assert movie_map.signposts(points[:0]).empty
+    assert taste_map.signposts(points).index.tolist() == [0, 2, 3]
+    assert taste_map.signposts(points[:0]).empty
 
 
 def test_the_learned_map_holds_the_movies_that_have_an_embedding(movie_run):
-    found = movie_map.movie_map(movie_run, "learned")
+    found = taste_map.movie_map(movie_run, "learned")
     assert set(found.points["movieId"].astype(str)) == set(movie_run.ranker.catalogue.facets["movie"].labels)
     assert found.locate(movie_run.movies.nsmallest(3, "rating_count")["movieId"]).empty
 
@@ -143,6 +143,6 @@ def test_the_learned_map_holds_the_movies_that_have_an_embedding(movie_run):
 @pytest.mark.parametrize("count", [0, 1, 2, 3, 7, 40])
 @pytest.mark.parametrize("spread", [0, 1])
 def test_few_or_identical_vectors_still_get_places(count, spread):
-    places = movie_map.lay_out(1 + spread * np.random.default_rng(0).normal(size=(count, 4)))
+    places = taste_map.lay_out(1 + spread * np.random.default_rng(0).normal(size=(count, 4)))
     assert places.shape == (count, 2)
     assert np.isfinite(places).all()

@@ -7,7 +7,7 @@ from streamlit.testing.v1 import AppTest
 
 from recsys.runs import store
 from recsys.runs.standings import standings
-from recsys.training.movielens import train_movielens
+from recsys.training.movies.train import train_movielens
 
 
 def draw(task):

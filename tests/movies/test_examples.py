@@ -5,7 +5,7 @@ import pytest
 
 from features.layout import Layout
 from recsys.config import MovieConfig
-from recsys.training import examples
+from recsys.training.movies import examples
 
 
 def build(run, log, points, layout=None, builder=examples.build):

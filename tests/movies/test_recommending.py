@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recsys.datasets.generated import generate_movielens
+from recsys.datasets.movies.generated import generate_movielens
 from recsys.errors import NotFoundError, RecsysError
 from recsys.ranking.explain import shapley
-from recsys.runs.ids import Ids
-from recsys.training.movielens import train_movielens
+from recsys.runs.movies.ids import Ids
+from recsys.training.movies.train import train_movielens
 
 
 def famous(run, genre, count=5):

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from recsys.datasets.tables import Upload
+from recsys.datasets.tables.reader import Upload
 from recsys.personal.importing import import_ratings
 from recsys.personal.index import TitleIndex
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recsys.datasets.tables import Upload
+from recsys.datasets.tables.reader import Upload
 from recsys.errors import NotFoundError, RecsysError
 from recsys.personal import export_files
 from recsys.personal.importing import import_ratings

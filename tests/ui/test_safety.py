@@ -15,7 +15,7 @@ from streamlit.testing.v1 import AppTest
 
 from recsys.personal.profiles import ProfileStore
 from recsys.runs import store
-from recsys.runs.packing import pack_texts
+from recsys.runs.movies.packing import pack_texts
 from recsys.ui import access, launch, loading
 from recsys.ui.display import WORD_JOINER, prose
 

@@ -6,7 +6,7 @@ import psutil
 from playwright.sync_api import expect
 
 from recsys.runs import store
-from recsys.runs.movie_run import MovieRun
+from recsys.runs.movies.run import MovieRun
 
 
 def press(page, name):

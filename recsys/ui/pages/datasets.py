@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from recsys.datasets import library
-from recsys.datasets.editions import EDITIONS
+from recsys.datasets.movies import library
+from recsys.datasets.movies.editions import EDITIONS
 from recsys.datasets.sources import Upload
 from recsys.errors import RecsysError
 from recsys.runs import store

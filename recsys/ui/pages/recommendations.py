@@ -12,7 +12,7 @@ from recsys.errors import NotFoundError
 from recsys.evaluation.metrics import HIT_RATE
 from recsys.evaluation.saved import MODEL
 from recsys.personal.index import TitleIndex
-from recsys.runs.movie_run import MovieRun
+from recsys.runs.movies.run import MovieRun
 from recsys.ui import listing, loading, taste
 from recsys.ui.card_data import film_cards
 from recsys.ui.cards import show_cards

@@ -1,0 +1,1 @@
+"""Click tables: finding, reading, checking and spooling them."""

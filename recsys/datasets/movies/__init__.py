@@ -1,0 +1,1 @@
+"""MovieLens-style datasets: their layouts, the named editions and generated ones."""

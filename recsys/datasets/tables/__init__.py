@@ -1,0 +1,1 @@
+"""The one table reader, behind ratings, movies, exports and click tables."""

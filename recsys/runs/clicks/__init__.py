@@ -1,0 +1,1 @@
+"""A saved click run: predicting with it and exporting it."""

@@ -1,0 +1,91 @@
+"""A click run as a TensorFlow SavedModel that takes raw rows. The feature sets' own code runs inside it."""
+
+import re
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from features.clicks.sets import Rows, Tensor
+from recsys.datasets.clicks.cells import LARGEST, SPELLINGS
+from recsys.datasets.tables.numbers import MISSING
+from recsys.model.saved import write_saved_model
+from recsys.runs.clicks.model import ClickModel
+from recsys.runs.clicks.run import PROBABILITY, ClickRun
+
+
+def export_clicks(run: ClickRun, folder: Path) -> None:
+    """Write the model, and `inputs.json`, which names each column's input.
+
+    serving_default  an input [rows] for each column: float32 with NaN for missing, or text with ""
+    text             one input, "rows" [rows, columns], with every cell as text in the order of inputs.json
+    """
+    module, inputs = _Module(run.model), _input_names(list(run.columns))
+    specs = [
+        tf.TensorSpec([None], tf.float32 if kind == "numeric" else tf.string, name)
+        for name, kind in zip(inputs, run.columns.values(), strict=True)
+    ]
+    cells = tf.TensorSpec([None, len(specs)], tf.string, "rows")
+    signatures = {
+        "serving_default": tf.function(lambda *columns: module.score(columns), specs, autograph=False),
+        "text": tf.function(module.score_text, [cells], autograph=False),
+    }
+    described = [
+        {"column": column, "input": name, "kind": kind}
+        for (column, kind), name in zip(run.columns.items(), inputs, strict=True)
+    ]
+    write_saved_model(module, signatures, described, folder)
+
+
+def _input_names(columns: list[str]) -> list[str]:
+    """The columns' own names, unless one cannot name a tensor. TensorFlow ignores their case."""
+    names = [re.sub(r"[^A-Za-z0-9_]", "_", column) for column in columns]
+    folded = [name.lower() for name in names]
+    return [
+        name if name[:1].isalpha() and folded.count(name.lower()) == 1 else f"column_{place}_{name}"
+        for place, name in enumerate(names)
+    ]
+
+
+class _Module(tf.Module):
+    def __init__(self, model: ClickModel) -> None:
+        super().__init__()
+        self.model, self.weights = model, {name: tf.Variable(w) for name, w in model.weights.items()}
+        self.lookups = [
+            # A lookup table cannot be empty, so each starts with a key that no trimmed cell equals.
+            tf.lookup.StaticHashTable(
+                tf.lookup.KeyValueTensorInitializer([" ", *values.to_pylist()], slots), slots[0]
+            )
+            for values, slots in model.encoder.slots.vocabularies
+        ]
+
+    def score(self, columns: tuple[Tensor, ...]) -> dict[str, Tensor]:
+        """The counterpart of `Slots.encode`, then the shared features and forward pass."""
+        encoder, edges = self.model.encoder, self.model.encoder.slots.edges
+        numbers = [
+            tf.where(tf.math.is_nan(column), column, tf.clip_by_value(column, -LARGEST, LARGEST))
+            for column in columns[: len(edges)]
+        ]
+        slots = [
+            missing + tf.where(tf.math.is_nan(column), 0, tf.searchsorted(starts, column, "right"))
+            for column, (missing, starts) in zip(numbers, edges, strict=True)
+        ]
+        for column, lookup in zip(columns[len(edges) :], self.lookups, strict=True):
+            column = tf.strings.strip(column)
+            for pattern, replacement in SPELLINGS:
+                column = tf.strings.regex_replace(column, pattern, replacement)
+            slots.append(lookup.lookup(column))
+        table = tf.stack(numbers, axis=1) if numbers else tf.zeros([tf.shape(slots[0])[0], 0])
+        batch = encoder.inputs(Rows(tf.stack(slots, axis=1), table), keras.ops)
+        return {PROBABILITY: tf.sigmoid(self.model.network.logits(keras.ops, self.weights, batch))}
+
+    def score_text(self, rows: Tensor) -> dict[str, Tensor]:
+        columns = tf.unstack(tf.strings.strip(rows), axis=1)
+        for place in range(len(self.model.encoder.slots.numeric)):
+            missing = tf.reduce_any(
+                tf.strings.lower(columns[place])[:, None] == np.array(sorted(MISSING)), axis=1
+            )
+            number = tf.strings.to_number(tf.where(missing, "nan", columns[place]), tf.float64)
+            columns[place] = tf.cast(number, tf.float32)
+        return self.score(tuple(columns))

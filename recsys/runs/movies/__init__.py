@@ -1,0 +1,1 @@
+"""A saved movie run: recommending with it, looking inside it and exporting it."""

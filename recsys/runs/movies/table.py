@@ -1,0 +1,78 @@
+"""The movies as people see them: stored in a run without pickle, and filtered by genre and year."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from features.columns import COUNT, GENRE_SEPARATOR, GENRES, IMDB, MEAN, MOVIE, TITLE, TMDB, YEAR
+from features.log import RatingLog
+from features.sets import Arrays
+from recsys.personal.titles import display_title
+from recsys.ranking.options import Options, known_names
+from recsys.runs.movies.ids import Ids
+from recsys.runs.movies.packing import pack_texts, unpack_texts
+
+TEXTS = (TITLE, GENRES, IMDB, TMDB)
+
+
+def pack_movies(movies: pd.DataFrame, log: RatingLog) -> Arrays:
+    counts = np.bincount(log.movies, minlength=len(movies))
+    means = np.bincount(log.movies, log.stars, len(movies)) / np.where(counts, counts, np.nan)
+    packed = {name: pack_texts(movies[name]) for name in TEXTS}
+    return packed | {
+        MOVIE: movies[MOVIE].to_numpy(str),
+        YEAR: movies[YEAR].to_numpy(float),
+        COUNT: counts,
+        MEAN: means,
+    }
+
+
+class MovieTable:
+    def __init__(self, arrays: Arrays) -> None:
+        self.ids = Ids(arrays[MOVIE], "movie")
+        texts = {name: unpack_texts(arrays[name]) for name in TEXTS}
+        self.years = arrays[YEAR]
+        self._shown = {
+            MOVIE: self.ids.values,
+            TITLE: texts[TITLE],
+            YEAR: pd.array(self.years, "Int64"),
+            GENRES: texts[GENRES],
+        }
+        self._rest = {
+            YEAR: self.years,
+            IMDB: texts[IMDB],
+            TMDB: texts[TMDB],
+            COUNT: arrays[COUNT],
+            MEAN: arrays[MEAN],
+        }
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self._shown | self._rest)
+
+    def describe(self, movies: np.ndarray) -> dict[str, np.ndarray]:
+        """The id, title, year and genres of some movies, as columns."""
+        return {name: values.take(movies) for name, values in self._shown.items()}
+
+    def title(self, movie: int) -> str:
+        return display_title(self._shown[TITLE][movie])
+
+    @cached_property
+    def by_genre(self) -> dict[str, np.ndarray]:
+        """For each genre, a mask of the movies that have it."""
+        codes, combinations = pd.factorize(self._shown[GENRES])
+        held = [set(text.split(GENRE_SEPARATOR)) - {""} for text in combinations]
+        return {
+            genre: np.array([genre in each for each in held])[codes] for genre in sorted(set().union(*held))
+        }
+
+    def allowed(self, options: Options) -> np.ndarray:
+        """A mask of the movies that pass the filters."""
+        allowed = np.ones(len(self.years), bool)
+        if len(options.genres):
+            genres = known_names(options.genres, self.by_genre, "genre", "genres")
+            allowed &= np.any([self.by_genre[genre] for genre in genres], axis=0)
+        if options.years is not None:
+            allowed &= (self.years >= options.years[0]) & (self.years <= options.years[1])
+        return allowed

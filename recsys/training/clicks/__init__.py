@@ -1,0 +1,1 @@
+"""From a click table to a saved, measured run."""

@@ -1,0 +1,62 @@
+"""Measures a fitted model on held-out ratings, beside the baselines, over the whole catalogue."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from features.catalogue import Catalogue
+from features.log import RatingLog
+from features.sets import Arrays, Context
+from recsys.evaluation import metrics
+from recsys.evaluation.baselines import baseline_lists
+from recsys.evaluation.saved import LISTS, MODEL
+from recsys.evaluation.splits import Split
+from recsys.progress import Progress, Reporter
+from recsys.ranking import stars
+from recsys.ranking.model import MovieModel
+from recsys.ranking.options import Options
+from recsys.ranking.ranker import Ranker
+from recsys.ranking.shortlist import Shortlist
+from recsys.runs.movies.people import dataset_user
+
+SHORTLIST_HISTORIES = 48
+
+
+def fit_shortlist(
+    model: MovieModel, catalogue: Catalogue, statistics: dict[str, Arrays], log: RatingLog
+) -> Shortlist:
+    """On a sample of the log's users, some of them as of the last day."""
+
+    def contexts() -> Iterator[Context]:
+        users = np.random.default_rng(0).permutation(np.flatnonzero(log.lengths))[:SHORTLIST_HISTORIES]
+        for turn, user in enumerate(users):
+            person = dataset_user(log, user, today=turn % 6 == 0)
+            yield Context(
+                catalogue, statistics, person.history, np.delete(np.arange(len(catalogue)), person.seen)[None]
+            )
+
+    return Shortlist.fit(model, contexts())
+
+
+def measure(ranker: Ranker, split: Split, report: Reporter) -> tuple[Arrays, metrics.Estimate]:
+    """The arrays of an `Evaluation`, and the error in stars. `ranker` knows only the training rows."""
+    size, users, held = len(ranker.catalogue), split.users, split.held_out
+    rater = stars.fit(split.training, ranker.catalogue, ranker.statistics)
+    lists, errors = np.full((len(users), metrics.TOP), -1), {}
+    for row, user in enumerate(users):
+        if row % 100 == 0:
+            report(Progress("Measuring", row / len(users)))
+        person, allowed = dataset_user(split.known, user), np.ones(size, bool)
+        allowed[person.seen] = False
+        movies = ranker.rank([ranker.context(person.history)], allowed, Options(metrics.TOP)).movies
+        lists[row, : len(movies)] = movies
+        errors[user] = (
+            stars.predict(rater, person.history, held.movies[held.rows(user)]) - held.stars[held.rows(user)]
+        )
+    everyone = {MODEL: lists} | baseline_lists(split.training, split.known, users, size, metrics.TOP)
+    arrays: Arrays = {LISTS + name: each.astype(np.int32) for name, each in everyone.items()}
+    arrays |= {"users": users, "lengths": split.known.lengths[users]}
+    arrays |= {"held/users": held.users, "held/movies": held.movies, "held/stars": held.stars}
+    arrays["counts"] = np.bincount(split.training.movies, minlength=size)
+    arrays["population"] = np.array(np.count_nonzero(split.training.lengths))
+    return arrays, metrics.rating_error(errors)

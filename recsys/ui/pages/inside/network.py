@@ -1,0 +1,89 @@
+"""The diagram of the network as toggled, and how sparse its wide tables are."""
+
+from collections.abc import Collection
+
+import streamlit as st
+
+from features.sets import Side
+from recsys.runs.movies import inside
+from recsys.runs.movies.run import MovieRun
+from recsys.ui import figures
+from recsys.ui.charts import SIDE_COLOURS, WIDE
+from recsys.ui.figures import Row, Scale, cell
+from recsys.ui.sidebar import Model
+
+ROLES: dict[Side, str] = {"wide": "memorises", "deep": "generalises"}
+WIRE, LONG_WIRE = '<div class="net-wire"></div>', '<div class="net-wire net-long"></div>'
+BUS = '<div class="net-bus"></div>'
+NARROWEST, WIDEST = 40, 80  # per cent of a side that a layer's box takes
+
+
+def show(model: Model) -> None:
+    diagram = inside.diagram(model.run, model.off)
+    st.caption(
+        "A user's history and one candidate movie go in at the top, and a score comes out. "
+        "Switch sets off in the sidebar to see what is left."
+    )
+    sides = "".join(_side(diagram, side, model.chosen) for side in ROLES)
+    score = _box("Score", "wide + deep; movies are ranked by it")
+    st.html(
+        f'<div class="net" role="group" aria-label="The network"><div class="net-sides">{sides}</div>'
+        f'<div class="net-join">{BUS}{WIRE}{score}</div></div>'
+    )
+    _sparsity(model.run)
+
+
+def _side(diagram: inside.Diagram, side: Side, chosen: Collection[str]) -> str:
+    blocks, inputs = [block for block in diagram.blocks if block.side == side], diagram.inputs(side)
+    sets = "".join(_box(block.label, _about(block, block.name in chosen), block.state) for block in blocks)
+    state = "on" if inputs else "off"
+    if trained := any(block.state != "absent" for block in blocks):
+        role = f"{ROLES[side]} · {diagram.weights[side]:,} weights"
+        steps = [_box("Weighted sum", _count(inputs, "input"), state)]
+    else:
+        role, steps = "not in this run", []
+    if trained and side == "deep":
+        steps = [_box("Joined", _count(inputs, "input"), state)]
+        for width in diagram.layers:
+            share = NARROWEST + (WIDEST - NARROWEST) * width / max(diagram.layers)
+            steps.append(_box(_count(width, "ReLU unit"), "", state, f"width:{share:.0f}%"))
+    return (
+        f'<div class="net-side{"" if inputs else " net-idle"}" style="--tone:{SIDE_COLOURS[side]}">'
+        f'<strong>{side.capitalize()}</strong><small>{role}</small><div class="net-sets">{sets}</div>'
+        f"{BUS}{''.join(WIRE + step for step in steps)}{LONG_WIRE}</div>"
+    )
+
+
+def _about(block: inside.Block, chosen: bool) -> str:
+    if block.state == "absent":
+        return "needs retraining" if chosen else "not in this run"
+    if block.state == "off":
+        return "off: held at its mean"
+    return _count(block.inputs, "input") + (" · learned lookup" if block.weights else "")
+
+
+def _box(label: str, note: str, state: str = "on", style: str = "") -> str:
+    return f'<div class="net-box net-{state}" style="{style}">{cell(label, note)}</div>'
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _sparsity(run: MovieRun) -> None:
+    st.subheader("How sparse the wide side is")
+    tables = inside.sparsity(run)
+    if tables.empty:
+        st.caption("This run has no learned tables on its wide side.")
+        return
+    weights, kept = tables["weights"].sum(), tables["nonzero"].sum()
+    st.caption(
+        f"FTRL's L1 penalty, here {run.config.l1:g}, keeps a weight at exactly zero until the data insist. "
+        f"Of {weights:,} table weights, {kept:,} are in use and {1 - kept / weights:.1%} are zero."
+    )
+    rows = [
+        Row(label, nonzero / size, f"{nonzero / size:.1%}", f"{nonzero:,} of {size:,} in use", colour=WIDE)
+        for label, size, nonzero in tables[["label", "weights", "nonzero"]].itertuples(index=False)
+    ]
+    with st.container(width=640):
+        figures.chart(rows, "Share of weights in use", Scale(0, 1))
