@@ -1,0 +1,34 @@
+"""Runs that earlier versions saved must go on giving what they gave then.
+
+They were trained on generated data. A change that fails here needs a new format and a migration.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import recsys
+from recsys.runs.archive import FORMAT
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def expected(request, home):
+    stored = Path(__file__).parent / f"format-{request.param}"
+    shutil.copytree(stored, home / "runs", ignore=shutil.ignore_patterns("*.json"))
+    return json.loads((stored / "expected.json").read_text(encoding="utf-8"))
+
+
+def test_a_stored_movie_run_gives_the_lists_it_gave(expected):
+    run = recsys.load_run("movies")
+    lists = {"user 1": run.recommend(1, 3), "newcomer": run.recommend(ratings={1: 5, 2: 1, 9: 4}, n=3)}
+    for who, listed in lists.items():
+        for column, values in expected[who].items():
+            assert listed[column].tolist() == pytest.approx(values, abs=1e-3)
+    assert run.evaluation.summary()["ndcg@10"] == pytest.approx(run.metrics["ndcg@10"])
+
+
+def test_a_stored_click_run_gives_the_probabilities_it_gave(expected):
+    probabilities = recsys.load_run("clicks").predict(expected["rows"])
+    assert probabilities == pytest.approx(expected["probabilities"], abs=1e-5)
