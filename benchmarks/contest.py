@@ -75,9 +75,9 @@ class Contest:
         self.folder = write_movielens(visible, bench.work / "known")
         self.efforts: list[Effort] = []
 
-    def table(self, title: str, note: str = "", seeds: int | None = None) -> Table:
-        """Run everyone, and rank them by NDCG. `seeds` limits how many of ours are run."""
-        entries = {OURS: [self._ours(seed) for seed in self.bench.seeds[:seeds]]}
+    def table(self, title: str, note: str = "", most_seeds: int | None = None) -> Table:
+        """Run everyone, and rank them by NDCG. `most_seeds` limits how many of ours are run."""
+        entries = {OURS: [self._ours(seed) for seed in self.bench.seeds[:most_seeds]]}
         entries |= {name: [self._peer(peer)] for peer, name in PEERS.items()}
         entries |= {name: [lists] for name, lists in self._baselines().items()}
         scores = {name: [self.score(lists) for lists in runs] for name, runs in entries.items()}

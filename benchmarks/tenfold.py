@@ -18,7 +18,7 @@ def run(bench: Bench) -> Iterator[Table]:
         TEN_TIMES,
         f"They come from a random sample of {len(contest.users):,}. The patterns here were planted by this "
         "project's own generator, so this table shows that learning scales, not who wins on real tastes.",
-        seeds=1,
+        most_seeds=1,
     )
     large = typical(contest.efforts)
     growth = large.seconds / small.seconds

@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # A module may import from its own part and from any part on an earlier line.
 LAYERS = [
     "features",
-    "errors progress workspace text quiet",
+    "errors progress workspace text quiet threads",
     "config files",
     "click_config",
     "datasets model",

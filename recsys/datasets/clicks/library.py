@@ -1,6 +1,5 @@
 """Finding click data: a path, a table kept in the workspace, the Criteo sample or generated rows."""
 
-import hashlib
 import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +15,8 @@ from recsys.datasets.clicks.generated import SYNTHETIC, generate_clicks
 from recsys.datasets.clicks.schema import label_candidates
 from recsys.datasets.clicks.sources import LABEL, ClickSource, Piece, read_pieces
 from recsys.datasets.download import download
-from recsys.datasets.sources import File, Source, Upload, as_file, reading
+from recsys.datasets.keeping import MAX_NAME_LENGTH, NAME, digest, name_from
+from recsys.datasets.sources import File, Source, Upload, as_file
 from recsys.errors import NotFoundError, RecsysError
 from recsys.files import PARTIAL, explained, replacing
 from recsys.progress import Reporter, silent
@@ -30,8 +30,6 @@ SAMPLE_URL = (
 )
 SAMPLE_DIGEST = "08b84f12a22438fb534e989a5e4fa245726b2bda001983556bc2aea2f094f724"
 
-MAX_NAME_LENGTH = 60
-_NAME = re.compile(rf"\w[\w.-]{{0,{MAX_NAME_LENGTH - 1}}}")
 _ENDING = re.compile(r"(\.(csv|tsv|txt|parquet|tar|tgz|gz|zip))*$", re.IGNORECASE)
 
 
@@ -80,8 +78,8 @@ def add_click_table(source: Source, name: str | None = None, *, replace: bool = 
     """
     file = as_file(source)
     base = Path(file.name).name
-    name = name or re.sub(r"[^\w.-]+", "-", _stem(base)).strip(".-")[:MAX_NAME_LENGTH] or "clicks"
-    if not _NAME.fullmatch(name) or name == SYNTHETIC or name != _stem(name):
+    name = name or name_from(_stem(base)) or "clicks"
+    if not NAME.fullmatch(name) or name == SYNTHETIC or name != _stem(name):
         raise RecsysError(
             f"Cannot call a click table {name[: 2 * MAX_NAME_LENGTH]!r}. Choose another name, of up to "
             f"{MAX_NAME_LENGTH} letters, digits, dots, dashes and underscores, with no file ending."
@@ -112,7 +110,7 @@ def remove_click_table(name: str) -> None:
 def _store(file: File, path: Path, replace: bool) -> None:
     existing = _kept(_stem(path.name))
     if existing and not replace:
-        if _digest(as_file(existing)) == _digest(file):
+        if digest(as_file(existing)) == digest(file):
             return
         raise RecsysError(
             f"The workspace has a different click table called {_stem(path.name)}. "
@@ -125,11 +123,6 @@ def _store(file: File, path: Path, replace: bool) -> None:
         shutil.copyfileobj(stream, target)
     if existing and existing.parent == path.parent and not existing.samefile(path):
         existing.unlink()
-
-
-def _digest(file: File) -> bytes:
-    with reading(file.name), file.open() as stream:
-        return hashlib.file_digest(stream, "sha256").digest()  # type: ignore[call-overload]
 
 
 def _folder() -> Path:

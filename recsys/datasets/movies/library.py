@@ -1,7 +1,5 @@
 """The datasets kept in the workspace. Each is one zip, so that it is there whole or not at all."""
 
-import hashlib
-import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -9,18 +7,16 @@ from pathlib import Path
 from filelock import FileLock
 
 from recsys.datasets.download import download
+from recsys.datasets.keeping import MAX_NAME_LENGTH, NAME, digest, name_from
 from recsys.datasets.movies.editions import BUNDLED, EDITIONS
 from recsys.datasets.movies.layouts import Location, find_files, name_of, read_dataset, standard_name
-from recsys.datasets.sources import File, reading
+from recsys.datasets.sources import File
 from recsys.errors import NotFoundError, RecsysError
 from recsys.files import PARTIAL, explained, replacing
 from recsys.progress import Reporter, silent
 from recsys.workspace import home
 
 __all__ = ["EDITIONS", "add_dataset", "fetch_edition", "find_dataset", "list_datasets", "remove_dataset"]
-
-MAX_NAME_LENGTH = 60
-_NAME = re.compile(rf"\w[\w.-]{{0,{MAX_NAME_LENGTH - 1}}}")
 
 
 def folder() -> Path:
@@ -30,7 +26,7 @@ def folder() -> Path:
 
 def find_dataset(name: str) -> Path | None:
     """The workspace's copy, if any. A folder or zip that was put there by hand counts too."""
-    if not _NAME.fullmatch(name):
+    if not NAME.fullmatch(name):
         return None
     parents = [folder(), home()] if name in EDITIONS else [folder()]
     paths = (parent / entry for parent in parents for entry in (f"{name}.zip", name))
@@ -50,8 +46,8 @@ def add_dataset(source: Location, name: str | None = None, *, replace: bool = Fa
     """
     files = find_files(source)
     if name is None:
-        name = re.sub(r"[^\w.-]+", "-", name_of(source)).strip(".-")[:MAX_NAME_LENGTH] or "ratings"
-    if not _NAME.fullmatch(name) or name == BUNDLED:
+        name = name_from(name_of(source)) or "ratings"
+    if not NAME.fullmatch(name) or name == BUNDLED:
         raise RecsysError(
             f"Cannot call a dataset {name[: 2 * MAX_NAME_LENGTH]!r}. Choose another name, "
             f"of up to {MAX_NAME_LENGTH} letters, digits, dots, dashes and underscores."
@@ -119,8 +115,4 @@ def _store(name: str, files: dict[str, File]) -> None:
 
 
 def _digests(files: dict[str, File]) -> dict[str, bytes]:
-    digests = {}
-    for role, file in files.items():
-        with reading(file.name), file.open() as stream:
-            digests[role] = hashlib.file_digest(stream, "sha256").digest()  # type: ignore[call-overload]
-    return digests
+    return {role: digest(file) for role, file in files.items()}

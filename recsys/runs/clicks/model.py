@@ -1,15 +1,13 @@
 """A trained click model, scored by NumPy: its encoder, its network and its weights."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from features.clicks.encoder import Encoder
 from features.clicks.sets import Rows
 from recsys.model.network import Network, Weights
+from recsys.threads import threads
 
 SCORED_AT_ONCE = 1024  # rows whose activations stay in the processor's cache
 
@@ -30,8 +28,7 @@ class ClickModel:
             logits[part] = self.network.logits(np, self.weights, batch)
 
         if len(logits) > batch_size:
-            # A batch for each core. BLAS's own threads wait on each other whenever the machine is busy.
-            with threadpool_limits(1, "blas"), ThreadPoolExecutor(os.cpu_count()) as pool:
+            with threads() as pool:
                 list(pool.map(score, range(0, len(logits), batch_size)))
         elif len(logits):
             score(0)

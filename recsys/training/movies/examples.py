@@ -17,7 +17,7 @@ from features.layout import SIDES, Layout, count
 from features.log import DISLIKED, LIKED, RatingLog, spans
 from features.sets import Arrays, Context
 from recsys.config import MovieConfig
-from recsys.training.movies.threads import threads
+from recsys.threads import threads
 
 FOLDS = 5
 TARGETS = 10

@@ -13,7 +13,8 @@ MAX_THREADS = 4  # the rest of the work holds the lock, so more would only wait
 @contextmanager
 def threads() -> Iterator[ThreadPoolExecutor]:
     """A pool, with BLAS held to one thread meanwhile. An error or Ctrl-C drops the work that is waiting."""
-    with threadpool_limits(1):
+    # BLAS's own threads wait on each other whenever the machine is busy.
+    with threadpool_limits(1, "blas"):
         pool = ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1))
         try:
             yield pool
