@@ -1,8 +1,6 @@
 """Click features. Every module in `wide/` and `deep/` declares one feature set, as `SET`."""
 
 from functools import cache
-from importlib import import_module
-from pkgutil import iter_modules
 
 from features.clicks import deep, wide
 from features.clicks.sets import ClickSet
