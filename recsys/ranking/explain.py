@@ -9,11 +9,14 @@ import numpy as np
 from features.log import LIKED
 from features.sets import Arrays, Context, FeatureSet
 from recsys.ranking.model import MovieModel
+from recsys.ranking.options import best_first
 
 BASELINE = "baseline"
 CHUNK = 200
 MAX_CITED = 2
-MIN_CREDIT = 0.03  # of a logit
+MIN_CREDIT = 0.02  # of a logit
+FAINT_LIKENESS, LIKENESS_POWER = 0.05, 4
+RUNNER_UP = 0.2  # a second movie is cited if it is this apt, as a share of the first
 MIN_PART = 0.1
 MAX_REASONS = 3
 
@@ -36,17 +39,24 @@ class Explanation:
         return [*sentences, *self.phrases][:MAX_REASONS]
 
 
-def explain(model: MovieModel, context: Context, off: Collection[str]) -> list[Explanation]:
-    """One explanation for each candidate of one history."""
+def explain(
+    model: MovieModel, context: Context, off: Collection[str], likeness: np.ndarray
+) -> list[Explanation]:
+    """One explanation for each candidate of one history. `likeness` [movies, D] says which movies are alike.
+
+    The latest ratings earn something for nearly every candidate. So of the movies that raised a score, the
+    ones cited are those that also resemble the candidate.
+    """
     explanations = []
     history = context.histories
     for first in range(0, context.candidates.shape[1], CHUNK):
         chunk = context.on(context.candidates[:, first : first + CHUNK])
         parts = score_parts(model, chunk, off)
         credit = credits(model, chunk, parts)
-        for row, earned in enumerate(credit):
+        alike = np.maximum(likeness[chunk.candidates[0]] @ likeness[history.movies[0]].T, FAINT_LIKENESS)
+        for row, aptness in enumerate(credit * (credit >= MIN_CREDIT) * alike**LIKENESS_POWER):
             own = {name: float(values[row]) for name, values in parts.items()}
-            places = [p for p in np.argsort(-earned, kind="stable")[:MAX_CITED] if earned[p] >= MIN_CREDIT]
+            places = [p for p in best_first(aptness, MAX_CITED) if aptness[p] > RUNNER_UP * aptness.max()]
             cited = [(int(history.movies[0, p]), bool(history.stars[0, p] >= LIKED)) for p in places]
             raising = sorted((s for s in model.layout.sets if s.reason), key=lambda s: -own[s.name])
             phrases = [each.reason for each in raising if own[each.name] >= MIN_PART]

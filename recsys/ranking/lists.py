@@ -76,7 +76,10 @@ def _explanations(
             Explanation({BASELINE: float(score) - sum(moved.values())} | moved, [], [POPULAR])
             for score, moved in zip(ranked.scores, sliders, strict=True)
         ]
-    theirs = [explain(ranker.model, context.on(ranked.movies[None]), options.off) for context in contexts]
+    theirs = [
+        explain(ranker.model, context.on(ranked.movies[None]), options.off, ranker.likeness)
+        for context in contexts
+    ]
     merged = []
     for moved, *each in zip(sliders, *theirs, strict=True):
         parts = {name: sum(one.parts[name] for one in each) / len(each) for name in each[0].parts}
