@@ -63,7 +63,8 @@ def run(bench: Bench) -> Iterator[Table]:
             for work, (ratio, target) in ratios.items()
         ],
         "Retraining is the app's background job with one wide set off, from its start to a list from the new "
-        "run. As in the app, a worker has already imported TensorFlow.",
+        "run. As in the app, an idle worker has already imported TensorFlow and counted the "
+        "features of the active run's data.",
     )
 
     rows = []

@@ -1,7 +1,9 @@
 """One joint training step for both sides of a network, each under its own optimiser."""
 
 import itertools
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,6 +16,16 @@ from recsys.model.network import Batch, Network, Tensor, Weights
 from recsys.model.optimisers import Optimiser
 
 Loss = Callable[[Tensor, Batch], Tensor]
+
+
+def use_one_thread() -> None:
+    """For steps so small that sharing out each operation costs more than it saves.
+
+    It changes nothing once TensorFlow has started, or if its threads have been chosen.
+    """
+    if not (tf.config.threading.get_intra_op_parallelism_threads() or os.getenv("TF_NUM_INTRAOP_THREADS")):
+        with suppress(RuntimeError):
+            tf.config.threading.set_intra_op_parallelism_threads(1)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from recsys.runs.archive import RunRecord
 from recsys.runs.clicks.run import ClickRun
 from recsys.runs.movies.dataset import dataset_of
 from recsys.runs.movies.run import MovieRun
-from recsys.training.movies import examples
+from recsys.training.movies.reuse import SharedBuilder
 from recsys.training.movies.train import train_movielens
 from recsys.training.variants import Variant, trainings, variants_of, whole_model, why_not
 
@@ -64,7 +64,7 @@ def _movie_trainer(record: RunRecord, data: str | Path | None) -> tuple[Run, Tra
     if data is not None:
         raise RecsysError(f"Run {record.name!r} holds its own ratings. Leave the data out.", "data")
     base = MovieRun.load(record.name)
-    dataset, builder = dataset_of(base), examples.shared_builder(base.ranker.model.layout)
+    dataset, builder = dataset_of(base), SharedBuilder(base.ranker.model.layout)
 
     def train(variant: Variant, report: Reporter) -> Run:
         settings = record.config | variant.settings

@@ -28,11 +28,11 @@ from recsys.workspace import CHECKOUT, home
 Kind = Literal["movielens", "criteo", "ablation"]
 
 FUNCTIONS = {
-    "movielens": "recsys.training.movies.train:train_movielens",
+    "movielens": "recsys.training.movies.ahead:retrain",
     "criteo": "recsys.training.clicks.train:train_criteo",
     "ablation": "recsys.training.ablation:ablate",
 }
-WARM_IMPORTS = ("recsys.training.movies.train", "recsys.model.loop", "scipy.sparse")
+WARM_UP = ("recsys.model.loading:load_tensorflow", "recsys.training.movies.ahead:prepare")
 POLL_SECONDS = 0.02
 CANCEL_SECONDS = 10
 BUSY = "A training job is already running. Wait for it to end, or cancel it."
@@ -67,7 +67,7 @@ class _Workers:
     def warm(self) -> None:
         with self.lock:
             if self.keep_warm and not self.busy and (self.idle is None or self.idle.poll() is not None):
-                self.idle = _spawn(*WARM_IMPORTS)
+                self.idle = _spawn(*WARM_UP)
 
     def take(self) -> subprocess.Popen[bytes]:
         with self.lock:
@@ -88,7 +88,7 @@ _ended: Job | None = None
 
 
 def warm_up() -> None:
-    """From now on keep one idle child with TensorFlow imported. Cheap, and safe to call on every rerun."""
+    """From now on keep one idle child that is ready to retrain. Cheap, and safe to call on every rerun."""
     _workers.keep_warm = True
     _workers.warm()
 
@@ -190,11 +190,11 @@ def _read(folder: Path) -> Job | None:
     return job
 
 
-def _spawn(*imports: str) -> subprocess.Popen[bytes]:
+def _spawn(*warm_up: str) -> subprocess.Popen[bytes]:
     # -P keeps the user's folder off the path. PYTHONPATH finds this very copy, installed or not.
     path = os.pathsep.join(filter(None, [str(CHECKOUT), os.environ.get("PYTHONPATH")]))
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", "recsys.training.worker", *imports],
+        [sys.executable, "-P", "-m", "recsys.training.worker", *warm_up],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=os.environ | {"PYTHONPATH": path},

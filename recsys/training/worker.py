@@ -1,11 +1,11 @@
-"""The child process of a background job: `python -P -m recsys.training.worker [MODULE ...]`.
+"""The child process of a background job: `python -P -m recsys.training.worker [FUNCTION ...]`.
 
-It imports the modules, waits for one request on standard input, runs it and answers on standard output.
-Standard input closes when the parent dies, however it dies, and the worker then ends at once.
+It calls the functions to warm up, waits for one request on standard input, runs it and answers on standard
+output. Standard input closes when the parent dies, however it dies,
+and the worker then ends at once.
 """
 
 import dataclasses
-import importlib
 import json
 import os
 import pkgutil
@@ -88,9 +88,11 @@ def main() -> None:
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(parent, requests), daemon=True).start()
     with native_logs_muted():
-        for module in sys.argv[1:]:
-            with suppress(ImportError):  # The job itself meets the same error, and reports it.
-                importlib.import_module(module)
+        for function in sys.argv[1:]:
+            with suppress(Exception):  # If it matters, the job itself meets the same error and reports it.
+                pkgutil.resolve_name(function)()
+            if not requests.empty():
+                break
         outcome = perform(json.loads(requests.get()))
     answer.write(to_json(outcome).encode(errors="replace"))
     answer.flush()

@@ -5,7 +5,8 @@ import pytest
 
 from features.layout import Layout
 from recsys.config import MovieConfig
-from recsys.training.movies import examples
+from recsys.training.movies import ahead, examples
+from recsys.training.movies.reuse import SharedBuilder
 
 
 def build(run, log, points, layout=None, builder=examples.build):
@@ -68,7 +69,28 @@ def test_heavy_raters_give_more_points_but_not_in_proportion(movie_run):
 def test_a_shared_builder_gives_what_counting_afresh_would(movie_run):
     whole, point = movie_run.ranker.model.layout, one_point(movie_run.log, 3, 5)
     part = Layout(whole.sets[1::2])
-    shared = build(movie_run, movie_run.log, point, part, examples.shared_builder(whole))
+    shared = build(movie_run, movie_run.log, point, part, SharedBuilder(whole))
     fresh = build(movie_run, movie_run.log, point, part)
     assert shared.keys() == fresh.keys()
     assert all(np.array_equal(shared[name], fresh[name]) for name in fresh)
+
+
+def test_a_shared_builder_counts_afresh_for_other_examples(movie_run):
+    builder, log = SharedBuilder(movie_run.ranker.model.layout), movie_run.log
+    first = build(movie_run, log, one_point(log, 3, 5), builder=builder)
+    for changed, point in (
+        (log, one_point(log, 3, 6)),
+        (replace(log, stars=5.5 - log.stars), one_point(log, 3, 5)),
+    ):
+        shared = build(movie_run, changed, point, builder=builder)
+        assert np.array_equal(shared["deep"], build(movie_run, changed, point)["deep"])
+        assert not np.array_equal(shared["deep"], first["deep"])
+
+
+def test_a_retrain_uses_what_its_worker_counted_ahead(workspace, monkeypatch):
+    monkeypatch.setattr(ahead, "_ready", {})
+    settings = {"data_of": "base", "deep": "taste", "epochs": 1, "save": False}
+    fresh = ahead.retrain(**settings).recommend(1)
+    ahead.prepare()
+    monkeypatch.delattr(examples, "build")
+    assert ahead.retrain(**settings).recommend(1).equals(fresh)

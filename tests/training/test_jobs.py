@@ -45,7 +45,7 @@ def stand_in(tmp_path, monkeypatch):
     (tmp_path / "stand_in.py").write_text(TRAINER)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setitem(jobs.FUNCTIONS, "movielens", "stand_in:train")
-    monkeypatch.setattr(jobs, "WARM_IMPORTS", ("wave",))
+    monkeypatch.setattr(jobs, "WARM_UP", ("wave:Error",))
     monkeypatch.setattr(jobs, "_workers", workers := jobs._Workers())
     store.save_run(store.RunRecord("movielens", {}, {}, {}, {}), {}, name="old")
     yield

@@ -13,10 +13,11 @@ import numpy as np
 from features import sketch
 from features.catalogue import Catalogue
 from features.histories import WINDOW, Histories
-from features.layout import SIDES, Layout, count
+from features.layout import Layout, count
 from features.log import DISLIKED, LIKED, RatingLog, spans
 from features.sets import Arrays, Context
 from recsys.config import MovieConfig
+from recsys.model.loading import Advance, shared_array, while_loading
 from recsys.threads import threads
 
 FOLDS = 5
@@ -48,7 +49,7 @@ class Points:
 
 
 def choose_points(log: RatingLog, typical: int, rng: np.random.Generator) -> Points:
-    """Points spread evenly along each history, with a rating before and one to learn from after."""
+    """Points spread evenly along each history, in random order. Each has something to learn from after it."""
     room = np.maximum(log.lengths - 1, 0)
     wanted = np.minimum(room, typical * (log.lengths / TYPICAL_LENGTH) ** LENGTH_POWER)
     wanted *= min(1, MAX_POINTS / (1 + OPENING_SHARE) / max(wanted.sum(), 1))
@@ -60,7 +61,8 @@ def choose_points(log: RatingLog, typical: int, rng: np.random.Generator) -> Poi
     dated = np.r_[rng.random(len(users)) >= UNDATED_SHARE, np.zeros(len(openers), bool)]
     users = np.r_[users, openers]
     points = Points(users, log.starts[users] + before, dated, rng.random(len(users)))
-    return points[_targets(log, points)[1].any(axis=1)]
+    points = points[_targets(log, points)[1].any(axis=1)]
+    return points[rng.permutation(len(points))]
 
 
 def _spread(wanted: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -85,68 +87,48 @@ def build(
     layout: Layout,
     points: Points,
     config: MovieConfig,
-    advance: Callable[[float], None],
+    advance: Advance,
 ) -> Arrays:
     """One batch that holds every point, in order: unscaled inputs, and the loss's "gains" and "offsets"."""
     folds = np.random.default_rng(config.seed).permutation(log.user_count) % FOLDS
     step = max(8, min(128, CHUNK_CELLS // len(catalogue)))
-    examples: Arrays = {}
+    needs = [*layout.needs, *sketch.SAMPLING_NEEDS]
 
-    def fill(statistics: dict[str, Arrays], places: np.ndarray) -> int:
+    def arrays(statistics: dict[str, Arrays], places: np.ndarray) -> Arrays:
         chunk = points[places]
         context = Context(catalogue, statistics, Histories.before(log, chunk.users, chunk.ends, chunk.dated))
         targets, gains = _targets(log, chunk)
         candidates, offsets = _with_negatives(log, chunk, context, targets, config.negatives)
-        for name, values in (
-            layout.arrays(context.on(candidates)) | {"gains": gains, "offsets": offsets}
-        ).items():
-            if name not in examples:
-                examples.setdefault(name, np.empty((len(points), *values.shape[1:]), values.dtype))
+        return layout.arrays(context.on(candidates)) | {"gains": gains, "offsets": offsets}
+
+    def fill(statistics: dict[str, Arrays], places: np.ndarray) -> int:
+        for name, values in arrays(statistics, places).items():
             examples[name][places] = values
         return len(places)
 
-    done = 0
-    with threads() as pool:
-        for fold in range(FOLDS):
-            needs = [*layout.needs, *sketch.SAMPLING_NEEDS]
-            statistics = count(needs, log.of_users(folds != fold), catalogue, FOLDS / (FOLDS - 1), pool.map)
-            own = np.flatnonzero(folds[points.users] == fold)
-            # Histories of like length share a chunk, so that little of it is padding.
-            own = own[
-                np.argsort(np.minimum(points.ends - log.starts[points.users], WINDOW)[own], kind="stable")
-            ]
-            for filled in pool.map(
-                partial(fill, statistics), [own[i : i + step] for i in range(0, len(own), step)]
-            ):
-                done += filled
-                advance(done / len(points))
+    def fill_all(advance: Advance) -> None:
+        done, lengths = 0, np.minimum(points.ends - log.starts[points.users], WINDOW)
+        with threads() as pool:
+            for fold in range(FOLDS):
+                statistics = count(
+                    needs, log.of_users(folds != fold), catalogue, FOLDS / (FOLDS - 1), pool.map
+                )
+                own = np.flatnonzero(folds[points.users] == fold)
+                # Histories of like length share a chunk, so that little of it is padding.
+                own = own[np.argsort(lengths[own], kind="stable")]
+                chunks = [own[first : first + step] for first in range(0, len(own), step)]
+                for filled in pool.map(partial(fill, statistics), chunks):
+                    done += filled
+                    advance(done / len(points))
+
+    # One point, with statistics of nobody, shows the arrays' shapes.
+    sample = arrays(count(needs, log.of_users(folds < 0), catalogue), np.zeros(1, int))
+    examples = {name: shared_array((len(points), *one.shape[1:]), one.dtype) for name, one in sample.items()}
+    while_loading(fill_all, advance)
     return examples
 
 
-Builder = Callable[[RatingLog, Catalogue, Layout, Points, MovieConfig, Callable[[float], None]], Arrays]
-
-
-def shared_builder(whole: Layout) -> Builder:
-    """A `build` that counts once, for runs that differ only in which of `whole`'s sets they use."""
-    counted: Arrays = {}
-
-    def pick(
-        log: RatingLog,
-        catalogue: Catalogue,
-        layout: Layout,
-        points: Points,
-        config: MovieConfig,
-        advance: Callable[[float], None],
-    ) -> Arrays:
-        if not counted:
-            counted.update(build(log, catalogue, whole, points, config, advance))
-        unused = {cross.name for _, cross in whole.crosses} - {cross.name for _, cross in layout.crosses}
-        batch = {name: values for name, values in counted.items() if name.split("/")[0] not in unused}
-        for side in SIDES:
-            batch[side] = batch[side].compress(np.isin(whole.columns(side), layout.columns(side)), axis=2)
-        return batch
-
-    return pick
+Builder = Callable[[RatingLog, Catalogue, Layout, Points, MovieConfig, Advance], Arrays]
 
 
 def _with_negatives(

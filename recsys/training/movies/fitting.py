@@ -43,14 +43,9 @@ def fit_movies(
             "There is too little to learn from: no user has a rating followed by one that they did not "
             "dislike. Give a dataset with several ratings for each user."
         )
-    points = points[rng.permutation(len(points))]
+    report(Progress("Counting features", 0.0))
     batch = builder(
-        log,
-        catalogue,
-        layout,
-        points,
-        config,
-        lambda done: report(Progress("Counting features", done / 2)),
+        log, catalogue, layout, points, config, lambda done: report(Progress("Counting features", done / 2))
     )
     users = rng.permutation(np.unique(points.users))
     checking = np.isin(points.users, users[: round(len(users) * VALIDATION_SHARE)])
@@ -63,12 +58,13 @@ def fit_movies(
         warm(weights, scaling)
     standardise(batch, scaling)
 
-    # TensorFlow takes seconds to import, so a mistake in the data or the settings is reported before this.
+    # Only now, so that a mistake in the data or the settings is reported without waiting for TensorFlow.
     from recsys.model.loop import Schedule, fit
     from recsys.model.losses import ranking_loss
     from recsys.model.optimisers import Adagrad, Adam, Ftrl
-    from recsys.model.trainer import Recipe, Trainer
+    from recsys.model.trainer import Recipe, Trainer, use_one_thread
 
+    use_one_thread()
     size = min(config.batch_size, len(training))
     recipe = Recipe(
         ranking_loss,

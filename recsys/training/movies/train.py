@@ -79,8 +79,7 @@ def train_movielens(
         update={s: tuple(e.name for e in sets if e.side == s) for s in ("wide", "deep")}
     )
     parts, layout = split(log, config.split), Layout(sets)
-    counts = np.bincount(parts.training.movies, minlength=len(dataset.movies))
-    catalogue = Catalogue.build(dataset.movies, _tags_of(dataset, parts.training), counts)
+    catalogue = catalogue_of(dataset, parts.training)
 
     start = partial(warm.carry_over, base, layout, catalogue) if base else None
     model, details = fit_movies(
@@ -121,6 +120,11 @@ def train_movielens(
     if save:
         record = store.save_run(record, arrays, name=name, replace=replace, activate=activate)
     return MovieRun(record, arrays)
+
+
+def catalogue_of(dataset: MovieData, training: RatingLog) -> Catalogue:
+    counts = np.bincount(training.movies, minlength=len(dataset.movies))
+    return Catalogue.build(dataset.movies, _tags_of(dataset, training), counts)
 
 
 def _tags_of(dataset: MovieData, training: RatingLog) -> pd.DataFrame:

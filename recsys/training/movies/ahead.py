@@ -1,0 +1,40 @@
+"""A background job's training. While its worker waits, it counts the features that a retrain would need."""
+
+from typing import Any
+
+import numpy as np
+
+from features.layout import Layout
+from features.registry import movie_sets
+from recsys.evaluation.splits import split
+from recsys.runs import store
+from recsys.runs.movies.dataset import dataset_of
+from recsys.runs.movies.run import MovieRun
+from recsys.training.movies import examples
+from recsys.training.movies.reuse import SharedBuilder
+from recsys.training.movies.train import catalogue_of, train_movielens
+
+MAX_POINTS = 30_000  # about 700 MB, held while nothing may come of it
+MAX_RATINGS = 300_000
+
+_ready: dict[str, Any] = {}
+
+
+def prepare() -> None:
+    """Count every set's features for the active run's data and settings, if that is a small job."""
+    if not (name := store.active_run("movielens")):
+        return
+    record = store.read_record(name)
+    if record.details["points"] > MAX_POINTS or record.data["ratings"] > MAX_RATINGS:
+        return
+    run = MovieRun.load(name)
+    log, config = split(run.log, run.config.split).training, run.config
+    builder = SharedBuilder(Layout(tuple(each for each in movie_sets() if log.dated or not each.needs_dates)))
+    points = examples.choose_points(log, config.points, np.random.default_rng(config.seed))
+    builder.count(log, catalogue_of(dataset_of(run), log), points, config, lambda done: None)
+    _ready["builder"] = builder
+
+
+def retrain(**arguments: Any) -> MovieRun:
+    """`train_movielens`, with whatever `prepare` has counted."""
+    return train_movielens(**_ready, **arguments)
