@@ -2,17 +2,19 @@
 
 import numpy as np
 
+from features.catalogue import YEARS
 from features.histories import DISLIKES, LIKES, RECENT
 from features.profiles import devotion, profiles, shelf_rows, year_profiles
 from features.sets import Context
 from features.statistics.passages import AFTER_LATEST, AFTER_RECENT, AROUND_LIKES, FLOOR
-from features.statistics.popularity import LOG_COUNT, LOG_LIKES, MEAN, POPULARITY
+from features.statistics.popularity import POPULARITY
 from features.statistics.taste import RATED_TOGETHER, directions
 from features.statistics.timeline import TIMELINE, ages, periods_before
 
 PASSAGES = (AFTER_LATEST, AFTER_RECENT, AROUND_LIKES)
 NEEDS = (POPULARITY, RATED_TOGETHER, TIMELINE, *(passages.statistic for passages in PASSAGES))
 SAMPLING_NEEDS = (POPULARITY, AFTER_RECENT.statistic, AROUND_LIKES.statistic)
+TREND_DAYS = np.array([730])
 POPULARITY_POWER = 0.9
 
 
@@ -24,27 +26,27 @@ def plausibility(context: Context) -> np.ndarray:
     return chances
 
 
-def sketch(context: Context) -> np.ndarray:
-    """[signals, movies] for one history."""
+def sketch(context: Context) -> list[tuple[np.ndarray, np.ndarray | None]]:
+    """One history's signals in groups: [signals, codes], and each movie's code, or None if it has its own."""
     catalogue, genre = context.catalogue, context.catalogue.facets["genre"]
-    now, then = context[TIMELINE]["before"][periods_before(context, np.array([730]))[:, 0]]
+    now, then = (context[TIMELINE]["before"][row] for row in periods_before(context, TREND_DAYS)[:, 0])
     tastes, genres = context.once(directions, RATED_TOGETHER)[0], context.once(profiles, "genre")[0]
-    age = ages(context, catalogue.years)[0]
-    signals = np.empty((15, len(catalogue)), np.float32)
-    for row, passages in zip(signals, PASSAGES, strict=False):
-        np.multiply(passages.votes(context)[0], 1 / FLOOR, out=row)
-    signals[3], signals[4] = now - then, now
-    np.maximum(age, 0, out=signals[5])
-    signals[6] = context.once(shelf_rows)[0].take(catalogue.shelf)
-    signals[:7] += 1
-    np.log(signals[:7], out=signals[:7])
-    np.matmul(context[RATED_TOGETHER]["vectors"], tastes[RECENT] + tastes[LIKES], out=signals[7])
-    signals[8] = (genre.matrix @ (genres[RECENT] + genres[LIKES] + 4 * context.once(devotion)[0])).take(
-        genre.codes
-    )
-    signals[9] = (genre.matrix @ genres[DISLIKES]).take(genre.codes)
-    signals[10] = context.once(year_profiles)[0].sum(axis=1).take(catalogue.year_codes)
-    np.minimum(np.maximum(age, -1), 0.5, out=signals[11])
-    for row, trait in zip(signals[12:], (LOG_COUNT, MEAN, LOG_LIKES), strict=True):
-        row[:] = context[POPULARITY]["traits"][:, trait]
-    return signals
+    own = np.empty((6, len(catalogue)), np.float32)
+    for row, passages in zip(own, PASSAGES, strict=False):
+        np.add(passages.votes(context)[0], FLOOR, out=row)
+    own[3], own[4] = now - then, now
+    own[3:5] += 1
+    np.log(own[:5], out=own[:5])
+    np.matmul(context[RATED_TOGETHER]["vectors"], tastes[RECENT] + tastes[LIKES], out=own[5])
+    liked = genres[RECENT] + genres[LIKES] + 4 * context.once(devotion)[0]
+    age, years = ages(context, YEARS.astype(np.float32))[0], context.once(year_profiles)[0].sum(axis=1)
+    return [
+        (own, None),
+        (context[POPULARITY]["traits"].T, None),
+        (np.log(1 + context.once(shelf_rows)), catalogue.shelf),
+        (np.array([liked, genres[DISLIKES]]) @ genre.matrix.T, genre.codes),
+        (
+            np.array([years, np.log(1 + np.maximum(age, 0)), np.minimum(np.maximum(age, -1), 0.5)]),
+            catalogue.year_codes,
+        ),
+    ]

@@ -1,7 +1,5 @@
 """`python -m recsys` is the `recsys` command."""
 
-import sys
+from recsys.cli import script
 
-from recsys.cli import main
-
-sys.exit(main())
+script()

@@ -73,6 +73,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+def script() -> None:
+    """The process of the `recsys` command."""
+    status = main()
+    if "tensorflow" in sys.modules and "TF_CONFIG" not in os.environ:
+        os._exit(status)  # Everything is saved and flushed, and unloading TensorFlow in good order is slow.
+    sys.exit(status)
+
+
 def _run(words: list[str]) -> None:
     parser = Parser(prog="recsys", description="A Wide&Deep recommender for movies and clicks.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")

@@ -79,6 +79,11 @@ class Trainer:
         with connected():
             return float(self._step({**batch, "clock": np.array([self.steps, pace], np.float32)}))
 
+    @staticmethod
+    def tensors(batch: Batch) -> Batch:
+        """A batch copied into TensorFlow, which a step would otherwise do itself."""
+        return {name: tf.constant(values) for name, values in batch.items()}
+
     def logits(self, batch: Batch) -> np.ndarray:
         return self._logits(batch)
 
@@ -159,7 +164,7 @@ class _Compiled:
         self.traces: dict[tuple[object, ...], Callable[..., Tensor]] = {}
 
     def __call__(self, batch: Batch) -> np.ndarray:
-        tensors = [tf.constant(values) for values in batch.values()]
+        tensors = [tf.constant(each) if isinstance(each, np.ndarray) else each for each in batch.values()]
         key = tuple((name, values.shape) for name, values in batch.items())
         if key not in self.traces:
             names = list(batch)

@@ -14,7 +14,7 @@ from features.sketch import sketch
 from recsys.ranking.model import MovieModel
 from recsys.ranking.options import best_first
 
-SHORTEST, LONGEST = 320, 4096
+SHORTEST, LONGEST = 256, 4096
 RECALL = 0.99  # of the model's top tens
 TOP = 10
 LONGEST_LIST = 24  # longer lists score every movie
@@ -32,8 +32,16 @@ class Shortlist:
         movies = np.flatnonzero(allowed)
         if n > LONGEST_LIST or len(movies) <= self.size:
             return movies
-        guesses = (self.weights @ sketch(context)).take(movies)
+        guesses = self._guesses(context).take(movies)
         return movies[guesses >= np.partition(guesses, -self.size)[-self.size]]
+
+    def _guesses(self, context: Context) -> np.ndarray:
+        """[movies]. A group is summed before it is spread over the movies, which is most of the saving."""
+        guesses, used = np.zeros(len(context.catalogue), np.float32), 0
+        for signals, codes in sketch(context):
+            summed = np.dot(self.weights[used : (used := used + len(signals))], signals)
+            guesses += summed if codes is None else summed.take(codes)
+        return guesses
 
     def arrays(self) -> Arrays:
         return {"weights": self.weights, "size": np.array(self.size)}
@@ -45,9 +53,7 @@ class Shortlist:
     @classmethod
     def fit(cls, model: MovieModel, contexts: Iterable[Context]) -> "Shortlist":
         """From some histories, each with every unrated movie as its candidates."""
-        samples = [
-            (sketch(c)[:, c.candidates[0]], model.scores(c)) for c in contexts if c.candidates.size > SHORTEST
-        ]
+        samples = [(_signals(c), model.scores(c)) for c in contexts if c.candidates.size > SHORTEST]
         if not samples:
             return cls(np.zeros(0, np.float32), np.iinfo(np.int32).max)
         weights, places = _imitate(samples), []
@@ -55,6 +61,14 @@ class Shortlist:
             guesses = weights @ signals
             places.append((guesses >= guesses[best_first(scores, TOP), None]).sum(axis=1))
         return cls(weights, int(np.clip(np.quantile(np.concatenate(places), RECALL), SHORTEST, LONGEST)))
+
+
+def _signals(context: Context) -> np.ndarray:
+    """[signals, C]"""
+    movies = context.candidates[0]
+    return np.vstack(
+        [each.take(movies if codes is None else codes[movies], axis=1) for each, codes in sketch(context)]
+    )
 
 
 def _imitate(samples: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:

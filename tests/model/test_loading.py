@@ -11,7 +11,7 @@ from recsys.model import loading
 loading.load_tensorflow = lambda: None
 cell, reports, parent = loading.shared_array((1,), np.dtype(int)), [], os.getpid()
 
-def work(advance):
+def work(advance, mapper):
     if sys.argv[1] == "killed" and os.getpid() != parent:
         os.kill(os.getpid(), 9)
     if sys.argv[1] == "error":
@@ -19,7 +19,7 @@ def work(advance):
     cell[0] = os.getpid()
     advance(1.0)
 
-loading.while_loading(work, reports.append)
+loading.while_loading([work], reports.append)
 print("here" if cell[0] == parent else "forked" if cell[0] else "never", reports)
 """
 

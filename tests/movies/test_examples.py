@@ -11,7 +11,9 @@ from recsys.training.movies.reuse import SharedBuilder
 
 def build(run, log, points, layout=None, builder=examples.build):
     layout = layout or run.ranker.model.layout
-    return builder(log, run.ranker.catalogue, layout, points, MovieConfig(), lambda done: None)
+    return builder(log, run.ranker.catalogue, layout, points, MovieConfig(), lambda done: None)(
+        np.arange(len(points))
+    )
 
 
 def one_point(log, user, known):

@@ -26,7 +26,9 @@ def dataset_of(run: MovieRun) -> MovieData:
     }
     if log.dated:
         ratings[TIME] = log.times[order]
-    tags = pd.DataFrame({name: unpack_texts(buffer) for name, buffer in run.arrays["tags"].items()})
+    tags = pd.DataFrame(
+        {name: unpack_texts(buffer) for name, buffer in run.arrays["tags"].items()}, dtype="str"
+    )
     kept = {name: facts[name] for name in ("name", "fingerprint", "scale", "fallback", "generated")}
     return MovieData(
         ratings=pd.DataFrame(ratings), movies=movies, tags=tags, notices=tuple(facts["notices"]), **kept

@@ -10,5 +10,5 @@ def pack_texts(texts: pd.Series) -> np.ndarray:
     return np.frombuffer("".join(texts.astype("str").str.replace(END, "") + END).encode(), np.uint8)
 
 
-def unpack_texts(buffer: np.ndarray) -> pd.api.extensions.ExtensionArray:
-    return pd.array(buffer.tobytes().decode().split(END)[:-1], "str")
+def unpack_texts(buffer: np.ndarray) -> np.ndarray:
+    return np.array(buffer.tobytes().decode().split(END)[:-1], object)

@@ -44,8 +44,9 @@ from recsys.runs.movies.people import Ratings, dataset_user, newcomer
 from recsys.runs.movies.table import MovieTable
 
 STATISTIC = "statistic-"
-HEADER = pd.Index([USER, MOVIE, RANK, TITLE, YEAR, GENRES, SCORE, STARS, SOURCE, REASONS, PARTS])
-SOURCES = pd.array(["model", "popular"], "str")
+HEADER = pd.Index([USER, MOVIE, RANK, TITLE, YEAR, GENRES, SCORE, STARS, SOURCE])
+EXPLAINED = pd.Index([*HEADER, REASONS, PARTS])
+SOURCES = np.array(["model", "popular"], object)
 
 
 class MovieRun:
@@ -220,4 +221,6 @@ class MovieRun:
             (c[None] if isinstance(c, np.ndarray) else c, np.array([i]))
             for i, c in enumerate(columns.values())
         ]
-        return create_dataframe_from_blocks(blocks, pd.RangeIndex(sum(sizes)), HEADER[: len(columns)].copy())
+        return create_dataframe_from_blocks(
+            blocks, pd.RangeIndex(sum(sizes)), (EXPLAINED if options.explain else HEADER).view()
+        )

@@ -1,6 +1,7 @@
 """The movies as people see them: stored in a run without pickle, and filtered by genre and year."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,37 +32,34 @@ def pack_movies(movies: pd.DataFrame, log: RatingLog) -> Arrays:
 class MovieTable:
     def __init__(self, arrays: Arrays) -> None:
         self.ids = Ids(arrays[MOVIE], "movie")
-        texts = {name: unpack_texts(arrays[name]) for name in TEXTS}
-        self.years = arrays[YEAR]
-        self._shown = {
-            MOVIE: self.ids.values,
-            TITLE: texts[TITLE],
-            YEAR: pd.array(self.years, "Int64"),
-            GENRES: texts[GENRES],
-        }
-        self._rest = {
-            YEAR: self.years,
-            IMDB: texts[IMDB],
-            TMDB: texts[TMDB],
-            COUNT: arrays[COUNT],
-            MEAN: arrays[MEAN],
-        }
+        self.years, self._arrays = arrays[YEAR], arrays
+        # Plain arrays, as picking ten rows from pandas's own takes longer than ranking them.
+        self._texts = {name: unpack_texts(arrays[name]) for name in TEXTS}
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self._shown | self._rest)
+        columns = self._arrays | self._texts | {MOVIE: self.ids.values}
+        return pd.DataFrame(
+            {name: columns[name] for name in (MOVIE, TITLE, YEAR, GENRES, IMDB, TMDB, COUNT, MEAN)}
+        )
 
-    def describe(self, movies: np.ndarray) -> dict[str, np.ndarray]:
+    def describe(self, movies: np.ndarray) -> dict[str, Any]:
         """The id, title, year and genres of some movies, as columns."""
-        return {name: values.take(movies) for name, values in self._shown.items()}
+        unknown = np.isnan(years := self.years[movies])
+        return {
+            MOVIE: self.ids.values[movies],
+            TITLE: self._texts[TITLE][movies],
+            YEAR: pd.arrays.IntegerArray(np.where(unknown, 0, years).astype(np.int64), unknown),
+            GENRES: self._texts[GENRES][movies],
+        }
 
     def title(self, movie: int) -> str:
-        return display_title(self._shown[TITLE][movie])
+        return display_title(self._texts[TITLE][movie])
 
     @cached_property
     def by_genre(self) -> dict[str, np.ndarray]:
         """For each genre, a mask of the movies that have it."""
-        codes, combinations = pd.factorize(self._shown[GENRES])
+        codes, combinations = pd.factorize(self._texts[GENRES])
         held = [set(text.split(GENRE_SEPARATOR)) - {""} for text in combinations]
         return {
             genre: np.array([genre in each for each in held])[codes] for genre in sorted(set().union(*held))

@@ -17,8 +17,7 @@ from features.layout import Layout, count
 from features.log import DISLIKED, LIKED, RatingLog, spans
 from features.sets import Arrays, Context
 from recsys.config import MovieConfig
-from recsys.model.loading import Advance, shared_array, while_loading
-from recsys.threads import threads
+from recsys.model.loading import Advance, Mapper, shared_array, while_loading
 
 FOLDS = 5
 TARGETS = 10
@@ -28,8 +27,11 @@ UNDATED_SHARE = 0.08  # of those points are shown without order or date, as a ty
 OPENING, OPENING_SHARE = 20, 0.15  # and this many more come, undated, from the first ratings
 MAX_POINTS = 64_000
 CHUNK_CELLS = 500_000  # histories x movies in the dense rows of one chunk, which should fit in the cache
+SIDE_BY_SIDE = 300_000  # with more ratings the folds are counted in turn, to save memory
 BLOCK = 32
 MASKED = -1e4
+
+Examples = Callable[[np.ndarray], Arrays]  # from places among the points to a new batch of them
 
 
 @dataclass(frozen=True)
@@ -88,8 +90,8 @@ def build(
     points: Points,
     config: MovieConfig,
     advance: Advance,
-) -> Arrays:
-    """One batch that holds every point, in order: unscaled inputs, and the loss's "gains" and "offsets"."""
+) -> Examples:
+    """Every point's unscaled inputs, and the loss's "gains" and "offsets"."""
     folds = np.random.default_rng(config.seed).permutation(log.user_count) % FOLDS
     step = max(8, min(128, CHUNK_CELLS // len(catalogue)))
     needs = [*layout.needs, *sketch.SAMPLING_NEEDS]
@@ -106,29 +108,27 @@ def build(
             examples[name][places] = values
         return len(places)
 
-    def fill_all(advance: Advance) -> None:
-        done, lengths = 0, np.minimum(points.ends - log.starts[points.users], WINDOW)
-        with threads() as pool:
-            for fold in range(FOLDS):
-                statistics = count(
-                    needs, log.of_users(folds != fold), catalogue, FOLDS / (FOLDS - 1), pool.map
-                )
-                own = np.flatnonzero(folds[points.users] == fold)
-                # Histories of like length share a chunk, so that little of it is padding.
-                own = own[np.argsort(lengths[own], kind="stable")]
-                chunks = [own[first : first + step] for first in range(0, len(own), step)]
-                for filled in pool.map(partial(fill, statistics), chunks):
-                    done += filled
-                    advance(done / len(points))
+    def fill_fold(fold: int, add: Advance, mapper: Mapper) -> None:
+        statistics = count(needs, log.of_users(folds != fold), catalogue, FOLDS / (FOLDS - 1), mapper)
+        own = np.flatnonzero(folds[points.users] == fold)
+        # Histories of like length share a chunk, so that little of it is padding.
+        lengths = np.minimum(points.ends[own] - log.starts[points.users[own]], WINDOW)
+        own = own[np.argsort(lengths, kind="stable")]
+        for filled in mapper(
+            partial(fill, statistics), [own[i : i + step] for i in range(0, len(own), step)]
+        ):
+            add(filled / len(points))
 
     # One point, with statistics of nobody, shows the arrays' shapes.
     sample = arrays(count(needs, log.of_users(folds < 0), catalogue), np.zeros(1, int))
     examples = {name: shared_array((len(points), *one.shape[1:]), one.dtype) for name, one in sample.items()}
-    while_loading(fill_all, advance)
-    return examples
+    while_loading(
+        [partial(fill_fold, fold) for fold in range(FOLDS)], advance, len(log.movies) <= SIDE_BY_SIDE
+    )
+    return lambda rows: {name: values.take(rows, axis=0) for name, values in examples.items()}
 
 
-Builder = Callable[[RatingLog, Catalogue, Layout, Points, MovieConfig, Advance], Arrays]
+Builder = Callable[[RatingLog, Catalogue, Layout, Points, MovieConfig, Advance], Examples]
 
 
 def _with_negatives(

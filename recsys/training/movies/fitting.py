@@ -10,9 +10,10 @@ from features.log import RatingLog
 from features.sets import Arrays
 from recsys.config import MovieConfig
 from recsys.errors import RecsysError
-from recsys.model.network import Weights
+from recsys.model.network import Batch, Weights
 from recsys.progress import Progress, Reporter, within
 from recsys.ranking.model import MovieModel, facet_weights, network_for, standardise
+from recsys.threads import ahead
 from recsys.training.movies import examples
 
 VALIDATION_SHARE = 0.05  # of the users, whose points only decide when to stop
@@ -44,7 +45,7 @@ def fit_movies(
             "dislike. Give a dataset with several ratings for each user."
         )
     report(Progress("Counting features", 0.0))
-    batch = builder(
+    fetch = builder(
         log, catalogue, layout, points, config, lambda done: report(Progress("Counting features", done / 2))
     )
     users = rng.permutation(np.unique(points.users))
@@ -53,10 +54,9 @@ def fit_movies(
 
     network = network_for(layout, catalogue, config)
     weights = network.initial_weights(rng) | facet_weights(layout, catalogue)
-    scaling = _scaling(batch, training[:SCALING_POINTS])
+    scaling = _scaling(fetch(training[:SCALING_POINTS]))
     if warm:
         warm(weights, scaling)
-    standardise(batch, scaling)
 
     # Only now, so that a mistake in the data or the settings is reported without waiting for TensorFlow.
     from recsys.model.loop import Schedule, fit
@@ -73,25 +73,30 @@ def fit_movies(
         _bounds(layout, scaling),
         Adagrad(EMBEDDING_RATE),
     )
+    trainer = Trainer(network, weights, recipe, config.seed)
+
+    def batches(rows: np.ndarray) -> Iterator[Batch]:
+        """Whole batches only, so that the step is traced for one shape."""
+        starts = range(0, len(rows) - size + 1, size)
+        return ahead(trainer.tensors(standardise(fetch(rows[at : at + size]), scaling)) for at in starts)
+
     fitted = fit(
-        Trainer(network, weights, recipe, config.seed),
-        lambda epoch: _batches(batch, rng.permutation(training), size),
-        lambda: _batches(batch, validation, size),
+        trainer,
+        lambda epoch: batches(rng.permutation(training)),
+        lambda: batches(validation),
         Schedule(config.epochs, len(training) // size, tolerance=TOLERANCE),
         within(report, 0.5, 1.0),
     )
     model = MovieModel(layout, network, fitted.weights, scaling)
-    outputs = model.table_outputs(
-        {name: values[training[: SCALING_POINTS // 4]] for name, values in batch.items()}
-    )
+    outputs = model.table_outputs(fetch(training[: SCALING_POINTS // 4]))
     scaling |= {f"{name}/mean": np.array(values.mean(), np.float32) for name, values in outputs.items()}
     return model, {"curve": list(fitted.curve), "best_epoch": fitted.best_epoch, "points": len(points)}
 
 
-def _scaling(batch: Arrays, rows: np.ndarray) -> Arrays:
+def _scaling(batch: Arrays) -> Arrays:
     scaling = {}
     for side in SIDES:
-        sample = batch[side][rows, ::3]
+        sample = np.ascontiguousarray(batch[side][:, ::3])
         spread = sample.std(axis=(0, 1), dtype=float)
         scaling[f"{side}/mean"] = sample.mean(axis=(0, 1), dtype=float).astype(np.float32)
         scaling[f"{side}/scale"] = np.where(spread > CONSTANT, 1 / np.maximum(spread, CONSTANT), 1).astype(
@@ -106,9 +111,3 @@ def _bounds(layout: Layout, scaling: Arrays) -> np.ndarray | None:
         s.bounds.get(name, (-np.inf, np.inf)) for s in layout.sets if s.side == "wide" for name in s.columns
     ]
     return (np.transpose(raw) / scaling["wide/scale"]).astype(np.float32) if raw else None
-
-
-def _batches(batch: Arrays, rows: np.ndarray, size: int) -> Iterator[Arrays]:
-    """Whole batches only, so that the step is traced for one shape."""
-    for first in range(0, len(rows) - size + 1, size):
-        yield {name: values.take(rows[first : first + size], axis=0) for name, values in batch.items()}

@@ -19,7 +19,7 @@ from recsys.ranking.ranker import Ranker
 from recsys.ranking.shortlist import Shortlist
 from recsys.runs.movies.people import dataset_user
 
-SHORTLIST_HISTORIES = 48
+SHORTLIST_HISTORIES = 30
 
 
 def fit_shortlist(

@@ -20,7 +20,7 @@ class SharedBuilder:
     def __init__(self, whole: Layout) -> None:
         self.whole = whole
         self._sources: list[np.ndarray] = []
-        self._counted: Arrays = {}
+        self._counted: examples.Examples | None = None
 
     def count(
         self,
@@ -29,14 +29,14 @@ class SharedBuilder:
         points: examples.Points,
         config: MovieConfig,
         advance: Advance,
-    ) -> bool:
-        """Count if nothing has been yet, and say whether what is held are these examples."""
+    ) -> examples.Examples | None:
+        """Count if nothing has been yet, and return what is held if it is these examples."""
         sources = [*log.arrays().values(), *catalogue.arrays().values(), *vars(points).values()]
         sources.append(np.array([config.seed, config.negatives]))
         if not self._counted:
             self._counted = examples.build(log, catalogue, self.whole, points, config, advance)
             self._sources = sources
-        return all(map(np.array_equal, sources, self._sources))
+        return self._counted if all(map(np.array_equal, sources, self._sources)) else None
 
     def __call__(
         self,
@@ -46,14 +46,22 @@ class SharedBuilder:
         points: examples.Points,
         config: MovieConfig,
         advance: Advance,
-    ) -> Arrays:
+    ) -> examples.Examples:
         whole = self.whole
-        if not (
-            set(layout.inputs) <= set(whole.inputs) and self.count(log, catalogue, points, config, advance)
-        ):
+        covered = set(layout.inputs) <= set(whole.inputs)
+        if not (counted := self.count(log, catalogue, points, config, advance) if covered else None):
             return examples.build(log, catalogue, layout, points, config, advance)
         unused = {cross.name for _, cross in whole.crosses} - {cross.name for _, cross in layout.crosses}
-        batch = {name: values for name, values in self._counted.items() if name.split("/")[0] not in unused}
-        for side in SIDES:
-            batch[side] = batch[side].compress(np.isin(whole.columns(side), layout.columns(side)), axis=2)
-        return batch
+        kept = {side: np.flatnonzero(np.isin(whole.columns(side), layout.columns(side))) for side in SIDES}
+
+        def pick(rows: np.ndarray) -> Arrays:
+            batch = {
+                name: values for name, values in counted(rows).items() if name.split("/")[0] not in unused
+            }
+            return batch | {
+                side: batch[side].take(kept[side], axis=2)
+                for side in SIDES
+                if len(kept[side]) < whole.widths[side]
+            }
+
+        return pick
