@@ -14,6 +14,7 @@ import psutil
 from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
 from benchmarks.harness import RECSYS, SMALL, Bench, MissingInputError, Table, against, duration, log
+from recsys.config import MovieConfig
 from recsys.datasets.movies.generated import generate_movielens, write_movielens
 from recsys.datasets.movies.load import MovieData
 from recsys.training import jobs
@@ -22,7 +23,7 @@ from recsys.ui.navigation import PAGES
 CLICK_SECONDS, START_SECONDS = 0.3, 3.0
 LARGE_SHAPE = (200_000, 87_000, 4_000_000)  # users, movies, ratings
 RETRAINS, TIMED_RETRAINS = 20, 3  # the others are made short, as they only show the app's memory
-WARM_UP_SECONDS = 8  # for the app's idle trainer to import TensorFlow, as it does while someone reads
+WARM_UP_SECONDS = 10  # for the app's idle trainer to get ready, as it does while someone reads
 IDLE = '[data-test-script-state="notRunning"]'
 CARD = ".films-rows .film"
 MB = 2**20
@@ -106,7 +107,7 @@ def opened(browser: Browser) -> Iterator[tuple[Page, psutil.Process]]:
         browser.new_page(viewport={"width": 1400, "height": 900}) as page,
     ):
         try:
-            page.set_default_timeout(600_000)
+            page.set_default_timeout(90_000)
             while process.poll() is None and not listens(port):
                 time.sleep(0.02)
             page.goto(f"http://127.0.0.1:{port}", wait_until="commit")
@@ -168,6 +169,8 @@ def while_retraining(page: Page, repeats: int) -> list[dict[str, str]]:
         rows = [each | {"Target": "not measured: the retrain ended first"} for each in rows]
     jobs.cancel_job()
     page.reload()
+    defaults = MovieConfig()
+    choose(page, {"Points": defaults.points, "Batch size": defaults.batch_size})
     return rows
 
 

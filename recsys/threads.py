@@ -1,8 +1,8 @@
 """Threads for NumPy work, which mostly runs outside Python's lock."""
 
 import os
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -23,6 +23,15 @@ def threads() -> Iterator[ThreadPoolExecutor]:
             yield pool
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def beside(work: Callable[[], T]) -> Future[T]:
+    """Start some work on a thread of its own. An error elsewhere does not have to wait for it."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        return pool.submit(work)
+    finally:
+        pool.shutdown(wait=False)
 
 
 def ahead(items: Iterator[T]) -> Iterator[T]:

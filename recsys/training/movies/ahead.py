@@ -1,16 +1,16 @@
 """A background job's training. While its worker waits, it counts the features that a retrain would need."""
 
+from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from features.layout import Layout
 from features.registry import movie_sets
 from recsys.evaluation.splits import split
+from recsys.progress import silent
 from recsys.runs import store
 from recsys.runs.movies.dataset import dataset_of
 from recsys.runs.movies.run import MovieRun
-from recsys.training.movies import examples
+from recsys.training.movies.fitting import Counted, fit_movies
 from recsys.training.movies.reuse import SharedBuilder
 from recsys.training.movies.train import catalogue_of, train_movielens
 
@@ -30,9 +30,12 @@ def prepare() -> None:
     run = MovieRun.load(name)
     log, config = split(run.log, run.config.split).training, run.config
     builder = SharedBuilder(Layout(tuple(each for each in movie_sets() if log.dated or not each.needs_dates)))
-    points = examples.choose_points(log, config.points, np.random.default_rng(config.seed))
-    builder.count(log, catalogue_of(dataset_of(run), log), points, config, lambda done: None)
+    catalogue = catalogue_of(dataset_of(run), log)
+    counted = Counted.of(log, catalogue, builder.whole, config, silent, builder)
     _ready["builder"] = builder
+    # A few steps that are thrown away start TensorFlow and compile its kernels.
+    few = replace(counted, points=counted.points[: 2 * config.batch_size])
+    fit_movies(few, catalogue, builder.whole, config.model_copy(update={"epochs": 1}), silent, None)
 
 
 def retrain(**arguments: Any) -> MovieRun:

@@ -1,6 +1,7 @@
 """Fits a movie model to a log of ratings."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from features.sets import Arrays
 from recsys.config import MovieConfig
 from recsys.errors import RecsysError
 from recsys.model.network import Batch, Weights
-from recsys.progress import Progress, Reporter, within
+from recsys.progress import Progress, Reporter
 from recsys.ranking.model import MovieModel, facet_weights, network_for, standardise
 from recsys.threads import ahead
 from recsys.training.movies import examples
@@ -27,27 +28,49 @@ CONSTANT = 1e-4  # a column that varies less than this is not rescaled
 WarmStart = Callable[[Weights, Arrays], None]  # overwrites fresh weights and scaling, in place
 
 
+@dataclass(frozen=True)
+class Counted:
+    """The points of a log, their examples, and the random state that training carries on from."""
+
+    points: examples.Points
+    fetch: examples.Examples
+    rng: np.random.Generator
+
+    @classmethod
+    def of(
+        cls,
+        log: RatingLog,
+        catalogue: Catalogue,
+        layout: Layout,
+        config: MovieConfig,
+        report: Reporter,
+        builder: examples.Builder,
+    ) -> "Counted":
+        rng = np.random.default_rng(config.seed)
+        points = examples.choose_points(log, config.points, rng)
+        if not len(points):
+            raise RecsysError(
+                "There is too little to learn from: no user has a rating followed by one that they did not "
+                "dislike. Give a dataset with several ratings for each user."
+            )
+
+        def advance(done: float) -> None:
+            report(Progress("Counting features", done))
+
+        advance(0.0)
+        return cls(points, builder(log, catalogue, layout, points, config, advance), rng)
+
+
 def fit_movies(
-    log: RatingLog,
+    counted: Counted,
     catalogue: Catalogue,
     layout: Layout,
     config: MovieConfig,
     report: Reporter,
     warm: WarmStart | None,
-    builder: examples.Builder,
 ) -> tuple[MovieModel, dict[str, object]]:
     """The model of the best epoch, and facts about its training."""
-    rng = np.random.default_rng(config.seed)
-    points = examples.choose_points(log, config.points, rng)
-    if not len(points):
-        raise RecsysError(
-            "There is too little to learn from: no user has a rating followed by one that they did not "
-            "dislike. Give a dataset with several ratings for each user."
-        )
-    report(Progress("Counting features", 0.0))
-    fetch = builder(
-        log, catalogue, layout, points, config, lambda done: report(Progress("Counting features", done / 2))
-    )
+    points, fetch, rng = counted.points, counted.fetch, counted.rng
     users = rng.permutation(np.unique(points.users))
     checking = np.isin(points.users, users[: round(len(users) * VALIDATION_SHARE)])
     training, validation = np.flatnonzero(~checking), np.flatnonzero(checking)
@@ -85,7 +108,7 @@ def fit_movies(
         lambda epoch: batches(rng.permutation(training)),
         lambda: batches(validation),
         Schedule(config.epochs, len(training) // size, tolerance=TOLERANCE),
-        within(report, 0.5, 1.0),
+        report,
     )
     model = MovieModel(layout, network, fitted.weights, scaling)
     outputs = model.table_outputs(fetch(training[: SCALING_POINTS // 4]))

@@ -1,12 +1,14 @@
 """Measures a fitted model on held-out ratings, beside the baselines, over the whole catalogue."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from features.catalogue import Catalogue
+from features.layout import count
 from features.log import RatingLog
-from features.sets import Arrays, Context
+from features.sets import Arrays, Context, Statistic
 from recsys.evaluation import metrics
 from recsys.evaluation.baselines import baseline_lists
 from recsys.evaluation.saved import LISTS, MODEL
@@ -38,25 +40,40 @@ def fit_shortlist(
     return Shortlist.fit(model, contexts())
 
 
-def measure(ranker: Ranker, split: Split, report: Reporter) -> tuple[Arrays, metrics.Estimate]:
-    """The arrays of an `Evaluation`, and the error in stars. `ranker` knows only the training rows."""
-    size, users, held = len(ranker.catalogue), split.users, split.held_out
-    rater = stars.fit(split.training, ranker.catalogue, ranker.statistics)
-    lists, errors = np.full((len(users), metrics.TOP), -1), {}
+@dataclass(frozen=True)
+class Yardstick:
+    """All of a measurement that needs no weights. `arrays` are an `Evaluation`'s, less the model's lists."""
+
+    statistics: dict[str, Arrays]
+    arrays: Arrays
+    star_error: metrics.Estimate
+
+    @classmethod
+    def of(cls, split: Split, catalogue: Catalogue, needs: Iterable[Statistic]) -> "Yardstick":
+        size, users, held = len(catalogue), split.users, split.held_out
+        statistics = count(needs, split.training, catalogue)
+        rater, errors = stars.fit(split.training, catalogue, statistics), {}
+        for user in users:
+            rows, history = held.rows(user), dataset_user(split.known, user).history
+            errors[user] = stars.predict(rater, history, held.movies[rows]) - held.stars[rows]
+        baselines = baseline_lists(split.training, split.known, users, size, metrics.TOP)
+        arrays: Arrays = {LISTS + name: each.astype(np.int32) for name, each in baselines.items()}
+        arrays |= {"users": users, "lengths": split.known.lengths[users]}
+        arrays |= {"held/users": held.users, "held/movies": held.movies, "held/stars": held.stars}
+        arrays["counts"] = np.bincount(split.training.movies, minlength=size)
+        arrays["population"] = np.array(np.count_nonzero(split.training.lengths))
+        return cls(statistics, arrays, metrics.rating_error(errors))
+
+
+def measured_lists(ranker: Ranker, split: Split, report: Reporter) -> Arrays:
+    """The model's lists, as an `Evaluation` holds them. `ranker` must know only the training rows."""
+    users = split.users
+    lists = np.full((len(users), metrics.TOP), -1, np.int32)
     for row, user in enumerate(users):
         if row % 100 == 0:
             report(Progress("Measuring", row / len(users)))
-        person, allowed = dataset_user(split.known, user), np.ones(size, bool)
+        person, allowed = dataset_user(split.known, user), np.ones(len(ranker.catalogue), bool)
         allowed[person.seen] = False
         movies = ranker.rank([ranker.context(person.history)], allowed, Options(metrics.TOP)).movies
         lists[row, : len(movies)] = movies
-        errors[user] = (
-            stars.predict(rater, person.history, held.movies[held.rows(user)]) - held.stars[held.rows(user)]
-        )
-    everyone = {MODEL: lists} | baseline_lists(split.training, split.known, users, size, metrics.TOP)
-    arrays: Arrays = {LISTS + name: each.astype(np.int32) for name, each in everyone.items()}
-    arrays |= {"users": users, "lengths": split.known.lengths[users]}
-    arrays |= {"held/users": held.users, "held/movies": held.movies, "held/stars": held.stars}
-    arrays["counts"] = np.bincount(split.training.movies, minlength=size)
-    arrays["population"] = np.array(np.count_nonzero(split.training.lengths))
-    return arrays, metrics.rating_error(errors)
+    return {LISTS + MODEL: lists}

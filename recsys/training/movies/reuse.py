@@ -22,7 +22,7 @@ class SharedBuilder:
         self._sources: list[np.ndarray] = []
         self._counted: examples.Examples | None = None
 
-    def count(
+    def _count(
         self,
         log: RatingLog,
         catalogue: Catalogue,
@@ -49,7 +49,7 @@ class SharedBuilder:
     ) -> examples.Examples:
         whole = self.whole
         covered = set(layout.inputs) <= set(whole.inputs)
-        if not (counted := self.count(log, catalogue, points, config, advance) if covered else None):
+        if not (counted := self._count(log, catalogue, points, config, advance) if covered else None):
             return examples.build(log, catalogue, layout, points, config, advance)
         unused = {cross.name for _, cross in whole.crosses} - {cross.name for _, cross in layout.crosses}
         kept = {side: np.flatnonzero(np.isin(whole.columns(side), layout.columns(side))) for side in SIDES}

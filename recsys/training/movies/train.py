@@ -18,6 +18,7 @@ from features.columns import MOVIE, USER
 from features.layout import Layout, count
 from features.log import RatingLog
 from features.registry import movie_sets
+from features.sets import Arrays, Statistic
 from recsys.config import MovieConfig
 from recsys.datasets.movies.load import MovieData, load_movielens
 from recsys.errors import RecsysError
@@ -31,10 +32,11 @@ from recsys.runs import store
 from recsys.runs.movies.dataset import dataset_of, pack_tags
 from recsys.runs.movies.run import STATISTIC, MovieRun
 from recsys.runs.movies.table import pack_movies
+from recsys.threads import beside
 from recsys.training.choice import choose_sets
 from recsys.training.movies import examples, warm
-from recsys.training.movies.fitting import fit_movies
-from recsys.training.movies.measuring import fit_shortlist, measure
+from recsys.training.movies.fitting import Counted, fit_movies
+from recsys.training.movies.measuring import Yardstick, fit_shortlist, measured_lists
 
 
 def train_movielens(
@@ -82,30 +84,22 @@ def train_movielens(
     catalogue = catalogue_of(dataset, parts.training)
 
     start = partial(warm.carry_over, base, layout, catalogue) if base else None
-    model, details = fit_movies(
-        parts.training, catalogue, layout, config, within(report, 0.05, 0.8), start, builder
-    )
+    counted = Counted.of(parts.training, catalogue, layout, config, within(report, 0.05, 0.4), builder)
 
+    # Training keeps one core busy, so what needs no weights is worked out beside it.
     needs = [*layout.needs, *sketch.NEEDS, *stars.NEEDS]
-    statistics = count(needs, parts.training, catalogue)
-    shortlist = fit_shortlist(model, catalogue, statistics, parts.training)
-    lists, error = measure(Ranker(model, catalogue, statistics, shortlist), parts, within(report, 0.8, 0.95))
+    rest = beside(lambda: (Yardstick.of(parts, catalogue, needs), _served(dataset, log, catalogue, needs)))
+    model, details = fit_movies(counted, catalogue, layout, config, within(report, 0.4, 0.8), start)
+    yardstick, arrays = rest.result()
+
+    shortlist = fit_shortlist(model, catalogue, yardstick.statistics, parts.training)
+    ranker = Ranker(model, catalogue, yardstick.statistics, shortlist)
+    lists = measured_lists(ranker, parts, within(report, 0.8, 0.95)) | yardstick.arrays
     evaluation = Evaluation(lists, np.arange(log.user_count), np.arange(len(catalogue)))
 
     report(Progress("Saving", 0.95))
-    statistics = count(needs, log, catalogue)
-    arrays = {STATISTIC + key: values for key, values in statistics.items()} | {
-        "ratings": log.arrays(),
-        "users": {USER: dataset.ratings[USER].cat.categories.to_numpy(str)},
-        "movies": pack_movies(dataset.movies, log),
-        "tags": pack_tags(dataset.tags),
-        "catalogue": catalogue.arrays(),
-        "weights": {key: values for key, values in model.weights.items() if not key.endswith("/facet")},
-        "scaling": model.scaling,
-        "shortlist": shortlist.arrays(),
-        "stars": stars.fit(log, catalogue, statistics),
-        "evaluation": lists,
-    }
+    arrays["weights"] = {key: values for key, values in model.weights.items() if not key.endswith("/facet")}
+    arrays |= {"scaling": model.scaling, "shortlist": shortlist.arrays(), "evaluation": lists}
     details["inputs"] = layout.inputs
     details |= {"measured_on": parts.description, "measured_users": len(evaluation.per_user())}
     details |= {"shortlist": min(shortlist.size, len(catalogue)), "warm_start": base.name if base else None}
@@ -113,13 +107,28 @@ def train_movielens(
         task="movielens",
         config=config.model_dump(mode="json"),
         data=_describe(dataset) | {"notices": list(dict.fromkeys(notices))},
-        metrics=evaluation.summary() | {metrics.RMSE: error},
+        metrics=evaluation.summary() | {metrics.RMSE: yardstick.star_error},
         baselines={each: evaluation.summary(each) for each in evaluation.recommenders if each != MODEL},
         details=details | {"seconds": time.perf_counter() - started},
     )
     if save:
         record = store.save_run(record, arrays, name=name, replace=replace, activate=activate)
     return MovieRun(record, arrays)
+
+
+def _served(
+    dataset: MovieData, log: RatingLog, catalogue: Catalogue, needs: list[Statistic]
+) -> dict[str, Arrays]:
+    """The parts of a run that come from all its ratings, the held-out ones included."""
+    statistics = count(needs, log, catalogue)
+    return {STATISTIC + key: values for key, values in statistics.items()} | {
+        "ratings": log.arrays(),
+        "users": {USER: dataset.ratings[USER].cat.categories.to_numpy(str)},
+        "movies": pack_movies(dataset.movies, log),
+        "tags": pack_tags(dataset.tags),
+        "catalogue": catalogue.arrays(),
+        "stars": stars.fit(log, catalogue, statistics),
+    }
 
 
 def catalogue_of(dataset: MovieData, training: RatingLog) -> Catalogue:
