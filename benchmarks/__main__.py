@@ -16,7 +16,19 @@ from benchmarks.report import markdown, write_section
 from recsys.datasets.movies.editions import DEFAULT
 
 # Each is a module here with `run(bench) -> Iterable[Table]`, and DATA, the data flags that it reads.
-SUITES = ("quality", "tastes", "matching", "speed", "tenfold", "features", "serve", "app", "clicks", "scale")
+SUITES = (
+    "quality",
+    "tastes",
+    "matching",
+    "speed",
+    "tenfold",
+    "features",
+    "serve",
+    "app",
+    "clicks",
+    "throughput",
+    "scale",
+)
 WORKSPACE_NAMES = {
     "small": DEFAULT,
     "movietweetings": "movietweetings",

@@ -1,4 +1,4 @@
-"""Clicks: quality on Criteo-137k beside the peers, and two workers beside one. Then speed and scale."""
+"""Clicks: quality on Criteo-137k beside the peers, and two workers beside one. Then streaming."""
 
 import json
 import os
@@ -13,26 +13,19 @@ import pandas as pd
 import pyarrow as pa
 from sklearn.metrics import log_loss, roc_auc_score
 
-from benchmarks import clicks_scale, clicks_speed
-from benchmarks.harness import RECSYS, Bench, Table, against, duration, log
+from benchmarks import clicks_scale
+from benchmarks.harness import HERE, RECSYS, Bench, Table, against, duration, log
 from recsys.datasets.clicks.generated import generate_clicks
 from recsys.datasets.clicks.sources import CRITEO, LABEL, read_pieces
 from recsys.runs.clicks.run import ClickRun
 
 DATA = ("criteo",)
+PEER = HERE / "peers" / "clicks.py"
 SMOKE_ROWS = 6_000
 
 
 def run(bench: Bench) -> Iterator[Table]:
-    pieces = (
-        generate_clicks(SMOKE_ROWS)
-        if bench.smoke
-        else (p.table for p in read_pieces(bench.path("criteo"), CRITEO))
-    )
-    rows = pa.concat_tables(pieces).to_pandas()
-    train, test = bench.work / "train.csv", bench.work / "test.csv"
-    rows[rows.index % 10 < 9].to_csv(train, index=False)
-    rows[rows.index % 10 == 9].to_csv(test, index=False)
+    train, test = split_files(bench)
     labels = pd.read_csv(test)[LABEL].to_numpy()
 
     def scored(probabilities: np.ndarray) -> np.ndarray:
@@ -45,7 +38,7 @@ def run(bench: Bench) -> Iterator[Table]:
     ]
     ours = np.array([scored(ClickRun.load(f"seed-{seed}").predict(test)) for seed in bench.seeds])
     peers = json.loads(
-        bench.measure(bench.peers_python(), clicks_speed.PEER, "quality", train, test).output.splitlines()[-1]
+        bench.measure(bench.peers_python(), PEER, "quality", train, test).output.splitlines()[-1]
     )
     figures = {"**Wide&Deep, default settings**": ours.mean(axis=0)}
     figures |= {name: scored(np.array(probabilities)) for name, probabilities in peers.items()}
@@ -80,8 +73,21 @@ def run(bench: Bench) -> Iterator[Table]:
         "The same split and seed 0, as whole commands. The two workers share this machine's cores and "
         "talk over loopback, so this shows that they agree, not that they are faster.",
     )
-    yield clicks_speed.table(bench, train)
     yield clicks_scale.table(bench)
+
+
+def split_files(bench: Bench) -> tuple[Path, Path]:
+    """The training rows and the test rows, as CSV files."""
+    pieces = (
+        generate_clicks(SMOKE_ROWS)
+        if bench.smoke
+        else (p.table for p in read_pieces(bench.path("criteo"), CRITEO))
+    )
+    rows = pa.concat_tables(pieces).to_pandas()
+    train, test = bench.work / "train.csv", bench.work / "test.csv"
+    rows[rows.index % 10 < 9].to_csv(train, index=False)
+    rows[rows.index % 10 == 9].to_csv(test, index=False)
+    return train, test
 
 
 def two_workers(data: Path, name: str) -> float:

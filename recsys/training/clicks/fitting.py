@@ -18,6 +18,7 @@ from recsys.model.optimisers import Adagrad, Adam, Ftrl
 from recsys.model.trainer import Recipe, Trainer
 from recsys.progress import Reporter
 from recsys.runs.clicks.model import ClickModel
+from recsys.threads import ahead
 from recsys.training.clicks.parts import Parts
 from recsys.training.clicks.plan import Plan
 
@@ -59,8 +60,9 @@ class Fitter:
 
         def batches(epoch: int) -> Iterator[Batch]:
             rng = np.random.default_rng([self.seed, epoch])
-            for rows in parts.training.shuffled(rng, size, steps, self.cluster.rank, workers):
-                yield from _batches(encoder, rows, size)
+            shuffled = parts.training.shuffled(rng, size, steps, self.cluster.rank, workers)
+            blocks = ahead(list(_batches(encoder, rows, size)) for rows in shuffled)
+            return ahead(trainer.tensors(batch) for block in blocks for batch in block)
 
         fitted = fit(
             trainer, batches, lambda: _checks(encoder, parts.validation), schedule, report, checkpoint

@@ -2,23 +2,25 @@
 
 import json
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.harness import HERE, Bench, Table, against, log, median_seconds
+from benchmarks.clicks import PEER, split_files
+from benchmarks.harness import Bench, Table, against, log, median_seconds
 from recsys.datasets.clicks.cells import cells_of
 from recsys.datasets.clicks.sources import read_pieces
 from recsys.progress import Progress
 from recsys.runs.clicks.model import SCORED_AT_ONCE
 from recsys.training.clicks.plan import TUTORIAL, Plan
 
-PEER = HERE / "peers" / "clicks.py"
+DATA = ("criteo",)
 ROWS = 30_000
 
 
-def table(bench: Bench, train: Path) -> Table:
-    path = bench.work / "speed.csv"
+def run(bench: Bench) -> Iterator[Table]:
+    train, path = split_files(bench)[0], bench.work / "speed.csv"
     pd.read_csv(train, dtype=str, nrows=ROWS).to_csv(path, index=False)
     lines = []
     for plan in (Plan(),) if bench.smoke else (Plan(), TUTORIAL):
@@ -37,9 +39,9 @@ def table(bench: Bench, train: Path) -> Table:
         for key, label in work.items():
             ratio = ours[key] / peer[key]
             target = "" if key == "large" else against(ratio, 2, "at least 2", at_least=True)
-            cells = {"Ours": f"{ours[key]:,.0f}", "DeepCTR": f"{peer[key]:,.0f}", "Ratio": f"{ratio:.1f}"}
+            cells = {"Ours": f"{ours[key]:,.0f}", "DeepCTR": f"{peer[key]:,.0f}", "Ratio": f"{ratio:.2f}"}
             lines.append({"Layers": shape, "Work": label, **cells, "Target": target})
-    return Table(
+    yield Table(
         "Clicks: rows a second",
         lines,
         f"On the first {ROWS:,} training rows, from values that are already encoded, after a warm-up. "
