@@ -169,7 +169,7 @@ def while_retraining(page: Page, repeats: int) -> list[dict[str, str]]:
         rows = [each | {"Target": "not measured: the retrain ended first"} for each in rows]
     jobs.cancel_job()
     page.reload()
-    defaults = MovieConfig()
+    defaults = MovieConfig.of()
     choose(page, {"Points": defaults.points, "Batch size": defaults.batch_size})
     return rows
 
