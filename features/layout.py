@@ -44,6 +44,27 @@ class Layout:
         crosses = [f"{each.name}/{cross.name}" for each, cross in self.crosses]
         return [*self.columns("wide"), *self.columns("deep"), *crosses]
 
+    def changed_since(self, inputs: list[str]) -> str:
+        """The first set whose inputs, or their order, differ from an earlier `inputs`. "" if none does."""
+        for each in self.sets:
+            now, then = (
+                [n for n in names if n.startswith(f"{each.name}/")] for names in (self.inputs, inputs)
+            )
+            if now != then:
+                return each.name
+        return ""
+
+    def clash(self, shared: Iterable[Statistic] = ()) -> str:
+        """Two things of one name, of which one would overwrite the other. "" if there are none."""
+        names = {
+            "feature sets": [each.name for each in self.sets],
+            "columns": [*self.columns("wide"), *self.columns("deep")],
+            "crosses": [cross.name for _, cross in self.crosses],
+            "statistics": [statistic.name for statistic in {*self.needs, *shared}],
+        }
+        twins = ((kind, name) for kind, each in names.items() for name in each if each.count(name) > 1)
+        return next((f"Two {kind} are called {name!r}" for kind, name in twins), "")
+
     @property
     def needs(self) -> list[Statistic]:
         return [statistic for each in self.sets for statistic in each.needs]

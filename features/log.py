@@ -1,5 +1,6 @@
 """Every rating as flat arrays, in the order in which each user gave them."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,9 @@ import numpy as np
 LIKED = 4.0  # this many stars or more
 DISLIKED = 2.5  # fewer stars than this
 NEUTRAL = 3.5
+DAY = 86_400
+STRAY_SHARE = 0.01  # at most this share of the ratings, at either end of time, can be strays
+STRAY_GAP, SHORTEST_STRAY_GAP = 0.02, 30 * DAY  # the silence that cuts strays off, as a share of all the time
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,24 @@ class RatingLog:
     @cached_property
     def dated(self) -> bool:
         return bool(len(self.times) and self.times.min() < self.times.max())
+
+    @cached_property
+    def period(self) -> tuple[int, int]:
+        """The first and the last time, without the few ratings that a long silence cuts off from the rest.
+
+        One mistyped year would otherwise move the last day, and with it everyone's idea of what is new.
+        """
+        if not len(self.times):
+            return 0, 0
+        few = min(math.ceil(STRAY_SHARE * len(self.times)), (len(self.times) - 1) // 2)
+        times = np.partition(self.times, [few, -few - 1])
+        early, late = np.sort(times[: few + 1])[::-1], np.sort(times[-few - 1 :])
+        silence = max(STRAY_GAP * (late[0] - early[0]), SHORTEST_STRAY_GAP)
+        first, last = (
+            int(outwards[np.append(np.abs(np.diff(outwards)) > silence, True).argmax()])
+            for outwards in (early, late)
+        )
+        return first, last
 
     def rows(self, user: int) -> slice:
         return slice(self.starts[user], self.starts[user + 1])

@@ -3,18 +3,17 @@
 import numpy as np
 
 from features.catalogue import Catalogue
-from features.log import RatingLog
+from features.log import DAY, RatingLog
 from features.sets import Arrays, Context, Statistic
 
 PERIODS = 400
-DAY = 86_400
 YEAR = 365.25 * DAY
 
 
 def fit(log: RatingLog, catalogue: Catalogue, scale: float) -> Arrays:
     """ "before" [PERIODS + 1, movies]: row p counts each movie's ratings in the periods before p."""
-    start, end = (log.times.min(), log.times.max() + 1) if len(log.times) else (0, 1)
-    period = (log.times - start) * PERIODS // (end - start)
+    start, end = log.period[0], log.period[1] + 1
+    period = (np.clip(log.times, start, end - 1) - start) * PERIODS // (end - start)
     most = np.bincount(log.movies, minlength=1).max()
     before = np.zeros((PERIODS + 1, len(catalogue)), np.min_scalar_type(most))
     np.add.at(before.reshape(-1), (period + 1) * len(catalogue) + log.movies, before.dtype.type(1))

@@ -76,8 +76,9 @@ def fit(
 ) -> Fitted:
     """Train on `training(epoch)`, and keep the epoch that does best on `validation()`.
 
-    Progress runs from 0 to 1. With no validation batches, the training loss stands in. A `checkpoint` is
-    saved with each report and resumed from, so `training` must give the same batches every time.
+    Progress runs from 0 to 1. With no validation batches that loss is NaN, and the last epoch is kept. A
+    `checkpoint` is saved with each report and resumed from, so `training` must give the same batches every
+    time.
     """
     at, best = _resume(trainer, checkpoint)
     resumed_at = trainer.steps
@@ -97,12 +98,11 @@ def fit(
             at.loss += _finite(trainer.step(batch, schedule.pace(done)), batch, epoch)
             at.step, at.examples = at.step + 1, at.examples + _size(batch)
         checks = [(_finite(trainer.loss(batch), batch, epoch), _size(batch)) for batch in validation()]
-        loss_sum, count = np.sum(checks or [(at.loss, at.examples)], axis=0)
-        loss = float(loss_sum / count)
+        loss = float(np.divide(*np.sum(checks, axis=0))) if checks else math.nan
         at.curve.append({"epoch": epoch, "train_loss": at.loss / at.examples, "validation_loss": loss})
         at.step, at.loss, at.examples = 0, 0.0, 0
-        if loss < at.best_loss * (1 + schedule.tolerance) or schedule.patience is None:
-            at.best_epoch, at.best_loss, best = epoch, min(loss, at.best_loss), trainer.weights()
+        if loss < at.best_loss * (1 + schedule.tolerance) or schedule.patience is None or not checks:
+            at.best_epoch, at.best_loss, best = epoch, min(at.best_loss, loss), trainer.weights()
     if not all(np.isfinite(weight).all() for weight in best.values()):
         _finite(math.nan, {}, at.best_epoch)
     announce("Trained", 1.0)

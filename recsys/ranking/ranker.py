@@ -1,7 +1,7 @@
 """From a history to a list: choose candidates, score them, adjust, and cut to N. Everything is an index."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,9 +13,9 @@ from features.statistics.popularity import LOG_COUNT, LOG_LIKES, POPULARITY
 from features.statistics.taste import LIKED_TOGETHER, RATED_TOGETHER
 from recsys.ranking.model import MovieModel
 from recsys.ranking.options import Options, best_first
-from recsys.ranking.shortlist import Shortlist
+from recsys.ranking.shortlist import LONGEST_LIST, Shortlist
 
-LESS_KNOWN, VARIETY = "less-known", "variety"
+LESS_KNOWN, VARIETY, RETRIEVAL = "less-known", "variety", "retrieval"
 NICHE_STRENGTH = 1.5  # score lost for each factor e in a movie's number of ratings, with the slider at 1
 VARIETY_STRENGTH = 5.0  # score lost by a twin of a movie further up the list, with the slider at 1
 VARIED_PLACES = 100  # a movie is compared with at most this many at the top of the list
@@ -24,7 +24,7 @@ VARIETY_POOL = 1000
 
 @dataclass(frozen=True)
 class Ranked:
-    """A list, best first. `adjustments` are the sliders' shares of `scores`."""
+    """A list, best first. `adjustments` are what the steps after the model added to `scores`."""
 
     movies: np.ndarray
     scores: np.ndarray
@@ -44,13 +44,35 @@ class Ranker:
         return Context(self.catalogue, self.statistics, history)
 
     def rank(self, contexts: Sequence[Context], allowed: np.ndarray, options: Options) -> Ranked:
-        """The best of the mask `allowed`, for one history or by the mean score over several."""
-        if len(contexts) > 1 or options.off or options.niche or options.variety or is_empty(contexts[0]):
-            movies = np.flatnonzero(allowed)
-        else:
-            movies = self.shortlist.candidates(contexts[0], allowed, options.n)
+        """The best of the mask `allowed`, for one history or by the mean score over several.
+
+        A list is the start of one ranking, whatever its length.
+        """
+        movies = np.flatnonzero(allowed)
         if not len(movies):
             return Ranked(movies, np.zeros(0), {})
+        if not (
+            len(contexts) > 1 or options.off or options.niche or options.variety or is_empty(contexts[0])
+        ):
+            retrieved = self.shortlist.candidates(contexts[0], movies)
+            if len(retrieved) < len(movies):
+                return self._retrieved_first(contexts, retrieved, movies, options)
+        return self._best(contexts, movies, options)
+
+    def _retrieved_first(
+        self, contexts: Sequence[Context], retrieved: np.ndarray, movies: np.ndarray, options: Options
+    ) -> Ranked:
+        """The best retrieved movies, then all others. One that retrieval missed is lowered to stay behind."""
+        head = self._best(contexts, retrieved, replace(options, n=min(options.n, LONGEST_LIST)))
+        if options.n <= LONGEST_LIST:
+            return head
+        rest = np.setdiff1d(movies, head.movies, assume_unique=True)
+        tail = self._best(contexts, rest, replace(options, n=options.n - LONGEST_LIST))
+        scores = np.r_[head.scores, np.minimum(tail.scores, head.scores[-1])]
+        lowered = scores - np.r_[head.scores, tail.scores]
+        return Ranked(np.r_[head.movies, tail.movies], scores, {RETRIEVAL: lowered} if lowered.any() else {})
+
+    def _best(self, contexts: Sequence[Context], movies: np.ndarray, options: Options) -> Ranked:
         each = [self.scores(context.on(movies[None]), options) for context in contexts]
         scores, adjustments = np.mean(each, axis=0, dtype=float), {}
         if options.niche:

@@ -1,7 +1,7 @@
 """The retrieval stage: a linear imitation of the model picks the movies that the model then ranks.
 
-It is fitted to the model's own scores, and lengthened until it keeps the model's top tens, so it changes how
-long a list takes and rarely what is in it.
+It is fitted to the model's own scores for the dataset's users, and lengthened until it keeps their top tens.
+So it serves only those users, and only on a catalogue that is too large to score whole.
 """
 
 from collections.abc import Iterable
@@ -14,10 +14,11 @@ from features.sketch import sketch
 from recsys.ranking.model import MovieModel
 from recsys.ranking.options import best_first
 
+SCORED_WHOLE = 20_000  # a catalogue of up to this many movies needs no retrieval
 SHORTEST, LONGEST = 256, 4096
 RECALL = 0.99  # of the model's top tens
 TOP = 10
-LONGEST_LIST = 24  # longer lists score every movie
+LONGEST_LIST = 24  # the places of a ranking that retrieval fills; the later ones come from every movie
 HEAD, TAIL = 800, 1500  # the imitation is fitted on each history's best movies and a sample of the rest
 RIDGE = 0.01
 
@@ -27,10 +28,13 @@ class Shortlist:
     weights: np.ndarray
     size: int
 
-    def candidates(self, context: Context, allowed: np.ndarray, n: int) -> np.ndarray:
-        """The movies worth scoring for a top-n among the mask `allowed`, in catalogue order."""
-        movies = np.flatnonzero(allowed)
-        if n > LONGEST_LIST or len(movies) <= self.size:
+    def candidates(self, context: Context, movies: np.ndarray) -> np.ndarray:
+        """Those of some movies that are worth scoring for the top of a list, in the same order."""
+        if (
+            len(context.catalogue) <= SCORED_WHOLE
+            or context.histories.users[0] < 0
+            or len(movies) <= self.size
+        ):
             return movies
         guesses = self._guesses(context).take(movies)
         return movies[guesses >= np.partition(guesses, -self.size)[-self.size]]
@@ -53,7 +57,11 @@ class Shortlist:
     @classmethod
     def fit(cls, model: MovieModel, contexts: Iterable[Context]) -> "Shortlist":
         """From some histories, each with every unrated movie as its candidates."""
-        samples = [(_signals(c), model.scores(c)) for c in contexts if c.candidates.size > SHORTEST]
+        samples = [
+            (_signals(each), model.scores(each))
+            for each in contexts
+            if len(each.catalogue) > SCORED_WHOLE and each.candidates.size > SHORTEST
+        ]
         if not samples:
             return cls(np.zeros(0, np.float32), np.iinfo(np.int32).max)
         weights, places = _imitate(samples), []

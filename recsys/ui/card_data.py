@@ -22,7 +22,7 @@ from features.columns import (
 from recsys.personal.index import MovieId, TitleIndex
 from recsys.personal.titles import display_title
 from recsys.ranking.explain import BASELINE
-from recsys.ranking.ranker import LESS_KNOWN, VARIETY
+from recsys.ranking.ranker import LESS_KNOWN, RETRIEVAL, VARIETY
 from recsys.runs.movies.run import MovieRun
 
 Card = dict[str, Any]
@@ -48,7 +48,7 @@ HUES = {
 }
 HUE_SPREAD = 24
 MOTIFS = 6
-SLIDERS = {LESS_KNOWN: "Less-known films", VARIETY: "Variety"}
+SLIDERS = {LESS_KNOWN: "Less-known films", VARIETY: "Variety", RETRIEVAL: "Missed by retrieval"}
 
 
 def film_cards(index: TitleIndex, movie_ids: Iterable[MovieId]) -> list[Card]:

@@ -86,6 +86,11 @@ def test_training_stops_early_and_keeps_the_best_epoch():
     assert (fitted.best_epoch, len(fitted.curve)) == (4, 4)
 
 
+def test_without_validation_there_is_no_validation_loss_and_the_last_epoch_is_kept():
+    fitted = fit(trainer_of(CLICKS), epoch_of, list, Schedule(epochs=3, steps=5), silent)
+    assert fitted.best_epoch == 3 and all(math.isnan(epoch["validation_loss"]) for epoch in fitted.curve)
+
+
 def test_a_loss_that_is_not_finite_is_diagnosed():
     broken = clicks(0) | {"wide": np.full((32, 1), np.inf, np.float32)}
     with pytest.raises(RecsysError, match=r"epoch 1 .* the input 'wide'"):

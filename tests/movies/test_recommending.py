@@ -4,6 +4,7 @@ import pytest
 
 from recsys.datasets.movies.generated import generate_movielens
 from recsys.errors import NotFoundError, RecsysError
+from recsys.ranking import shortlist
 from recsys.ranking.explain import shapley
 from recsys.runs.movies.ids import Ids
 from recsys.training.movies.train import train_movielens
@@ -183,11 +184,24 @@ def test_similar_movies_share_the_genre(movie_run):
     assert share(similar, "Horror") >= 0.8 and movie not in similar["movieId"].to_numpy()
 
 
-def test_a_large_catalogue_is_shortlisted_and_its_unrated_movies_are_scored_by_content():
+@pytest.mark.parametrize("options", [{}, {"variety": 0.7}, {"genres": ["Horror", "Drama"]}])
+def test_every_list_is_the_start_of_one_ranking(movie_run, options):
+    dislikes = dict.fromkeys(famous(movie_run, "Comedy", 3), 1)
+    for who in ({"user": 1}, {"user": 2}, {"ratings": dislikes}):
+        whole = movie_run.recommend(n=300, **who, **options)
+        for n in (1, 10, 25, 100):
+            pd.testing.assert_frame_equal(movie_run.recommend(n=n, **who, **options), whole[:n])
+
+
+def test_a_large_catalogue_is_shortlisted_and_its_unrated_movies_are_scored_by_content(monkeypatch):
+    monkeypatch.setattr(shortlist, "SCORED_WHOLE", 2000)
     run = train_movielens(generate_movielens(users=120, movies=2500, ratings=6000, seed=2), points=12)
     assert run.record.details["shortlist"] < 1250
-    exact = run.recommend_all(30).query("rank <= 10")
-    assert len(run.recommend_all().merge(exact, on=["userId", "movieId"])) >= 0.95 * len(exact)
+    short, long = run.recommend_all(), run.recommend_all(60)
+    pd.testing.assert_frame_equal(long.query("rank <= 10").reset_index(drop=True), short)
+    assert (long.groupby("userId")["score"].diff().dropna() <= 0).all()
+    monkeypatch.setattr(shortlist, "SCORED_WHOLE", 2500)
+    assert len(run.recommend_all().merge(short, on=["userId", "movieId"])) >= 0.95 * len(short)
     assert len(run.recommend(1, genres=["Horror"], years=(1970, 1999))) == 10
 
     listed = run.recommend(ratings=dict.fromkeys(famous(run, "Horror"), 5), n=2500)

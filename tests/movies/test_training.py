@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from features.layout import Layout
 from features.registry import movie_sets
 from recsys.datasets.movies.generated import generate_movielens
 from recsys.errors import RecsysError
@@ -123,6 +124,40 @@ def test_a_run_whose_feature_set_was_edited_since_is_refused(movie_run):
     details = movie_run.record.details | {"inputs": [*movie_run.record.details["inputs"], "trend/gone"]}
     with pytest.raises(RecsysError, match="feature set trend has changed"):
         MovieRun(replace(movie_run.record, details=details), movie_run.arrays)
+
+
+def test_a_run_whose_columns_were_reordered_since_is_refused(movie_run):
+    inputs = list(movie_run.record.details["inputs"])
+    first = inputs.index("movie_stats/log count")
+    inputs[first : first + 2] = inputs[first + 1], inputs[first]
+    record = replace(movie_run.record, details=movie_run.record.details | {"inputs": inputs})
+    with pytest.raises(RecsysError, match="feature set movie_stats has changed"):
+        MovieRun(record, movie_run.arrays)
+
+
+def test_two_things_of_one_name_are_found():
+    bias = next(each for each in movie_sets() if each.name == "movie_bias")
+    twin = replace(bias, name="twin", crosses=())
+    assert Layout(movie_sets()).clash() == Layout((bias, twin)).clash() == ""
+    assert Layout((bias, replace(bias, name="twin"))).clash() == "Two crosses are called 'movie_bias'"
+    assert Layout((twin,)).clash([replace(bias.needs[0])]) == "Two statistics are called 'popularity'"
+    assert Layout((replace(twin, columns=("a", "a")),)).clash() == "Two columns are called 'twin/a'"
+
+
+def test_one_rating_dated_far_ahead_does_not_move_the_last_day(tiny):
+    times = tiny.ratings["timestamp"]
+    last_of_a_user = times[tiny.ratings["userId"] == tiny.ratings["userId"][times.idxmin()]].idxmax()
+    stray = tiny.ratings.assign(timestamp=times.mask(times.index == last_of_a_user, 3_503_000_000))
+    clean, run = (train_movielens(data, **QUICK) for data in (tiny, replace(tiny, ratings=stray)))
+    assert run.as_of() == clean.as_of()
+    assert f"last day is {clean.as_of():%Y-%m-%d}" in run.record.data["notices"][-1]
+    lists = (each.recommend(ratings={1: 5, 2: 4})["movieId"] for each in (clean, run))
+    assert len(set(next(lists)) & set(next(lists))) >= 9
+
+
+def test_less_than_a_batch_of_validation_examples_is_still_validation(tiny):
+    curve = train_movielens(tiny, points=3, epochs=2).record.details["curve"]
+    assert all(0 < epoch["validation_loss"] != epoch["train_loss"] for epoch in curve)
 
 
 def test_a_run_holds_its_data(movie_run, movie_data):

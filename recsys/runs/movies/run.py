@@ -29,6 +29,7 @@ from features.layout import Layout
 from features.log import RatingLog
 from features.registry import movie_sets
 from features.sets import Arrays, FeatureSet
+from features.statistics.timeline import TIMELINE
 from recsys.config import MovieConfig
 from recsys.errors import RecsysError
 from recsys.evaluation.saved import Evaluation
@@ -73,9 +74,9 @@ class MovieRun:
             Layout(tuple(declared[n] for n in names)),
             Catalogue.from_arrays(arrays["catalogue"]),
         )
-        if changed := set(layout.inputs) ^ set(record.details["inputs"]):
+        if changed := layout.changed_since(record.details["inputs"]):
             raise RecsysError(
-                f"The feature set {min(changed).split('/')[0]} has changed since run {self.name!r} was "
+                f"The feature set {changed} has changed since run {self.name!r} was "
                 "trained. Undo that change, or train again.",
                 "run",
             )
@@ -122,8 +123,10 @@ class MovieRun:
         """The date of a user's last rating or, with no user, the catalogue's last day. None without dates."""
         if not self.log.dated:
             return None
-        rows = slice(None) if user is None else self.log.rows(self._users.row(user, "user"))
-        return datetime.fromtimestamp(0, UTC) + pd.Timedelta(seconds=self.log.times[rows].max())
+        last = self.ranker.statistics[TIMELINE.name]["span"][1] - 1
+        if user is not None:
+            last = min(last, self.log.times[self.log.rows(self._users.row(user, "user"))].max())
+        return datetime.fromtimestamp(0, UTC) + pd.Timedelta(seconds=last)
 
     def history(self, user: object) -> pd.DataFrame:
         """A user's ratings, latest first: movieId, title, year, genres, rating and timestamp."""

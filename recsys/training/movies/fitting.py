@@ -72,7 +72,7 @@ def fit_movies(
     """The model of the best epoch, and facts about its training."""
     points, fetch, rng = counted.points, counted.fetch, counted.rng
     users = rng.permutation(np.unique(points.users))
-    checking = np.isin(points.users, users[: round(len(users) * VALIDATION_SHARE)])
+    checking = np.isin(points.users, users[: max(round(len(users) * VALIDATION_SHARE), len(users) > 1)])
     training, validation = np.flatnonzero(~checking), np.flatnonzero(checking)
 
     network = network_for(layout, catalogue, config)
@@ -99,8 +99,8 @@ def fit_movies(
     trainer = Trainer(network, weights, recipe, config.seed)
 
     def batches(rows: np.ndarray) -> Iterator[Batch]:
-        """Whole batches only, so that the step is traced for one shape."""
-        starts = range(0, len(rows) - size + 1, size)
+        """Whole batches only, so that the step is traced for one shape; or the one short batch there is."""
+        starts = range(0, len(rows) - size + 1, size) or range(min(len(rows), 1))
         return ahead(trainer.tensors(standardise(fetch(rows[at : at + size]), scaling)) for at in starts)
 
     fitted = fit(

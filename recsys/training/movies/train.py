@@ -81,6 +81,14 @@ def train_movielens(
         update={s: tuple(e.name for e in sets if e.side == s) for s in ("wide", "deep")}
     )
     parts, layout = split(log, config.split), Layout(sets)
+    if clash := layout.clash([*sketch.NEEDS, *stars.NEEDS]):
+        raise RecsysError(f"{clash}. Rename one of them in its feature set's file.")
+    if strays := np.count_nonzero(log.times > log.period[1]):
+        day = np.datetime64(log.period[1], "s").astype("M8[D]")
+        notices.append(
+            f"The catalogue's last day is {day}. "
+            f"Ratings dated long after all others count as of that day: {strays:,}."
+        )
     catalogue = catalogue_of(dataset, parts.training)
 
     start = partial(warm.carry_over, base, layout, catalogue) if base else None
