@@ -59,7 +59,12 @@ def _import(arguments: Namespace) -> None:
     note(*imported.notices, imported.summary)
     if arguments.profile is not None:
         name = recsys.ProfileStore().create(arguments.profile, exist_ok=True)
-        note(f"Profile {name!r}: {open_profile(name, run).add(imported)} entries added or changed.")
+        profile = open_profile(name, run)
+        note(f"Profile {name!r}: {profile.add(imported)} entries added or changed.")
+        if profile.overruled:
+            note(
+                f"{profile.overruled} film(s) stay as they were in the profile: the file has no later rating."
+            )
 
     if arguments.format == "table":
         shown = ["line", "title", "year", "rating", "status", "movieId", "matched_title", "note"]
@@ -70,6 +75,7 @@ def _import(arguments: Namespace) -> None:
     if len(left_out) > MAX_NAMED:
         note(f"And {len(left_out) - MAX_NAMED} more, which --format table shows.")
     matched = imported.ratings.merge(run.movies[["movieId", "title"]], how="left")
+    matched = matched[matched["movieId"].isin(imported.rows["movieId"].dropna().tolist())]
     if arguments.format == "csv" and (unrated := matched["rating"].isna()).any():
         note(
             printable(

@@ -9,12 +9,12 @@ from pathlib import Path
 from recsys.errors import RecsysError
 from recsys.files import explained
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LOCK_WAIT_SECONDS = 30.0
 _IN_MEMORY = ":memory:"
 
 # Ids are never reused, so an edit from a stale page cannot hit another entry.
-_SCHEMA = (
+_FORMAT_1 = (
     """CREATE {temporary} TABLE profiles (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         name TEXT NOT NULL,
@@ -33,6 +33,18 @@ _SCHEMA = (
         stars REAL,
         timestamp REAL)""",
     "CREATE INDEX entries_of_profile ON entries (profile)",
+)
+# Format 1 did not tell hand edits from imported entries, so each is protected as an edit: of its own date,
+# or else of now.
+_TO_FORMAT_2 = (
+    "ALTER TABLE entries ADD COLUMN edited REAL",
+    "ALTER TABLE entries ADD COLUMN imported TEXT",
+    "UPDATE entries SET edited = coalesce(timestamp, strftime('%s', 'now'))",
+    """CREATE TABLE choices (
+        profile INTEGER NOT NULL REFERENCES profiles ON DELETE CASCADE,
+        film TEXT NOT NULL,
+        meant TEXT,
+        UNIQUE (profile, film))""",
 )
 
 _DAMAGED = "Restore it from a copy, or move it away and import the profiles again."
@@ -92,10 +104,13 @@ class Database:
             )
         if version == 0:
             # A reader of a file that nobody has written yet sees empty tables of its own.
-            for statement in _SCHEMA:
+            for statement in _FORMAT_1:
                 connection.execute(statement.format(temporary="" if may_create else "TEMPORARY"))
-            if may_create:
-                connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        # Readers need nothing that format 1 lacks, so only a writer migrates.
+        if version < FORMAT_VERSION and may_create:
+            for statement in _TO_FORMAT_2:
+                connection.execute(statement)
+            connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
 def _connect(target: Path | str) -> sqlite3.Connection:

@@ -13,6 +13,8 @@ from recsys.personal.title_matching import AMBIGUOUS, MATCHED, Match
 from recsys.personal.titles import display_title, exact_key
 
 RATED, SEEN, NOT_FOR_ME = "rated", "seen", "not for me"
+# What is left of an imported entry that was removed, so that the next import does not bring it back.
+REMOVED = "removed"
 FEWEST_STARS, MOST_STARS = 0.5, 5.0
 NOT_FOR_ME_STARS = 1.0
 
@@ -30,9 +32,11 @@ class Entry(NamedTuple):
 
 def identity(entry: Entry, match: Match) -> Hashable:
     """Equal for two entries about the same film, whether or not the catalogue has it."""
-    if match.status == MATCHED:
-        return match.rows[0]
-    film = entry.film
+    return match.rows[0] if match.status == MATCHED else description(entry.film)
+
+
+def description(film: Film) -> Hashable:
+    """Equal for two rows that name a film in the same way."""
     return film.imdb_id or (exact_key(film.title), film.year, film.tmdb_id, film.movie_id, film.is_series)
 
 
@@ -54,17 +58,20 @@ def standing(entries: Sequence[Entry], matches: Sequence[Match]) -> dict[Hashabl
 
 
 def ratings_table(entries: Sequence[Entry], matches: Sequence[Match], index: TitleIndex) -> pd.DataFrame:
-    """movieId, rating and timestamp of each matched movie, in the catalogue's order; NaN where unknown."""
-    chosen = sorted(
-        (matches[position].rows[0], position)
-        for position in standing(entries, matches).values()
-        if matches[position].status == MATCHED
-    )
+    """movieId, rating and timestamp of each matched movie, in the catalogue's order; NaN where unknown.
+
+    The candidates of an ambiguous entry are there without a rating: any may be the one that was seen.
+    """
+    said = {row: Entry(Film(), SEEN) for match in matches if match.status == AMBIGUOUS for row in match.rows}
+    for position in standing(entries, matches).values():
+        if matches[position].status == MATCHED:
+            said[matches[position].rows[0]] = entries[position]
+    rows = sorted(said)
     return pd.DataFrame(
         {
-            MOVIE: pd.Series([index.ids[row] for row, _ in chosen]),
-            RATING: _floats([entries[position].stars for _, position in chosen]),
-            TIME: _floats([entries[position].timestamp for _, position in chosen]),
+            MOVIE: pd.Series([index.ids[row] for row in rows]),
+            RATING: _floats([said[row].stars for row in rows]),
+            TIME: _floats([said[row].timestamp for row in rows]),
         }
     )
 

@@ -13,12 +13,13 @@ from recsys.personal.entries import Entry, entry_table, identity, ratings_table,
 from recsys.personal.export_files import find_files, read_file
 from recsys.personal.export_rows import read_entries
 from recsys.personal.index import MovieId, TitleIndex
-from recsys.personal.matching import Film, film_at, match_film
+from recsys.personal.matching import Film, film_at, match_films
+from recsys.personal.records import Choices
 from recsys.personal.title_matching import AMBIGUOUS, MATCHED, UNMATCHED, Match
 
 SKIPPED = "skipped"
 STATUSES = (MATCHED, AMBIGUOUS, UNMATCHED, SKIPPED)
-CHOSEN_BY_HAND = "Chosen by you."
+CHOSEN_BY_HAND, LEFT_OUT_BY_HAND = "Chosen by you.", "Left out by you."
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,10 @@ class Imported:
 
     @cached_property
     def ratings(self) -> pd.DataFrame:
-        """movieId, rating (NaN if only seen) and timestamp (NaN if undated), once for each matched movie."""
+        """movieId, rating (NaN if only seen) and timestamp (NaN if undated), once for each matched movie.
+
+        Every candidate of an ambiguous row counts as seen until the row is fixed.
+        """
         return ratings_table(*self._columns, self._index)
 
     @cached_property
@@ -79,7 +83,7 @@ class Imported:
         if not 0 <= row < len(self._rows):
             raise NotFoundError(f"There is no row {row}. The rows are numbered 0 to {len(self._rows) - 1}.")
         if movie_id is None:
-            match = Match(SKIPPED, note="Left out by you.")
+            match = Match(SKIPPED, note=LEFT_OUT_BY_HAND)
         else:
             match = Match(MATCHED, (self._index.row(movie_id),), CHOSEN_BY_HAND)
         film = self._rows[row].entry.film
@@ -91,8 +95,16 @@ class Imported:
         ]
         return replace(self, _rows=tuple(rows))
 
-    def entries(self) -> list[Entry]:
-        """What a profile keeps: each row, described as fully as possible for any later catalogue.
+    def choices(self) -> Choices:
+        """What the rows that were fixed by hand mean, for a profile to remember."""
+        return {
+            row.entry.film: film_at(row.match.rows[0], self._index) if row.match.rows else None
+            for row in self._rows
+            if row.match.note in (CHOSEN_BY_HAND, LEFT_OUT_BY_HAND) and row.entry.film.is_named
+        }
+
+    def entries(self) -> list[tuple[Entry, Film]]:
+        """What a profile keeps: each row, and its film described fully for any later catalogue.
 
         A row that holds only an unknown movieId is left out: in another dataset it means another film.
         """
@@ -108,9 +120,9 @@ class Imported:
                         tmdb_id=film.tmdb_id or known.tmdb_id,
                         is_series=film.is_series,
                     )
-                kept.append(row.entry._replace(film=known))
+                kept.append((row.entry, known))
             elif row.match.status != SKIPPED and (film.titles or film.imdb_id or film.tmdb_id):
-                kept.append(row.entry)
+                kept.append((row.entry, film))
         return kept
 
     @property
@@ -143,16 +155,17 @@ def import_ratings(
         for line, entry in zip(table.frame.index.tolist(), entries, strict=True):
             if entry.film in (listed if entry.stars is None else rated):
                 continue
+            match = Match(UNMATCHED)
             if entry.stars is None and not layout.unrated_is_seen:
                 match = Match(SKIPPED, note="On a list, but not rated, so perhaps not seen.")
-            else:
-                match = match_film(entry.film, index)
             rows.append(_Row(file.name, line, entry, match))
         if repeats := len(entries) - (len(rows) - before):
             notices.append(f"{file.name}: {repeats:,} row(s) repeat a film of an earlier file, which stands.")
     if not rows:
         raise RecsysError(f"{files[0].name} has no films below its header. Export or copy it again.")
 
+    matches = iter(match_films([row.entry.film for row in rows if row.match.status != SKIPPED], index))
+    rows = [row if row.match.status == SKIPPED else replace(row, match=next(matches)) for row in rows]
     name = "Letterboxd export" if len(files) > 1 and layout.name.startswith("Letterboxd") else layout.name
     return Imported(name, (*notices, *_catalogue_notices(rows, index)), tuple(rows), index)
 

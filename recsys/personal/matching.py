@@ -1,10 +1,12 @@
 """Which movie of a catalogue a description means: by an id that both sides have, else by title and year."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from recsys.personal.index import TitleIndex
 from recsys.personal.title_matching import AMBIGUOUS, MATCHED, UNMATCHED, YEAR_SLACK, Match, one_of
-from recsys.personal.titles import loose_key, names
+from recsys.personal.titles import loose_key, names, split_year
 
 
 class Film(NamedTuple):
@@ -26,6 +28,11 @@ class Film(NamedTuple):
         return tuple(title for title in (self.title, self.other_title) if title)
 
     @property
+    def is_named(self) -> bool:
+        """Whether there is a title or an id."""
+        return bool(self.titles or self.imdb_id or self.tmdb_id or self.movie_id)
+
+    @property
     def imdb_text(self) -> str:
         """The id as IMDb writes it, which a spreadsheet leaves alone: "tt0133093"."""
         return f"tt{self.imdb_id:0>7}" if self.imdb_id else ""
@@ -40,6 +47,31 @@ def film_at(row: int, index: TitleIndex) -> Film:
         tmdb_id=index.tmdb_ids[row],
         movie_id=str(index.ids[row]),
     )
+
+
+def match_films(films: Sequence[Film], index: TitleIndex) -> list[Match]:
+    """Find one person's films. Two that differ in year or title are not both taken for the same movie.
+
+    So the short of 1991 is not the feature of 1992 when both are listed, though alone it would pass for it.
+    """
+    matches = [match_film(film, index) for film in films]
+    exact = set()
+    loose = defaultdict(set)
+    for film, match in zip(films, matches, strict=True):
+        if match.is_loose:
+            loose[match.rows].add((loose_key(split_year(film.titles[0])[0]), film.year))
+        elif match.status == MATCHED and (film.year or film.imdb_id or film.tmdb_id):
+            exact.add(match.rows)
+
+    def among_others(match: Match) -> Match:
+        if match.is_loose and match.rows in exact:
+            label = index.label(index.ids[match.rows[0]])
+            return Match(UNMATCHED, note=f"Taken for another film than {label}, which is listed too.")
+        if match.is_loose and len(loose[match.rows]) > 1:
+            return Match(AMBIGUOUS, match.rows, "Another of your films fits this movie as well.")
+        return match
+
+    return [among_others(match) for match in matches]
 
 
 def match_film(film: Film, index: TitleIndex) -> Match:

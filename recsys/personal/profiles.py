@@ -1,8 +1,8 @@
 """Named profiles. An entry describes its film, so it is matched anew against whichever catalogue serves."""
 
 import sqlite3
+import time
 import unicodedata
-from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from features.columns import IMDB, MOVIE, RATING, TIME, TITLE, TMDB, YEAR
 from recsys import workspace
 from recsys.errors import NotFoundError, RecsysError
+from recsys.personal import records
 from recsys.personal.database import Database
 from recsys.personal.entries import (
     FEWEST_STARS,
@@ -18,24 +19,24 @@ from recsys.personal.entries import (
     NOT_FOR_ME_STARS,
     OPINION,
     RATED,
+    REMOVED,
     SEEN,
     Entry,
     entry_table,
     identity,
     ratings_table,
-    replaces,
-    standing,
 )
 from recsys.personal.export_files import KIND, OTHER_TITLE
 from recsys.personal.importing import Imported
 from recsys.personal.index import MovieId, TitleIndex
-from recsys.personal.matching import Film, film_at, match_film
+from recsys.personal.matching import film_at, match_films
+from recsys.personal.merging import merge
+from recsys.personal.records import Record
 from recsys.personal.title_matching import Match
 from recsys.text import to_csv
 
 FILE_NAME = "profiles.sqlite"
 LONGEST_NAME = 60
-_FIELDS = (*Film._fields, "opinion", "stars", "timestamp")
 
 
 class ProfileStore:
@@ -92,7 +93,7 @@ class ProfileStore:
     def export(self, name: str) -> str:
         """Every entry as CSV that `import_ratings` reads back, also those that no catalogue here has."""
         with self._database.transaction(write=False) as connection:
-            entries = _read(connection, _require(connection, name)[0]).values()
+            entries = records.read_entries(connection, _require(connection, name)[0]).values()
         columns = [TITLE, YEAR, RATING, OPINION, TIME, IMDB, TMDB, MOVIE, OTHER_TITLE, KIND]
         rows = [
             (
@@ -101,32 +102,37 @@ class ProfileStore:
                 "series" if film.is_series else "",
             )
             for film, opinion, stars, timestamp in entries
+            if opinion != REMOVED
         ]
         return to_csv(pd.DataFrame(rows, columns=columns).astype({YEAR: "Int64", TIME: "Int64"}))
 
 
 class Profile:
-    """One person's entries. Every method is one transaction: there is nothing to save."""
+    """One person's entries. Every method is one transaction: there is nothing to save.
+
+    `overruled` is the number of films for which the last `add` kept a hand edit and not the export's rating.
+    """
 
     def __init__(self, database: Database, name: str, index: TitleIndex) -> None:
         self.name = name
+        self.overruled = 0
         self._database = database
         self._index = index
 
     def ratings(self) -> pd.DataFrame:
         """movieId, rating and timestamp of the entries that the catalogue has, ready for a run.
 
-        The rating is NaN for a film that is only seen, and one star for "not for me".
+        The rating is NaN for a film that is only seen or is a candidate of an ambiguous entry, and one star
+        for "not for me".
         """
-        entries = list(self._entries().values())
-        return ratings_table(entries, self._matches(entries), self._index)
+        _, entries, matches = self._listed()
+        return ratings_table(entries, matches, self._index)
 
     def entries(self) -> pd.DataFrame:
         """Every entry, the last edited first, with its `entry` id and what the catalogue makes of it."""
-        stored = dict(reversed(self._entries().items()))
-        entries = list(stored.values())
-        table = entry_table(entries, self._matches(entries), self._index)
-        table.insert(0, "entry", pd.Series(list(stored), dtype="int64"))
+        keys, entries, matches = self._listed()
+        table = entry_table(entries[::-1], matches[::-1], self._index)
+        table.insert(0, "entry", pd.Series(keys[::-1], dtype="int64"))
         return table
 
     def rate(self, movie_id: MovieId, stars: float) -> None:
@@ -143,95 +149,124 @@ class Profile:
 
     def forget(self, movie_id: MovieId) -> None:
         """Remove whatever the profile says about a movie."""
-        row = self._index.row(movie_id)
-        with self._database.transaction(write=True) as connection:
-            _delete(connection, self._about(row, _read(connection, self._id(connection))))
+        self._set(movie_id, REMOVED, None)
 
     def add(self, imported: Imported) -> int:
         """Take over an import, rows without a match included, and count the entries added or changed.
 
-        A row replaces the entry for its film, unless that has a later date, or stars where the row has none.
+        A row replaces an imported entry, unless that has a later date, or stars where the row has none.
+        What was changed or removed by hand gives way only to a later rating, and a fixed row stays fixed.
         """
-        incoming = imported.entries()
-        incoming_matches = self._matches(incoming)
         with self._database.transaction(write=True) as connection:
             profile = self._id(connection)
-            stored = _read(connection, profile)
-            ids, entries = list(stored), list(stored.values())
-            present = standing(entries, self._matches(entries))
-            added, outdated = [], []
-            for film, position in standing(incoming, incoming_matches).items():
-                new = incoming[position]
-                if film in present:
-                    old = entries[present[film]]
-                    is_same = (new.opinion, new.stars) == (old.opinion, old.stars)
-                    if (is_same and new.timestamp in (None, old.timestamp)) or not replaces(new, old):
-                        continue
-                    outdated.append(ids[present[film]])
-                added.append(new)
-            _delete(connection, outdated)
-            _insert(connection, profile, added)
-        return len(added)
+            records.write_choices(connection, profile, imported.choices())
+            stored = {
+                key: records.with_history(connection, key, entry)
+                for key, entry in records.read_entries(connection, profile).items()
+            }
+            merged = merge(stored, imported.entries(), records.read_choices(connection, profile), self._index)
+            records.delete(connection, stored.keys() - merged.kept.keys())
+            for key, record in merged.kept.items():
+                if record != stored[key]:
+                    records.write(connection, profile, record, key)
+            for record in merged.added:
+                records.write(connection, profile, record)
+        self.overruled = merged.overruled
+        return len(merged.added) + sum(new.entry != stored[key].entry for key, new in merged.kept.items())
 
     def fix(self, entry: int, movie_id: MovieId) -> None:
-        """Say which movie an entry means. It replaces any other entry for that movie."""
+        """Say which movie an entry means, in later imports too. It replaces other entries for that movie."""
         row = self._index.row(movie_id)
+        film = film_at(row, self._index)
         with self._database.transaction(write=True) as connection:
             profile = self._id(connection)
-            stored = _read(connection, profile)
-            fixed = self._require(entry, stored)._replace(film=film_at(row, self._index))
-            _delete(connection, [entry, *self._about(row, stored)])
-            _insert(connection, profile, [fixed])
+            old = self._require(connection, entry)
+            rows = [old.entry] if old.imported is None else old.imported
+            records.write_choices(
+                connection, profile, {each.film: film for each in rows if each.film.is_named}
+            )
+            others = {key: other for key, other in self._about(connection, row).items() if key != entry}
+            edited = time.time() if others else old.edited
+            fixed = Record(old.entry._replace(film=film), edited, _joined([old, *others.values()]))
+            records.delete(connection, [int(entry), *others])
+            records.write(connection, profile, fixed)
 
     def set_stars(self, entry: int, stars: float | None) -> None:
         """Change an entry's stars, whether or not the catalogue has its film. None or NaN means only seen."""
         stars = None if stars is None or pd.isna(stars) else _checked_stars(stars)
-        with self._database.transaction(write=True) as connection:
-            self._require(entry, _read(connection, self._id(connection)))
-            connection.execute(
-                "UPDATE entries SET opinion = ?, stars = ? WHERE id = ?",
-                (SEEN if stars is None else RATED, stars, int(entry)),
-            )
+        self._change(entry, SEEN if stars is None else RATED, stars)
 
     def remove(self, entry: int) -> None:
         """Remove an entry, whether or not the catalogue has its film."""
+        self._change(entry, REMOVED, None)
+
+    def _change(self, entry: int, opinion: str, stars: float | None) -> None:
         with self._database.transaction(write=True) as connection:
-            self._require(entry, _read(connection, self._id(connection)))
-            _delete(connection, [entry])
+            old = self._require(connection, entry)
+            records.delete(connection, [int(entry)])
+            self._write_edit(connection, old, opinion, stars, int(entry))
 
     def _set(self, movie_id: MovieId, opinion: str, stars: float | None) -> None:
         row = self._index.row(movie_id)
         with self._database.transaction(write=True) as connection:
-            profile = self._id(connection)
-            stored = _read(connection, profile)
-            earlier = self._about(row, stored)
+            earlier = self._about(connection, row)
+            olds = list(earlier.values())
             # An imported entry keeps its description and its date: only the opinion has changed.
-            base = stored[earlier[-1]] if earlier else Entry(film_at(row, self._index), opinion)
-            _delete(connection, earlier)
-            _insert(connection, profile, [base._replace(opinion=opinion, stars=stars)])
+            base = olds[-1].entry if olds else Entry(film_at(row, self._index), opinion)
+            records.delete(connection, earlier)
+            self._write_edit(connection, Record(base, imported=_joined(olds)), opinion, stars)
+
+    def _write_edit(
+        self,
+        connection: sqlite3.Connection,
+        old: Record,
+        opinion: str,
+        stars: float | None,
+        key: int | None = None,
+    ) -> None:
+        """Store a hand edit. Removing a film that no export has had leaves nothing to remember."""
+        if opinion == REMOVED and old.imported == ():
+            return
+        timestamp = None if opinion == REMOVED else old.entry.timestamp
+        edit = Record(Entry(old.entry.film, opinion, stars, timestamp), time.time(), old.imported)
+        records.write(connection, self._id(connection), edit, key)
 
     def _id(self, connection: sqlite3.Connection) -> int:
         return _require(connection, self.name)[0]
 
-    def _entries(self) -> dict[int, Entry]:
+    def _matched(self, stored: dict[int, Entry]) -> list[tuple[int, Entry, Match]]:
+        matches = match_films([entry.film for entry in stored.values()], self._index)
+        return list(zip(stored, stored.values(), matches, strict=True))
+
+    def _listed(self) -> tuple[list[int], list[Entry], list[Match]]:
+        """The ids, entries and matches. Removed films are not listed, but no namesake takes their place."""
         with self._database.transaction(write=False) as connection:
-            return _read(connection, self._id(connection))
+            stored = records.read_entries(connection, self._id(connection))
+        listed = [each for each in self._matched(stored) if each[1].opinion != REMOVED]
+        return [each[0] for each in listed], [each[1] for each in listed], [each[2] for each in listed]
 
-    def _matches(self, entries: Iterable[Entry]) -> list[Match]:
-        return [match_film(entry.film, self._index) for entry in entries]
+    def _about(self, connection: sqlite3.Connection, row: int) -> dict[int, Record]:
+        """The records that mean one movie of the catalogue, by their ids."""
+        return {
+            key: records.with_history(connection, key, entry)
+            for key, entry, match in self._matched(records.read_entries(connection, self._id(connection)))
+            if identity(entry, match) == row
+        }
 
-    def _about(self, row: int, stored: dict[int, Entry]) -> list[int]:
-        """The ids of the entries that mean one movie of the catalogue."""
-        pairs = zip(stored.items(), self._matches(stored.values()), strict=True)
-        return [key for (key, entry), match in pairs if identity(entry, match) == row]
-
-    def _require(self, entry: int, stored: dict[int, Entry]) -> Entry:
-        if entry not in stored:
+    def _require(self, connection: sqlite3.Connection, entry: int) -> Record:
+        found = records.read_entries(connection, self._id(connection)).get(entry)
+        if found is None or found.opinion == REMOVED:
             raise NotFoundError(
                 f"The profile {self.name!r} has no entry {entry}. It may have been changed elsewhere: "
                 "list the entries again."
             )
-        return stored[entry]
+        return records.with_history(connection, int(entry), found)
+
+
+def _joined(olds: list[Record]) -> tuple[Entry, ...] | None:
+    """The imported rows of records that become one; None if all there is to know was lost in format 1."""
+    rows = tuple(row for old in olds for row in old.imported or ())
+    return None if not rows and any(old.imported is None for old in olds) else rows
 
 
 def _checked_stars(stars: float) -> float:
@@ -271,23 +306,3 @@ def _require(connection: sqlite3.Connection, name: str) -> tuple[int, str]:
     known = ", ".join(_names(connection))
     remedy = f"The profiles are: {known}." if known else "Rate a film or import a file to start one."
     raise NotFoundError(f"There is no profile named {name!r}. {remedy}")
-
-
-def _read(connection: sqlite3.Connection, profile: int) -> dict[int, Entry]:
-    """A profile's entries by their ids, the oldest first."""
-    query = f"SELECT id, {', '.join(_FIELDS)} FROM entries WHERE profile = ? ORDER BY id"
-    return {
-        key: Entry(Film(*film), opinion, stars, timestamp)
-        for key, *film, opinion, stars, timestamp in connection.execute(query, (profile,))
-    }
-
-
-def _insert(connection: sqlite3.Connection, profile: int, entries: Iterable[Entry]) -> None:
-    connection.executemany(
-        f"INSERT INTO entries (profile, {', '.join(_FIELDS)}) VALUES (?{', ?' * len(_FIELDS)})",
-        [(profile, *entry.film, *entry[1:]) for entry in entries],
-    )
-
-
-def _delete(connection: sqlite3.Connection, ids: Iterable[int]) -> None:
-    connection.executemany("DELETE FROM entries WHERE id = ?", [(int(key),) for key in ids])

@@ -28,19 +28,23 @@ _MAKERS_NAME = re.compile(r"[A-Z]\S* [A-Z]\S*(?:['’]s|s['’]) (\S+ .+)")
 
 @dataclass(frozen=True)
 class Match:
-    """`rows` of the catalogue: one if matched, the candidates if ambiguous, none if unmatched."""
+    """`rows` of the catalogue: one if matched, the candidates if ambiguous, none if unmatched.
+
+    A match `is_loose` if the year or the title is not quite the catalogue's, so it may be another film.
+    """
 
     status: str
     rows: tuple[int, ...] = ()
     note: str = ""
+    is_loose: bool = False
 
 
-def one_of(rows: Sequence[int], note: str = "") -> Match:
+def one_of(rows: Sequence[int], note: str = "", *, is_loose: bool = False) -> Match:
     """A match if the rows are all one movie, else a choice between them."""
     distinct = tuple(dict.fromkeys(rows))
     if len(distinct) == 1:
-        return Match(MATCHED, distinct, note)
-    return _choice(distinct, "Several movies fit.")
+        return Match(MATCHED, distinct, note, is_loose)
+    return Match(AMBIGUOUS, distinct, "Several movies fit.")
 
 
 def _choice(rows: Sequence[int], note: str) -> Match:
@@ -122,16 +126,16 @@ class TitleMatcher:
         # "Circle" of 2015 is not "The Circle" of 2016: the year or the spelling may differ, not both.
         if spellings.isdisjoint(exact_key(name) for row in near for name in self._names[row]):
             return _choice(near, "The title and the year are both a little different.")
-        return one_of(near, "The catalogue's year is one off.")
+        return one_of(near, "The catalogue's year is one off.", is_loose=True)
 
     def _shorter_title(self, wanted: list[str], keys: list[str], year: int | None) -> Match | None:
         """One side has a subtitle or a series name that the other lacks: "Star Wars", 1977."""
         if year is None:
             return None
         if longer := [row for key in keys for row in self._shelf(year).by_section.get(key, ())]:
-            return one_of(longer, "The catalogue's title is longer.")
+            return one_of(longer, "The catalogue's title is longer.", is_loose=True)
         if plainer := self._of_year([key for name in wanted for key in _undecorated(name)], year):
-            return one_of(plainer, "The catalogue's title is shorter.")
+            return one_of(plainer, "The catalogue's title is shorter.", is_loose=True)
         # A film's title with a subtitle added is often its making-of or a short that came with it.
         if shorter := self._of_year([key for name in wanted for key in _shortened(name)], year):
             return _choice(shorter, "Only a part of the title is the same.")
@@ -164,7 +168,7 @@ class TitleMatcher:
             and _NUMBER.findall(key) == _NUMBER.findall(other)
         )
         if misspelt:
-            return Match(MATCHED, rows, "The catalogue spells the title differently.")
+            return Match(MATCHED, rows, "The catalogue spells the title differently.", is_loose=True)
         return _choice(rows, "No title is the same, but some are close.")
 
     def _containing_title(self, keys: list[str], year: int | None) -> Match | None:

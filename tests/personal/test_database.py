@@ -71,12 +71,60 @@ def test_the_stored_format_1_still_reads(path, index):
     ]
 
 
+def test_format_1_is_migrated_whole_by_the_first_writer(path):
+    shutil.copy(FORMAT_1, path)
+    before = ProfileStore().export("Stored")
+    assert path.read_bytes() == FORMAT_1.read_bytes()
+    ProfileStore().create("another")
+    assert ProfileStore().export("Stored") == before
+    with closing(sqlite3.connect(path)) as connection:
+        assert connection.execute("PRAGMA user_version").fetchone() == (2,)
+
+
+def test_a_failed_edit_leaves_format_1_as_it_was(path):
+    shutil.copy(FORMAT_1, path)
+    with pytest.raises(RecsysError, match="already a profile"):
+        ProfileStore().create("Stored")
+    assert path.read_bytes() == FORMAT_1.read_bytes()
+
+
+def test_what_was_done_by_hand_in_format_1_survives_an_import(path, index, read, stars):
+    """Nine was changed from 4 stars, Twins of Dover was fixed, and 700 has the stars of its namesake."""
+    shutil.copy(FORMAT_1, path)
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.executemany(
+            "UPDATE entries SET title = ?, year = ?, imdb_id = ?, tmdb_id = '', movie_id = '', "
+            "opinion = 'rated', stars = ?, timestamp = 86400 * ? WHERE id = ?",
+            [
+                (*entry, key)
+                for entry, (key,) in zip(
+                    [
+                        ("Nine", 1995, "100004", 1, 1),
+                        ("Twins of Dover", 1996, "100012", 3, 1),
+                        ("700", 2007, "100008", 2, 2),
+                        ("Sand", 1984, "100006", 2, 1),
+                    ],
+                    connection.execute("SELECT id FROM entries").fetchall(),
+                    strict=True,
+                )
+            ],
+        )
+    export = (
+        "Title,Year,Stars,Date\nNine,1995,4,1970-01-02\nTwins of Dover,1996,3,1970-01-02\n"
+        "700,2007,5,1970-01-02\n700,2006,2,1970-01-03\nSand,1984,4,1970-01-03\n"
+    )
+    profile = ProfileStore().open("Stored", index)
+    assert [profile.add(read(export)) for _ in range(2)] == [3, 0]
+    assert stars(profile.ratings()) == {4: 1, 6: 4, 8: 5, 12: 3}
+    assert len(profile.entries()) == 5
+
+
 def test_a_newer_format_is_refused_and_left_alone(path, profile):
     with closing(sqlite3.connect(path)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 3")
     before = path.read_bytes()
     for action in (profile.ratings, lambda: profile.rate(4, 3)):
-        with pytest.raises(RecsysError, match=r"format 2.*Upgrade"):
+        with pytest.raises(RecsysError, match=r"format 3.*Upgrade"):
             action()
     assert path.read_bytes() == before
 
@@ -111,7 +159,7 @@ def test_fault_a_full_disk_keeps_what_was_there(profile, read, stars, monkeypatc
         connection.execute("PRAGMA max_page_count = 12")
         return connection
 
-    imported = read(MANY_ROWS + "The Glass Harbour,1999,1\n")
+    imported = read(MANY_ROWS + "Nine,1995,1\n")
     with monkeypatch.context() as patch:
         patch.setattr(database, "_connect", connect_without_room)
         with pytest.raises(RecsysError, match=r"disk is full.*Free some space"):

@@ -198,7 +198,7 @@ def test_fixing_rows(read, stars):
     fixed = imported.fix(0, 7).fix(1, None).fix(2, "1")
     assert stars(fixed.ratings) == {1: 5.0, 7: 3.0}
     assert fixed.counts == {"matched": 3, "ambiguous": 0, "unmatched": 0, "skipped": 1}
-    assert stars(imported.ratings) == {4: 4.0}
+    assert stars(imported.ratings) == {4: 4.0, 6: None, 7: None}
     with pytest.raises(NotFoundError, match="no movie 99"):
         imported.fix(0, 99)
     with pytest.raises(NotFoundError, match="no row 4"):

@@ -105,7 +105,7 @@ def test_a_change_of_dataset_matches_anew_and_loses_nothing(store, profile, read
     assert stars(elsewhere.ratings()) == {"4": 4.0, "1": 1.5, "x": 5.0}
     elsewhere.rate("1", 2.5)
     assert len(elsewhere.entries()) == 6
-    assert stars(profile.ratings()) == {1: 5.0, 3: 4.0, 4: 2.5}
+    assert stars(profile.ratings()) == {1: 5.0, 3: 4.0, 4: 2.5, 11: None, 12: None}
 
 
 def test_a_row_fixed_by_hand_stays_fixed(store, profile, read, other_movies, stars):
@@ -120,7 +120,7 @@ def test_importing_again_adds_only_what_is_new(profile, read, stars):
     older_and_unrated = "Title,Stars,Date\nThe Glass Harbour,1,2020-01-01\nNine,,2024-01-01\n"
     assert profile.add(read(older_and_unrated)) == 0
     assert profile.add(read("Title,Stars,Date\nThe Glass Harbour,2,2024-01-01\n")) == 1
-    assert stars(profile.ratings()) == {1: 2.0, 4: 3.0}
+    assert stars(profile.ratings()) == {1: 2.0, 4: 3.0, 11: None, 12: None}
     assert len(profile.entries()) == 5
 
 

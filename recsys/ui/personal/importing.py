@@ -71,6 +71,8 @@ def _review(visitor: Visitor, imported: Imported, file_id: str) -> None:
         rows_table(rows)
         if status in (AMBIGUOUS, UNMATCHED):
             st.caption("Left as they are, these stay in your profile and count once a catalogue has them.")
+        if status == AMBIGUOUS:
+            st.caption("Until you choose, none of the films that a row may mean is recommended.")
 
     def fix(row: int, movie: MovieId | None) -> None:
         st.session_state[IMPORTED] = st.session_state[IMPORTED].fix(row, movie)
@@ -90,8 +92,10 @@ def _review(visitor: Visitor, imported: Imported, file_id: str) -> None:
 def _add(visitor: Visitor, then: dict[str, str]) -> str | None:
     if IMPORTED not in st.session_state:  # the second of a double click
         return None
-    changed = visitor.profile().add(st.session_state[IMPORTED])
+    profile = visitor.profile()
+    changed = profile.add(st.session_state[IMPORTED])
     del st.session_state[IMPORTED]
     st.session_state.pop("starters", None)
     st.session_state.update(then | {ROUND: st.session_state.get(ROUND, 0) + 1})
-    return f"{counted(changed, 'film')} added or changed."
+    kept = f" Your own edits stand for {counted(profile.overruled, 'film')}." if profile.overruled else ""
+    return f"{counted(changed, 'film')} added or changed.{kept}"
