@@ -5,11 +5,11 @@ Members are read in place and their names are only ever labels, so an archive ca
 
 import tarfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 from recsys.datasets import limits
 from recsys.datasets.sources import ZIP_MAGIC, File, Source, as_file, reading, starts_with
@@ -52,13 +52,23 @@ def members(source: Source, limit: int = limits.MAX_UNPACKED_BYTES) -> list[File
 
 
 def _list_zip(archive: File) -> Iterator[tuple[File, bool]]:
-    with archive.open() as stream, zipfile.ZipFile(stream) as packed:
+    with archive.open() as stream, _unzipping(archive, zipfile.ZipFile, stream) as packed:
         for info in packed.infolist():
             if info.flag_bits & 1:
                 raise RecsysError(f"{archive.name} needs a password. Unpack it and use the files.")
             # zipfile stops at the declared size, so a member cannot be larger than it claims.
             name = info.filename.replace("\\", "/")
             yield File(name, info.file_size, partial(_open_zip, archive, info)), not info.is_dir()
+
+
+def _unzipping(archive: File, opener: Callable[[Any], Any], target: object) -> Any:
+    """Open a zip or a member of one. Only here does NotImplementedError mean an unknown way of packing."""
+    try:
+        return opener(target)
+    except NotImplementedError as error:
+        raise RecsysError(
+            f"Cannot unpack {archive.name}: {error}. Unpack it yourself and use the files."
+        ) from None
 
 
 def _list_tar(archive: File) -> Iterator[tuple[File, bool]]:
@@ -69,7 +79,11 @@ def _list_tar(archive: File) -> Iterator[tuple[File, bool]]:
 
 @contextmanager
 def _open_zip(archive: File, info: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
-    with archive.open() as stream, zipfile.ZipFile(stream) as packed, packed.open(info) as member:
+    with (
+        archive.open() as stream,
+        zipfile.ZipFile(stream) as packed,
+        _unzipping(archive, packed.open, info) as member,
+    ):
         yield member
 
 

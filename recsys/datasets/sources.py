@@ -66,8 +66,6 @@ def reading(name: str) -> Iterator[None]:
         yield
     except DAMAGE as error:
         raise RecsysError(f"{name} is damaged or cut short ({error}). Get a fresh copy.") from None
-    except NotImplementedError as error:
-        raise RecsysError(f"Cannot unpack {name}: {error}. Unpack it yourself and use the files.") from None
     except UnicodeError:
         raise RecsysError(f"{name} changes its text encoding part-way. Save it as UTF-8.") from None
     except OSError as error:

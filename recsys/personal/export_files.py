@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from features.columns import IMDB, MOVIE, TITLE, TMDB, USER, YEAR
 from recsys.datasets import archives, limits
+from recsys.datasets.scales import USUAL_TOPS
 from recsys.datasets.sources import File, as_file
 from recsys.datasets.tables.headers import header_key
 from recsys.datasets.tables.reader import Column, Source, Table, iter_table, read_table
@@ -15,15 +16,24 @@ MAX_ROWS = 100_000
 MAX_BYTES = 64 * limits.MB
 
 OWN_RATING, WATCHED, DATE = "your rating", "watched date", "date rated"
-OTHER_TITLE, KIND, LINK = "original title", "title type", "url"
+OTHER_TITLE, KIND, LINK, RELEASED = "original title", "title type", "url", "release date"
+_OWN_NAMES = (OWN_RATING, "you rated", "my rating", "my stars", "my score", "personal rating", "own rating")
+_PLAIN_NAMES = ("rating", "stars", "star", "star rating", "score", "bewertung", "voto")
+# A header such as "Rating /10" or "Score (out of 20)" gives the scale.
+_STATED_TOPS = {
+    header_key(f"{name} {link} {top:g}"): top
+    for name in ("my rating", "my score", "rating", "stars", "score")
+    for link in ("", "out of", "1 to", "0 to", "1-", "0-")
+    for top in USUAL_TOPS[1:]
+}
 # Earlier names win, so one's own rating is preferred to a site's.
 _SYNONYMS = {
     TITLE: (
-        "name",
         "movie title",
         "film title",
         "movie name",
         "film name",
+        "name",
         "film",
         "movie",
         "titel",
@@ -31,9 +41,12 @@ _SYNONYMS = {
     ),
     OTHER_TITLE: (),
     YEAR: ("release year", "year released", "year of release", "yr", "jahr", "année", "año", "anno"),
+    RELEASED: ("released", "pubdate"),
     OWN_RATING: (
-        *("you rated", "my rating", "my stars", "my score", "personal rating", "user rating", "rating"),
-        *("stars", "star rating", "rating10", "score", "bewertung", "voto"),
+        *_OWN_NAMES[1:],
+        *(name for name in _STATED_TOPS if name.startswith("my")),
+        *("user rating", *_PLAIN_NAMES),
+        *(name for name in _STATED_TOPS if not name.startswith("my")),
     ),
     OPINION: (),
     WATCHED: ("date watched", "watched on", "watched at", "watch date", "date seen"),
@@ -45,7 +58,16 @@ _SYNONYMS = {
     KIND: ("type", "kind"),
     USER: (),
 }
-_COLUMNS = [Column(name, synonyms, required=False) for name, synonyms in _SYNONYMS.items()]
+_RIVALS = {
+    TITLE: [("name", "film", "movie")],
+    # Letterboxd's import layout has both Rating and Rating10, which say the same.
+    OWN_RATING: [_OWN_NAMES, (*_PLAIN_NAMES, *(name for name in _STATED_TOPS if name != "rating10"))],
+    DATE: [("date", "created")],
+}
+_COLUMNS = [
+    Column(name, synonyms, required=False, rivals=_RIVALS.get(name, ()))
+    for name, synonyms in _SYNONYMS.items()
+]
 _WITHOUT_HEADER = (TITLE, YEAR, OWN_RATING)
 
 # In order of authority: ratings.csv holds the rating that stands now, and the diary those of the time.
@@ -56,7 +78,7 @@ _TABLE_ENDINGS = (".csv", ".tsv")
 
 @dataclass(frozen=True)
 class Layout:
-    """`scale` is the top rating, None if the file has to tell. In IMDb's lists, unrated means not seen."""
+    """`scale` is the top rating, None if the file has to tell. In a site's lists, unrated is not seen."""
 
     name: str
     scale: float | None
@@ -92,13 +114,13 @@ def read_file(file: File) -> tuple[Table, Layout]:
     """One table, with every cell as text. Fails if it is not one person's ratings or watched films."""
     limits.check_size(file.name, file.size, MAX_BYTES, "one person's ratings")
     rows = 0
-    for piece in iter_table(file, _COLUMNS, names=_WITHOUT_HEADER, pad=True):
+    for piece in iter_table(file, _COLUMNS, names=_WITHOUT_HEADER):
         if (rows := rows + len(piece.frame)) > MAX_ROWS:
             raise RecsysError(
                 f"{file.name} has more than {MAX_ROWS:,} rows, the limit for one person's ratings. "
                 "To train on a dataset, use `recsys data add`."
             )
-    table = read_table(file, _COLUMNS, names=_WITHOUT_HEADER, pad=True)
+    table = read_table(file, _COLUMNS, names=_WITHOUT_HEADER)
     frame = table.frame
     if USER in frame and frame[USER].nunique() > 1:
         raise RecsysError(
@@ -106,7 +128,7 @@ def read_file(file: File) -> tuple[Table, Layout]:
             "or train on the file as a dataset with `recsys data add`."
         )
     if not {TITLE, OTHER_TITLE, IMDB, TMDB, MOVIE, LINK} & set(frame):
-        raise _no_column(table, "says which film a row is about", "Title, imdbId or movieId")
+        raise _no_column(table, "says which film a row is about")
     return table, _layout(table)
 
 
@@ -120,25 +142,28 @@ def _layout(table: Table) -> Layout:
                 f"{table.name} lists films that you have yet to see. Import ratings.csv or the whole zip."
             )
         part = "diary" if WATCHED in table.frame else "ratings" if rating_header else "watched"
-        return Layout(f"Letterboxd {part}", 10 if rating_header == "rating10" else 5)
+        return Layout(f"Letterboxd {part}", _STATED_TOPS.get(rating_header, 5))
     # The score in a downloaded list of recommendations is not a rating.
     if not rating_header or (rating_header == "score" and {"rank", "movieid"} <= header):
-        raise _no_column(table, "holds your ratings", "Rating or Stars")
+        raise _no_column(table, "holds your ratings")
     if "const" in header:
         return Layout("IMDb", 10, unrated_is_seen=False)
+    if {"tmdbid", "type", "name", "yourrating"} <= header:
+        return Layout("TMDB", 10, unrated_is_seen=False)
     if {"movieid", "averagerating"} <= header:
         return Layout("movielens.org", 5)
     if {OPINION, "movieid"} <= header:
         return Layout("recsys profile", 5)
-    return Layout("plain sheet", 10 if rating_header == "rating10" else None)
+    return Layout("plain sheet", _STATED_TOPS.get(rating_header))
 
 
-def _no_column(table: Table, job: str, usual_names: str) -> RecsysError:
+def _no_column(table: Table, job: str) -> RecsysError:
     if not table.shape.has_header:
         return RecsysError(f"{table.name} has no header. Add a first line such as Title,Year,Stars.")
     return table.error(
         table.shape.skip,
-        f"no column {job}. The columns are: {', '.join(table.shape.header)[:300]}. Call one {usual_names}.",
+        f"no column {job}. The columns are: {table.shape.listing}. Rename them: a sheet needs Title "
+        "(or imdbId or movieId) and Rating (or Stars), and may have Year and Date.",
     )
 
 

@@ -8,6 +8,8 @@ import pandas as pd
 
 from features.columns import IMDB, MOVIE, TITLE, TMDB, YEAR
 from recsys.datasets import ids
+from recsys.datasets.dates import check_not_future
+from recsys.datasets.scales import Scale, check_zeros, infer_scale
 from recsys.datasets.tables.reader import Table
 from recsys.personal.entries import (
     FEWEST_STARS,
@@ -19,18 +21,15 @@ from recsys.personal.entries import (
     SEEN,
     Entry,
 )
-from recsys.personal.export_files import DATE, KIND, LINK, OTHER_TITLE, OWN_RATING, WATCHED
+from recsys.personal.export_files import DATE, KIND, LINK, OTHER_TITLE, OWN_RATING, RELEASED, WATCHED
 from recsys.personal.matching import Film
 from recsys.personal.titles import LONGEST_TITLE, split_year
 
-SCALES = (MOST_STARS, 10.0, 100.0)
-# On a larger scale at least this share of the ratings are above the smaller one's top. Fewer are slips.
-SHARE_ABOVE = 0.25
 FIRST_YEAR, LAST_YEAR = 1870, 2200
 
 # IMDb writes a title's type in the account's language: tvSeries, Serie TV, Fernsehepisode, Jeu vidéo.
 _NOT_A_FILM = re.compile(
-    r"s[eé]ri|[eé]pis[oó]d|folge|podcast|game|videospiel|jeu|juego|gioco|jogo|सीरीज|एपिसोड|^(tv|(tv.?)?show)$",
+    r"s[eé]ri|[eé]pis[oó]d|folge|podcast|game|videospiel|jeu|juego|gioco|jogo|सीरीज|एपिसोड|^(tv|(tv.?)?(show|season))$",
     re.IGNORECASE,
 )
 _SERIES_IN_TITLE = re.compile(r"\((tv )?(mini.?)?(series|show)\b|\bseason \d+\)?$", re.IGNORECASE)
@@ -39,6 +38,7 @@ _OUT_OF = r"\s*(?:/|out of)\s*([0-9]+)$"
 # The apostrophe with which our own CSV files keep spreadsheets from taking a cell for a formula.
 _FORMULA_GUARD = r"^'([=+@-])"
 _CONTROL_CHARACTERS = r"[\x00-\x1f\x7f-\x9f]+"
+_GIVE_SCALE = 'give the top of your scale (--scale, or "Its ratings are out of" in the app)'
 _NOTHING = ("-", "–", "—", "?")
 
 
@@ -86,6 +86,8 @@ def _films(table: Table) -> list[Film]:
     for title, other, year, imdb, tmdb, movie, kind in zip(*(c.tolist() for c in columns), strict=True):
         year = split_year(title)[1] if math.isnan(year) else int(year)
         is_series = bool(_NOT_A_FILM.search(kind) or _SERIES_IN_TITLE.search(title))
+        # TMDB numbers series apart from films, so a series' id there is also some film's.
+        tmdb = "" if is_series else tmdb
         films.append(Film(title, "" if other == title else other, year, imdb, tmdb, movie, is_series))
     return films
 
@@ -102,7 +104,8 @@ def _years(table: Table) -> pd.Series:
     if (wrong := (years < FIRST_YEAR) | (years > LAST_YEAR)).any():
         line = wrong.idxmax()
         raise table.error(line, f"{years[line]:g} is not a film's year. Write all four digits, or none.")
-    return years
+    released = _text(table, RELEASED).str.extract(r"\b((?:18|19|20)[0-9]{2})\b")[0]
+    return years if YEAR in table.frame else released.astype(float)
 
 
 def _times(table: Table) -> pd.Series:
@@ -111,6 +114,7 @@ def _times(table: Table) -> pd.Series:
     for column in (WATCHED, DATE):
         if column in table.frame and times.isna().any():
             times = times.fillna(table.convert(column, "time"))
+    check_not_future(table, times)
     return times
 
 
@@ -125,16 +129,19 @@ def _stars(table: Table, scale: float | None, notices: list[str]) -> pd.Series:
     tops = tops.mask(cells.map(drawn) != cells, MOST_STARS)
     values = _numbers(table, OWN_RATING, cells.map(drawn))
 
-    tops = tops.fillna(scale or _infer_scale(table, values[tops.isna()].dropna(), notices))
-    if (outside := (values < 0) | (values > tops)).any():
-        line = outside.idxmax()
-        raise table.error(line, f"the rating {values[line]:g} is not within 0 to {tops[line]:g}. Correct it.")
+    bare = values[tops.isna()].dropna()
+    usual = Scale(scale) if scale else _sheet_scale(table, bare, notices)
+    stars = values.copy()
+    for top, ratings in values.groupby(tops.fillna(usual.top)):
+        Scale(top).check(table, ratings)
+        stars[ratings.index] = Scale(top).stars(ratings)
+    check_zeros(table, bare, usual, if_unrated="empty those cells")
     if zeros := int((values == 0).sum()):
         notices.append(
             f"{table.name}: {zeros:,} rating(s) of 0 were taken as the lowest, {FEWEST_STARS:g} stars. "
             "Leave the cell empty for a film that you saw but did not rate."
         )
-    return (values * MOST_STARS / tops).clip(lower=FEWEST_STARS)
+    return stars.clip(lower=FEWEST_STARS)
 
 
 def _half(found: re.Match[str]) -> str:
@@ -146,23 +153,21 @@ def _count_stars(cell: str) -> str:
     return str(len(found[1]) + len(found[2]) / 2) if cell and found else cell
 
 
-def _infer_scale(table: Table, values: pd.Series, notices: list[str]) -> float:
-    """The smallest usual scale that holds the ratings. One slip must not halve all the other stars."""
-    scale = SCALES[0]
-    for larger in SCALES[1:]:
-        above = values > scale
-        if not above.any():
-            break
-        if above.mean() < SHARE_ABOVE:
-            line = above.idxmax()
-            raise table.error(
-                line,
-                f"the rating {values[line]:g} is above {scale:g}, unlike most others. "
-                "Correct it, or give the top of your scale.",
-            )
-        scale = larger
-    if scale != MOST_STARS:
+def _sheet_scale(table: Table, ratings: pd.Series, notices: list[str]) -> Scale:
+    """The scale that a sheet's ratings show. Unlike a dataset, it may list nothing but dislikes."""
+    given = set(ratings)
+    if given == {0, 1}:
+        raise table.error(
+            ratings.index[0],
+            "every rating is 0 or 1, which may be dislike and like, or the lowest stars. "
+            f"To say which, {_GIVE_SCALE}: 1 or 5.",
+        )
+    if given <= {0, FEWEST_STARS, 1}:
+        return Scale(MOST_STARS)
+    scale = infer_scale(table, ratings, otherwise=_GIVE_SCALE)
+    if scale.top != MOST_STARS:
         notices.append(
-            f"{table.name}: the ratings go up to {values.max():g}, so they were taken as out of {scale:g}."
+            f"{table.name}: the ratings go up to {ratings.max():g}, "
+            f"so they were taken as out of {scale.top:g}."
         )
     return scale

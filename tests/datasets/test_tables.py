@@ -110,9 +110,9 @@ def test_a_missing_file_is_not_found(tmp_path):
         read_table(Path(tmp_path))
 
 
-def test_short_rows_are_padded_on_request():
-    frame = read_table(upload("id,title,stars\n1,a\n2,b,3\n"), COLUMNS, pad=True).frame
-    np.testing.assert_array_equal(frame["stars"], [np.nan, 3])
+def test_a_file_with_none_of_the_optional_columns_has_rows_but_no_cells():
+    frame = read_table(upload("a,b\n1,2\n3,4\n"), [Column("c", required=False)]).frame
+    assert (frame.index.tolist(), list(frame)) == ([2, 3], [])
 
 
 def test_names_are_used_only_when_there_is_no_header():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,9 @@ from features.columns import GENRE_SEPARATOR, GENRES, IMDB, MOVIE, TAG, TITLE, T
 from recsys.datasets import ids
 from recsys.datasets.movies.ratings import MOVIE_SYNONYMS, USER_SYNONYMS
 from recsys.datasets.sources import File
+from recsys.datasets.tables.headers import header_key
 from recsys.datasets.tables.reader import Column, Table, read_table
+from recsys.errors import RecsysError
 
 GENRES_100K = (
     *("unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary"),
@@ -26,22 +29,25 @@ _MOVIE = Column(MOVIE, (*MOVIE_SYNONYMS[:5], "id", *MOVIE_SYNONYMS[5:]))
 _LINKS = (Column(IMDB, ("imdb", "tconst"), required=False), Column(TMDB, ("tmdb",), required=False))
 _MOVIES = (
     _MOVIE,
-    Column(TITLE, ("movie title", "name", "movie name", "film title", "item name", "movie", "film")),
+    Column(TITLE, ("movie title", "movie name", "film title", "item name", "name", "movie", "film")),
     Column(GENRES, ("genre", "categories", "category"), required=False),
     Column(YEAR, ("release year", "release date", "released"), required=False),
     *_LINKS,
 )
 _TAGS = (Column(USER, USER_SYNONYMS, "id"), Column(MOVIE, MOVIE_SYNONYMS, "id"), Column(TAG, ("tags",)))
+_TMDB_FIELDS = frozenset({"voteaverage", "votecount", "originallanguage", "posterpath"})
+# In a list as Python or JSON writes it: ['Drama', 'War'], or TMDB's [{'id': 18, 'name': 'Drama'}].
+_LISTED_GENRE = re.compile(r"""(?:[\[,]|["']name["']:)\s*(["'])((?:(?!\1).)*)\1(?!\s*:)""")
 _TITLE_YEAR = r"\(([0-9]{4})(?:[-–][0-9]{0,4} ?)?\)\)?$"
 
 
-def read_movies(file: File, genre_file: File | None, notices: list[str]) -> pd.DataFrame:
+def read_movies(file: File, genre_file: File | None, notices: list[str]) -> Table:
     """The file's movies as text: movieId and whichever of FIELDS it has. `genre_file` is 100K's u.genre."""
     if file.name.lower().endswith(".item"):
         table = _read_100k(file, genre_file)
     else:
         table = read_table(file, _MOVIES, names=(MOVIE, TITLE, GENRES))
-    return _one_row_each(table, notices)
+    return replace(table, frame=_one_row_each(table, notices))
 
 
 def read_links(file: File, notices: list[str]) -> pd.DataFrame:
@@ -53,6 +59,41 @@ def read_links(file: File, notices: list[str]) -> pd.DataFrame:
             line = wrong.idxmax()
             raise table.error(line, f"{cells[line][:60]!r} is not an id for {name}. Correct or clear it.")
     return _one_row_each(table, notices)
+
+
+def check_same_ids(movies: Table, links: pd.DataFrame | None, rated: pd.Index, notices: list[str]) -> None:
+    """Fail if the movies file numbers its movies in another way than the links or the ratings do.
+
+    Joined on such ids, ratings would get the titles and genres of other films.
+    """
+    listed, key = pd.Index(movies.frame[MOVIE]), movies.headers[MOVIE]
+    remedy = "Add a column movieId with the ids that the ratings use, or leave the file out."
+    if links is not None:
+        linked = links.set_axis(ids.spelled_like(pd.Index(links[MOVIE]), listed)).reindex(listed)
+        for name in (name for name in (IMDB, TMDB) if name in movies.frame and name in links):
+            ours = _digits(movies.frame[name])
+            theirs = _digits(linked[name].fillna("")).set_axis(ours.index)
+            both = (ours != "") & (theirs != "")
+            if not (differing := both & (ours != theirs)).any():
+                continue
+            line, column = differing.idxmax(), movies.headers[name]
+            if differing.sum() > both.sum() / 2:
+                raise movies.error(
+                    line,
+                    f"{column} contradicts the links file for {key} {movies.frame[MOVIE][line]}, as for most "
+                    f"movies in both, so {key} is not the ratings' movie id. {remedy}",
+                )
+            notices.append(
+                f"{movies.name}: {column} differs from the links file, which stands, for "
+                f"{differing.sum():,} movie(s) (the first on line {line})."
+            )
+    if header_key(key) == "id" and not _TMDB_FIELDS.isdisjoint(map(header_key, movies.shape.header)):
+        found = ids.spelled_like(ids.without_point(rated), listed).isin(listed)
+        if found.mean() < 0.5:
+            raise RecsysError(
+                f"{movies.name} has TMDB's columns and lacks most of the rated movies, so its {key} is "
+                f"TMDB's and not the ratings' movie id. {remedy}"
+            )
 
 
 def read_tags(file: File | None, users: pd.Index, movies: pd.Index, notices: list[str]) -> pd.DataFrame:
@@ -163,7 +204,9 @@ def _tidy_genres(cells: pd.Series) -> pd.Series:
     spellings = dict(GENRE_SPELLINGS)
     tidy = {}
     for cell in counts.index.tolist():
-        words = (word.strip() for word in re.split(separator, cell))
+        is_list = cell.startswith(("['", '["', "[{", "[]"))
+        parts = [name for _, name in _LISTED_GENRE.findall(cell)] if is_list else re.split(separator, cell)
+        words = (word.strip() for word in parts)
         genres = {spellings.setdefault(word.lower(), word) for word in words if word.lower() not in NO_GENRE}
         tidy[cell] = GENRE_SEPARATOR.join(sorted(genres))
     return cells.map(tidy).astype("str")

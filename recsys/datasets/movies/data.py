@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from features.columns import MOVIE, RATING, TIME, USER
+from recsys.datasets.scales import STARS
 
-STARS = 5.0
 GENERATED_MARKER = "generated.txt"  # a folder that holds this file is labelled as generated
 GENERATED_NOTICE = "This data is generated: its people, movies and ratings are made up."
 

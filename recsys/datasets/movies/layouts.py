@@ -79,11 +79,13 @@ def read_dataset(name: str, files: dict[str, File]) -> MovieData:
     notices = [GENERATED_NOTICE] if "generated" in files else []
     table = read_ratings(files["ratings"], notices)
     scale = find_scale(table, notices)
+    links = catalogue.read_links(files["links"], notices) if "links" in files else None
     if "movies" in files:
-        listed = catalogue.read_movies(files["movies"], files.get("genres"), notices)
+        movie_table = catalogue.read_movies(files["movies"], files.get("genres"), notices)
+        catalogue.check_same_ids(movie_table, links, table.frame[MOVIE].cat.categories, notices)
+        listed = movie_table.frame
     else:
         listed = _movies_within(table.frame)
-    links = catalogue.read_links(files["links"], notices) if "links" in files else None
 
     written = ids.without_point(table.frame[MOVIE].cat.categories)
     rated = ids.spelled_like(written, pd.Index(listed[MOVIE]))
@@ -105,7 +107,7 @@ def read_dataset(name: str, files: dict[str, File]) -> MovieData:
         ratings,
         movies,
         tags,
-        scale,
+        scale.top,
         tuple(notices),
         generated="generated" in files,
     )

@@ -5,31 +5,29 @@ import pandas as pd
 
 from features.columns import GENRES, MOVIE, RATING, TIME, TITLE, USER, YEAR
 from features.log import LIKED
-from recsys.datasets import ids
-from recsys.datasets.movies.data import STARS
+from recsys.datasets import dates, ids
+from recsys.datasets.scales import STARS, Scale, check_zeros, infer_scale
 from recsys.datasets.sources import File
 from recsys.datasets.tables.reader import Column, Table, read_table
 from recsys.errors import RecsysError
 
 USER_SYNONYMS = ("user", "uid", "username", "customer id", "customer", "member id", "reviewer id")
 MOVIE_SYNONYMS = ("item id", "film id", "mid", "iid", "product id", "movie", "item", "film")
-TIME_SYNONYMS = (
-    *("time", "ts", "unix timestamp", "unix time", "epoch", "timestamp ms", "datetime", "rated at"),
-    *("rating timestamp", "rating date", "date rated", "date", "created at", "tstamp"),
-)
+RATING_NAMES = (RATING, "ratings", "stars", "star", "score", "rate")
 COLUMNS = (
-    Column(USER, USER_SYNONYMS, "id"),
-    Column(MOVIE, MOVIE_SYNONYMS, "id"),
-    Column(RATING, ("ratings", "stars", "score", "user rating", "rate", "value"), "number"),
-    Column(TIME, TIME_SYNONYMS, "time", required=False),
+    Column(USER, USER_SYNONYMS, "id", rivals=[("customer id", "member id", "reviewer id")]),
+    Column(MOVIE, MOVIE_SYNONYMS, "id", rivals=[("item id", "film id", "product id")]),
+    # Beside a second such column, `rating` is often the film's average.
+    Column(
+        RATING, (*RATING_NAMES[1:], "user rating", "value"), "number", rivals=[(*RATING_NAMES, "user rating")]
+    ),
+    *dates.COLUMNS,
     # A lone file is often the ratings joined with their movies.
     Column(TITLE, ("movie title",), "id", required=False),
     Column(GENRES, ("genre",), "id", required=False),
     Column(YEAR, ("release year",), "id", required=False),
 )
 ROUNDED_ID = r"[1-9]([.,][0-9]+)?E\+[0-9]{2}"  # different long ids become one
-SCALES = (1.0, STARS, 10.0, 20.0, 100.0)
-STRAY_SHARE = 0.05  # fewer ratings than this above a scale's top are slips, not a larger scale
 
 
 def read_ratings(file: File, notices: list[str]) -> Table:
@@ -55,40 +53,28 @@ def read_ratings(file: File, notices: list[str]) -> Table:
     return table
 
 
-def find_scale(table: Table, notices: list[str]) -> float:
-    """The top of the smallest usual scale that holds every rating."""
+def find_scale(table: Table, notices: list[str]) -> Scale:
+    """The scale that the ratings show."""
     values = table.frame[RATING]
-    if (outside := (values < 0) | (values > SCALES[-1])).any():
-        line = outside.idxmax()
-        raise table.error(line, f"the rating {values[line]:g} is not within 0 to 100. Correct or remove it.")
-    scale = next(top for top in SCALES if values.max() <= top)
-    if values.max() < LIKED * scale / STARS:
+    scale = infer_scale(table, values, otherwise="convert all the ratings to five stars")
+    check_zeros(table, values, scale, if_unrated="remove those rows")
+    liked = LIKED * scale.top / STARS
+    if values.max() < liked:
+        notices.append(f"No rating reaches {liked:g} out of {scale.top:g}, so none counts as liked.")
+    if scale.top != STARS:
         notices.append(
-            f"No rating reaches {LIKED * scale / STARS:g} out of {scale:g}, so none counts as liked."
+            f"Ratings run from {values.min():g} to {values.max():g}, so they were taken as out of "
+            f"{scale.top:g}: {liked:g} or more counts as liked, and they are shown out of five stars."
         )
-    if scale == STARS:
-        return scale
-    for top in SCALES[1 : SCALES.index(scale)]:
-        above = values > top
-        # One slip must not halve everyone's stars. A real larger scale has many ratings up there.
-        if above.mean() <= STRAY_SHARE:
-            line = above.idxmax()
-            raise table.error(
-                line, f"the rating {values[line]:g} is above {top:g}, unlike nearly all others. Correct it."
-            )
-    notices.append(
-        f"Ratings run from {values.min():g} to {values.max():g}, so they were taken as out of {scale:g}: "
-        f"{LIKED * scale / STARS:g} or more counts as liked, and they are shown out of five stars."
-    )
     return scale
 
 
-def tidy_ratings(table: Table, movies: pd.Categorical, scale: float, notices: list[str]) -> pd.DataFrame:
+def tidy_ratings(table: Table, movies: pd.Categorical, scale: Scale, notices: list[str]) -> pd.DataFrame:
     """The ratings in MovieData's form. `movies` is the table's movie column, coded by the catalogue."""
     frame = table.frame
     spellings = ids.without_point(frame[USER].cat.categories)
     users = ids.recode(frame[USER], spellings, ids.natural_sorted(spellings))
-    columns = {USER: users, MOVIE: movies, RATING: (frame[RATING].to_numpy() * STARS / scale).astype("f4")}
+    columns = {USER: users, MOVIE: movies, RATING: scale.stars(frame[RATING]).to_numpy("f4")}
     if (times := _times(table, users.codes, notices)) is not None:
         columns[TIME] = times
 
@@ -115,10 +101,10 @@ def tidy_ratings(table: Table, movies: pd.Categorical, scale: float, notices: li
 def _times(table: Table, users: np.ndarray, notices: list[str]) -> np.ndarray | None:
     """Whole seconds, or None if the times cannot order the ratings. Zero or less means no time."""
     switched_off = "so histories have no order, and the features that need time are off."
-    if TIME not in table.frame:
+    if (written := dates.rating_times(table, notices)) is None:
         notices.append(f"{table.name} has no timestamps, {switched_off}")
         return None
-    times = table.frame[TIME].to_numpy()
+    times = written.to_numpy()
     absent = ~(times > 0)
     if absent.mean() > 0.5:
         notices.append(f"{table.name} has no timestamps on {absent.mean():.0%} of its rows, {switched_off}")
@@ -126,6 +112,7 @@ def _times(table: Table, users: np.ndarray, notices: list[str]) -> np.ndarray | 
     if len(times) > 1 and times.min() == times.max():
         notices.append(f"{table.name} has the same timestamp on every row, {switched_off}")
         return None
+    dates.check_dataset_dates(table, written, notices)
     if absent.any():
         known = pd.Series(times).mask(absent)
         times = known.fillna(known.groupby(users).transform("min")).fillna(known.min()).to_numpy()

@@ -23,13 +23,15 @@ Rows = list[list[str]]
 class Column:
     """A column to read. Case, spaces and punctuation in headers are ignored; earlier synonyms win.
 
-    An "id" is text that repeats a lot, and comes back as a Categorical.
+    An "id" is text that repeats a lot, and comes back as a Categorical. `rivals` are groups of its names
+    within which none wins: a file whose best name is one of two from a group is refused as ambiguous.
     """
 
     name: str
     synonyms: Sequence[str] = ()
     kind: Kind = "text"
     required: bool = True
+    rivals: Sequence[Sequence[str]] = ()
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,12 @@ class Shape:
     def quoted(self) -> bool:
         """GroupLens's own `::` and `|` files have no quoting, and titles there may start with a quote."""
         return self.separator != DOUBLE_COLON and (self.has_header or self.separator != "|")
+
+    @property
+    def listing(self) -> str:
+        """The columns' names, for a message."""
+        more = ", ..." if len(self.header) > SHOWN_COLUMNS else ""
+        return ", ".join(cell[:30] for cell in self.header[:SHOWN_COLUMNS]) + more
 
 
 def header_key(name: str) -> str:
@@ -96,21 +104,36 @@ def find_shape(name: str, lines: list[str], columns: Sequence[Column], names: Se
 
 
 def choose_columns(name: str, shape: Shape, columns: Sequence[Column]) -> dict[str, int]:
-    """Like `locate`, but a required column that is absent, or a wanted one that is there twice, fails."""
+    """Like `locate`, but a required column that is absent, or one that two headers could be, fails."""
     found = locate(shape.header, columns)
     for column in columns:
         if column.name not in found and column.required:
             also = f" (or {', '.join(column.synonyms[:4])})" if column.synonyms else ""
-            shown = ", ".join(cell[:30] for cell in shape.header[:SHOWN_COLUMNS])
-            more = ", ..." if len(shape.header) > SHOWN_COLUMNS else ""
             raise RecsysError(
                 f"{name}, line {max(shape.skip, 1)}: there is no column {column.name}{also}. "
-                f"The columns are: {shown}{more}. Add or rename that column."
+                f"The columns are: {shape.listing}. Add or rename that column."
             )
     for position in found.values():
         if shape.header.count(cell := shape.header[position]) > 1:
             raise RecsysError(f"{name}, line {shape.skip}: two columns are called {cell}. Rename one.")
+    for column in columns:
+        if column.name in found and (rival := _rival(shape.header, column, found)):
+            raise RecsysError(
+                f"{name}, line {shape.skip}: the columns {shape.header[found[column.name]]} and {rival} "
+                f"could both be {column.name}. Rename or remove the one that is not."
+            )
     return found
+
+
+def _rival(header: Sequence[str], column: Column, found: dict[str, int]) -> str | None:
+    """A header that is not in use, and has as good a claim to be `column` as the one that was found."""
+    if not column.synonyms:
+        return None
+    key = header_key(header[found[column.name]])
+    groups = [set(map(header_key, group)) for group in column.rivals]
+    equals = next((group for group in groups if key in group), {key})
+    unused = (cell for position, cell in enumerate(header) if position not in found.values())
+    return next((cell for cell in unused if header_key(cell) in equals), None)
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -68,17 +68,16 @@ def read_table(
     *,
     names: Sequence[str] = (),
     others: bool = False,
-    pad: bool = False,
 ) -> Table:
     """Read a whole table, which may be gzipped.
 
     `names` are the columns, in order, if the file turns out to have no header. `others` also keeps every
     column that `columns` does not name, as text under its own header; with no `columns` that is all of
-    them. `pad` accepts rows that stop early, as in a list typed by hand.
+    them.
     """
     file = as_file(source)
     limits.check_size(file.name, file.size, limits.MAX_TABLE_BYTES, "a table")
-    with _scan(file, columns, names, others, pad, limits.MAX_TABLE_BYTES) as (shape, kept, blocks):
+    with _scan(file, columns, names, others, limits.MAX_TABLE_BYTES) as (shape, kept, blocks):
         chunks: list[list[pa.Array]] = [[] for _ in kept]
         lines = []
         for cells, index in blocks:
@@ -95,11 +94,10 @@ def iter_table(
     *,
     names: Sequence[str] = (),
     others: bool = False,
-    pad: bool = False,
 ) -> Iterator[Table]:
     """Like `read_table`, in pieces of a few megabytes and flat memory. No piece is empty."""
     file = as_file(source)
-    with _scan(file, columns, names, others, pad, limits.MAX_UNPACKED_BYTES) as (shape, kept, blocks):
+    with _scan(file, columns, names, others, limits.MAX_UNPACKED_BYTES) as (shape, kept, blocks):
         for block in blocks:
             if len(block[1]):
                 yield _table(file.name, shape, kept, block)
@@ -118,7 +116,7 @@ def _head(text: IO[str], name: str) -> list[str]:
 
 @contextmanager
 def _scan(
-    file: File, columns: Sequence[Column], names: Sequence[str], others: bool, pad: bool, limit: int
+    file: File, columns: Sequence[Column], names: Sequence[str], others: bool, limit: int
 ) -> Iterator[tuple[Shape, dict[int, Column], Iterator[Block]]]:
     """The file's shape, the columns to keep by their position, and its blocks."""
     with open_text(file) as text:
@@ -134,7 +132,7 @@ def _scan(
             }
             choose_columns(file.name, shape, list(rest.values()))
             kept = dict(sorted((kept | rest).items()))
-        reader = RowReader(file, text, shape, list(kept), pad, limit)
+        reader = RowReader(file, text, shape, list(kept), limit)
         yield shape, kept, reader.blocks("".join(head[shape.skip :]))
 
 

@@ -42,13 +42,12 @@ def read_line(text: IO[str], name: str) -> str:
 
 @dataclass
 class RowReader:
-    """Reads the cells at `positions`, trimmed. With `pad`, a short row ends in empty cells."""
+    """Reads the cells at `positions`, trimmed."""
 
     file: File
     text: IO[str]
     shape: Shape
     positions: Sequence[int]
-    pad: bool
     limit: int  # on the size of the text
 
     def blocks(self, start: str) -> Iterator[Block]:
@@ -84,7 +83,8 @@ class RowReader:
 
     def _cut_regular(self, block: str, count: int) -> list[pa.ChunkedArray] | None:
         shape = self.shape
-        if shape.width < 2 or shape.width > len(shape.header) or "\0" in block:
+        # Arrow takes an empty list of columns to mean all of them.
+        if not self.positions or shape.width < 2 or shape.width > len(shape.header) or "\0" in block:
             return None
         if shape.quoted and '"' in block and (block.count('"') % 2 or self._separator + ' "' in block):
             return None
@@ -134,28 +134,26 @@ class RowReader:
                 cause = "a quote opens and is not closed, or a cell is too long. Repair the quotes"
                 raise RecsysError(f"{self.name}, line {line}: {cause}.") from None
             if not is_filler(row):
-                row = self._fit(row, line)
+                self._check(row, line)
                 lines.append(line)
                 for column, position in zip(cells, self.positions, strict=True):
                     column.append(row[position].strip())
         return [pa.chunked_array([column], pa.string()) for column in cells], lines, reader.line_num
 
-    def _fit(self, row: list[str], line: int) -> list[str]:
+    def _check(self, row: list[str], line: int) -> None:
         named = len(self.shape.header)
         if any("\0" in cell for cell in row):
             raise RecsysError(f"{self.name}, line {line}: it holds a NUL byte, so it is damaged. Remove it.")
-        if len(row) < named and self.pad:
-            return row + [""] * (named - len(row))
         if len(row) < named:
             remedy = "Complete or remove the row; if it is the last, the file may be cut short"
         elif len(row) > self.shape.width or "".join(row[named:]).strip():
             remedy = f"Put quotes around any cell that holds {self.shape.separator!r}, or remove the row"
         else:
-            return row
+            return
         raise RecsysError(f"{self.name}, line {line}: expected {named} fields, found {len(row)}. {remedy}.")
 
 
 def _has_blank_row(columns: list[pa.ChunkedArray]) -> bool:
     if any(pc.min(pc.binary_length(column)).as_py() for column in columns):
         return False
-    return not columns or pc.any(reduce(pc.and_, (pc.equal(column, "") for column in columns))).as_py()
+    return pc.any(reduce(pc.and_, (pc.equal(column, "") for column in columns))).as_py()

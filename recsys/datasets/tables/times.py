@@ -23,6 +23,7 @@ COMPACT_DATES = (("%Y%m%d", 1900e4, 2200e4), ("%Y%m%d%H%M%S", 1900e10, 2200e10))
 WORDED_FORMS = ("%a %b %d %H:%M:%S %Y", "%d %b %Y", "%d %b %Y %H:%M:%S")  # common, so read in bulk
 
 _NUMERIC_DATE = r"^(\d{1,2})([./-])(\d{1,2})[./-](\d{4}|\d{2})(?!\d),?(.*)$"
+_TIME_OF_DAY = r"(?i)^([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?\s*(?:([ap])\.?m\.?|z|utc)?$"
 _UNREADABLE = "is not a date or a timestamp. Write it like 2024-01-31, or as seconds since 1970"
 
 
@@ -48,6 +49,19 @@ def parse_times(texts: pa.ChunkedArray) -> np.ndarray:
     if dated.any():
         seconds[dated] = _from_dates(cells[dated])
     return seconds[places]
+
+
+def times_of_day(cells: pd.Series) -> np.ndarray | None:
+    """Seconds since midnight, 0 where missing, if the cells are all like `20:15` or `8:15:30 PM`."""
+    if not cells.str.contains(":", regex=False).any():
+        return None
+    places, values = cells.factorize()
+    parts = pd.Series(values).str.extract(_TIME_OF_DAY)
+    if (parts[0].isna() & ~values.str.lower().isin(MISSING)).any():
+        return None
+    hours, minutes, seconds = (parts[part].astype(float).fillna(0) for part in range(3))
+    hours = hours.mask(parts[3].notna(), hours % 12 + 12 * parts[3].isin(["p", "P"]))
+    return (3600 * hours + 60 * minutes + seconds).to_numpy()[places]
 
 
 def _from_counts(counts: np.ndarray, texts: pa.ChunkedArray) -> np.ndarray:

@@ -6,6 +6,7 @@ import streamlit as st
 
 from features.columns import TITLE
 from recsys.datasets.limits import MB, check_size
+from recsys.datasets.scales import USUAL_TOPS
 from recsys.datasets.sources import Upload
 from recsys.personal.entries import STATUS
 from recsys.personal.importing import SKIPPED, Imported, import_ratings
@@ -18,7 +19,7 @@ from recsys.ui.taste import counted
 
 MAX_EXPORT_MB = 50
 GROUPS = {AMBIGUOUS: "Ambiguous", UNMATCHED: "Not in the catalogue", MATCHED: "Matched", SKIPPED: "Left out"}
-SCALES = {"Work it out": None, "5": 5, "10": 10, "100": 100}
+SCALES = {"Work it out": None} | {f"{top:g}": top for top in USUAL_TOPS}
 IMPORTED, SOURCE, ROUND = "imported", "imported-from", "import-round"
 HOW = """
 - **Letterboxd**: the export's zip, or its ratings, diary or watched file
