@@ -18,4 +18,6 @@ def read_only() -> bool:
     """
     if os.environ.get(READ_ONLY, "").strip():
         return switched_on(READ_ONLY)
-    return st.get_option("server.address") not in (None, *LOOPBACK)
+    # Without an address Streamlit listens everywhere, and without a list of hosts it accepts any.
+    names = [st.get_option("server.address"), *(st.get_option("server.allowedHosts") or ["*"])]
+    return not all(str(name).strip(" []").lower() in LOOPBACK for name in names)

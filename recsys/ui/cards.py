@@ -9,7 +9,7 @@ import streamlit as st
 
 from recsys.ui.card_data import Card
 from recsys.ui.display import action
-from recsys.ui.posters import ATTRIBUTION, Posters
+from recsys.ui.posters import ATTRIBUTION, LOGO, SITE, Posters
 
 POSTER_SECONDS = 0.7
 
@@ -24,7 +24,7 @@ def show_cards(
     listener: Listener | None = None,
 ) -> None:
     """Draw cards. With a `listener` each takes stars, "seen it" and "not for me"."""
-    posters = _posters()
+    posters = shared_posters()
     if posters:
         cards = [card | {"poster": posters.get(card["tmdb"])} for card in cards]
     heard = f"heard-{key}"
@@ -40,8 +40,9 @@ def show_cards(
     component = st.components.v2.component("movie_cards", js=_script(), isolate_styles=False)
     component(key=key, data=data, on_opinions_change=hear)
     if posters and cards:
-        st.caption(f"Posters from [TMDB](https://www.themoviedb.org). {ATTRIBUTION} {posters.problem}")
-        if missing := posters.waiting(card["tmdb"] for card in cards if not card["poster"]):
+        source = f"![TMDB]({logo})" if (logo := posters.logo()) else "TMDB"
+        st.caption(f"Posters from [{source}]({SITE}). {ATTRIBUTION} {posters.problem}")
+        if missing := posters.waiting([LOGO, *(card["tmdb"] for card in cards if not card["poster"])]):
             _await_posters(posters, missing)
 
 
@@ -52,7 +53,8 @@ def _await_posters(posters: Posters, missing: set[str]) -> None:
 
 
 @st.cache_resource(show_spinner=False)
-def _posters() -> Posters | None:
+def shared_posters() -> Posters | None:
+    """The one fetcher of this process, if there is a key."""
     return Posters.from_environment()
 
 

@@ -1,15 +1,18 @@
 """Starts the app from any folder, installed or not, with the same script and settings as a checkout."""
 
 import importlib.metadata
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from recsys.errors import RecsysError
+from recsys.ui.access import LOOPBACK
 from recsys.workspace import CHECKOUT
 
 DISTRIBUTION = "wide-deep-recsys"
 SCRIPT = "app.py"
 SETTINGS = Path(".streamlit", "config.toml")
+HOSTS_FLAG, HOSTS_VARIABLE = "--server.allowedHosts", "STREAMLIT_SERVER_ALLOWED_HOSTS"
 
 
 def entry_script() -> Path:
@@ -30,4 +33,14 @@ def launch(port: int | None = None, flags: Sequence[str] = ()) -> None:
     from streamlit.web import cli
 
     chosen = [] if port is None else [f"--server.port={port}"]
-    cli.main(["run", str(entry_script()), *chosen, *flags], prog_name="streamlit")
+    cli.main(["run", str(entry_script()), *chosen, *_own_hosts(flags), *flags], prog_name="streamlit")
+
+
+def _own_hosts(flags: Sequence[str]) -> list[str]:
+    """Flags that keep this machine's names allowed: Streamlit replaces its list with any hosts given."""
+    if any(flag.partition("=")[0] == HOSTS_FLAG for flag in flags):
+        hosts: Sequence[str] = LOOPBACK
+    else:
+        given = os.environ.get(HOSTS_VARIABLE, "").split()
+        hosts = (*LOOPBACK, *given) if given else ()
+    return [f"{HOSTS_FLAG}={host}" for host in hosts]

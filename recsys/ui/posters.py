@@ -13,12 +13,20 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urljoin
 
 from recsys.files import replacing
 from recsys.workspace import home, offline
 
 API = "https://api.themoviedb.org/3"
-ATTRIBUTION = "This product uses the TMDB API but is not endorsed or certified by TMDB."
+SITE = "https://www.themoviedb.org"
+LOGO_PATH = (
+    "/assets/2/v4/logos/v2/blue_short-8e7b30f73a4020692ccca9c88bafe5dcb6f8a62a4c6bc55cd9ba82bb2cd95f6c.svg"
+)
+LOGO = "logo.svg"
+ATTRIBUTION = (
+    "This product uses TMDB and the TMDB APIs but is not endorsed, certified, or otherwise approved by TMDB."
+)
 SIZE = "w185"
 THREADS = 4
 TIMEOUT_SECONDS = 5
@@ -26,6 +34,7 @@ PAUSE_SECONDS = 60  # after any failure, which is also how a 429 is honoured
 MAX_POSTERS = 2000
 MAX_POSTER_BYTES = 100_000  # five times the usual at this size
 MAX_AGE_SECONDS = 180 * 86400  # TMDB's terms allow six months
+SWEEP_SECONDS = 3600
 IMAGE_TYPES = {b"\xff\xd8\xff": "jpeg", b"\x89PNG": "png"}
 REFUSED = "TMDB refused the key in TMDB_API_KEY, so there are no new posters."
 UNREACHABLE = "TMDB did not answer, so some posters are missing for now."
@@ -38,6 +47,8 @@ class Posters:
         self.problem = ""
         self._key, self._folder, self._api = key, folder, api.rstrip("/")
         self._images = ""
+        self._logo_address = urljoin(SITE if self._api == API else self._api, LOGO_PATH)
+        self._logo_due = 0.0
         self._paused_until = 0.0
         self._lock = threading.Lock()
         self._waiting: set[str] = set()
@@ -50,23 +61,36 @@ class Posters:
 
     @classmethod
     def from_environment(cls) -> "Posters | None":
-        """None without TMDB_API_KEY."""
+        """None without TMDB_API_KEY. Posters that an earlier key fetched expire all the same."""
+        folder = home() / "posters"
+        threading.Thread(target=_sweep_forever, args=(folder,), daemon=True).start()
         key = os.environ.get("TMDB_API_KEY", "").strip()
-        return cls(key, home() / "posters", os.environ.get("RECSYS_TMDB_URL") or API) if key else None
+        return cls(key, folder, os.environ.get("RECSYS_TMDB_URL") or API) if key else None
 
     def get(self, tmdb_id: str) -> str | None:
         """A poster as a data address, at once. One that is not here yet is fetched for a later call."""
         if not (tmdb_id.isascii() and tmdb_id.isdecimal()):
             return None
+        return _data_address(self._kept(tmdb_id))
+
+    def logo(self) -> str | None:
+        """TMDB's logo as a data address, fetched and kept like a poster. Show it only as an image."""
+        image = self._kept(LOGO, self._logo_due)
+        return f"data:image/svg+xml;base64,{base64.b64encode(image).decode()}" if image else None
+
+    def _kept(self, name: str, due: float = 0.0) -> bytes:
         with suppress(OSError):
-            path = self._folder / tmdb_id
-            if time.time() - path.stat().st_mtime < MAX_AGE_SECONDS:
-                return _data_address(path.read_bytes())
+            if not _is_expired(path := self._folder / name):
+                return path.read_bytes()
         with self._lock:
-            if tmdb_id not in self._waiting and not offline() and time.monotonic() >= self._paused_until:
-                self._waiting.add(tmdb_id)
-                self._queue.put(tmdb_id)
-        return None
+            if (
+                name not in self._waiting
+                and not offline()
+                and time.monotonic() >= max(self._paused_until, due)
+            ):
+                self._waiting.add(name)
+                self._queue.put(name)
+        return b""
 
     def waiting(self, tmdb_ids: Iterable[str]) -> set[str]:
         """Those of the ids that are still being fetched."""
@@ -76,7 +100,9 @@ class Posters:
     def _work(self) -> None:
         while tmdb_id := self._queue.get():
             try:
-                if time.monotonic() >= self._paused_until:
+                if tmdb_id == LOGO:
+                    self._fetch_logo()
+                elif time.monotonic() >= self._paused_until:
                     self._keep(tmdb_id, self._fetch(tmdb_id))
                     self.problem = ""
             except Exception as error:  # Its text may hold the key, so it is never shown or logged.
@@ -89,17 +115,18 @@ class Posters:
 
     def _fetch(self, tmdb_id: str) -> bytes:
         """The image, or nothing for a movie that has none."""
-        import requests
-
         self._images = self._images or self._ask("configuration")["images"]["secure_base_url"]
         if not (poster := self._ask(f"movie/{tmdb_id}").get("poster_path")):
             return b""
-        with requests.get(f"{self._images}{SIZE}{poster}", timeout=TIMEOUT_SECONDS, stream=True) as response:
-            if response.status_code == 404:
-                return b""
-            response.raise_for_status()
-            image = response.raw.read(MAX_POSTER_BYTES + 1, decode_content=True)
-        return image if len(image) <= MAX_POSTER_BYTES and _data_address(image) else b""
+        image = _download(f"{self._images}{SIZE}{poster}")
+        return image if _data_address(image) else b""
+
+    def _fetch_logo(self) -> None:
+        """The logo is on another server than the posters, so its failure does not pause them."""
+        self._logo_due = time.monotonic() + PAUSE_SECONDS
+        with suppress(Exception):
+            if (image := _download(self._logo_address)).lstrip().startswith((b"<svg", b"<?xml")):
+                self._keep(LOGO, image)
 
     def _ask(self, path: str) -> dict[str, Any]:
         import requests
@@ -125,6 +152,32 @@ class Posters:
             with suppress(FileNotFoundError):  # Another thread is making room too.
                 for path in sorted(kept, key=lambda path: path.stat().st_mtime)[:-MAX_POSTERS]:
                     path.unlink()
+
+
+def _download(address: str) -> bytes:
+    """An image, or nothing if it is missing or too large."""
+    import requests
+
+    with requests.get(address, timeout=TIMEOUT_SECONDS, stream=True) as response:
+        if response.status_code == 404:
+            return b""
+        response.raise_for_status()
+        image = response.raw.read(MAX_POSTER_BYTES + 1, decode_content=True)
+    return image if len(image) <= MAX_POSTER_BYTES else b""
+
+
+def _is_expired(path: Path) -> bool:
+    return time.time() - path.stat().st_mtime >= MAX_AGE_SECONDS
+
+
+def _sweep_forever(folder: Path) -> None:
+    """Delete what has expired, whether or not anyone asks for it again."""
+    while True:
+        for path in folder.glob("*"):
+            with suppress(OSError):
+                if _is_expired(path):
+                    path.unlink()
+        time.sleep(SWEEP_SECONDS)
 
 
 def _data_address(image: bytes) -> str | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from recsys.ui.cards import shared_posters
 from recsys.ui.charts import COLOURS
 from recsys.ui.display import errors_shown, say, show_pending
 from recsys.ui.job_panel import watch_workspace
@@ -23,6 +24,7 @@ def main() -> None:
     with st.container(key="watcher"):
         watch_workspace()
     show_pending()
+    shared_posters()  # Expired ones are deleted whichever page is open.
     try:
         with errors_shown():
             current.run()

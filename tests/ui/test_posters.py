@@ -21,6 +21,7 @@ KEY, TOKEN = "0123456789abcdef0123456789abcdef", "header.claims.signature"
 NO_POSTER, UNKNOWN, NOT_AN_IMAGE = "900000001", "900000002", "900000003"
 Image.new("RGB", (185, 278), "teal").save(buffer := io.BytesIO(), "jpeg")
 JPEG = buffer.getvalue()
+SVG = b'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 80 10"><rect width="80" height="10"/></svg>'
 
 
 class Tmdb(BaseHTTPRequestHandler):
@@ -34,6 +35,8 @@ class Tmdb(BaseHTTPRequestHandler):
         self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
 
     def answer(self, path, query):
+        if path == module.LOGO_PATH:
+            return self.server.logo_status, SVG
         if path.startswith("/t/p/w185/"):
             return 200, b"<svg onload=alert(1)>" if NOT_AN_IMAGE in path else JPEG
         if query.get("api_key") != [KEY] and self.headers.get("Authorization") != f"Bearer {TOKEN}":
@@ -56,6 +59,7 @@ def tmdb(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Tmdb) as server:
         server.url, server.asked, server.status = f"http://127.0.0.1:{server.server_port}", [], 200
+        server.logo_status = 200
         server.answering = threading.Event()
         server.answering.set()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -114,6 +118,33 @@ def test_the_folder_keeps_only_the_newest_and_none_past_six_months(tmdb, tmp_pat
     assert tmdb.asked == []
 
 
+def test_expired_posters_are_deleted_even_without_a_key(home, monkeypatch):
+    monkeypatch.delenv("TMDB_API_KEY", raising=False)
+    (folder := home / "posters").mkdir()
+    for name, days in (("1", 179), ("2", 181)):
+        (folder / name).write_bytes(JPEG)
+        os.utime(folder / name, (time.time() - days * 86400,) * 2)
+    assert Posters.from_environment() is None
+    deadline = time.monotonic() + 30
+    while (folder / "2").exists() and time.monotonic() < deadline:
+        time.sleep(0.005)
+    assert [path.name for path in folder.iterdir()] == ["1"]
+
+
+@pytest.mark.parametrize(("offline", "status", "requests"), [("1", 200, 0), ("0", 200, 1), ("0", 403, 1)])
+def test_the_logo_is_asked_for_once_and_never_offline(tmdb, tmp_path, monkeypatch, offline, status, requests):
+    monkeypatch.setenv("RECSYS_OFFLINE", offline)
+    tmdb.logo_status = status
+    posters = Posters(KEY, tmp_path, f"{tmdb.url}/3")
+    for _ in range(2):
+        logo = posters.logo()
+        while posters.waiting([module.LOGO]):
+            time.sleep(0.005)
+    assert tmdb.asked == [module.LOGO_PATH] * requests
+    assert bool(logo) == (requests == 1 and status == 200)
+    assert bool(fetched(posters, "603")) == (offline == "0")
+
+
 def test_the_list_does_not_wait_for_posters_and_the_browser_never_sees_the_key(tabs, tmdb, serve, workspace):
     tmdb.answering.clear()
     app = serve(workspace, RECSYS_OFFLINE="0", TMDB_API_KEY=KEY, RECSYS_TMDB_URL=f"{tmdb.url}/3")
@@ -126,7 +157,11 @@ def test_the_list_does_not_wait_for_posters_and_the_browser_never_sees_the_key(t
     assert (
         page.locator("img.film-art").first.evaluate("art => art.decode().then(() => art.naturalWidth)") == 185
     )
-    expect(page.get_by_text("not endorsed or certified by TMDB")).to_be_visible()
+    notice = "uses TMDB and the TMDB APIs but is not endorsed, certified, or otherwise approved by TMDB."
+    expect(page.get_by_text(notice)).to_be_visible()
+    logo = page.get_by_role("img", name="TMDB")
+    expect(logo).to_have_attribute("src", f"data:image/svg+xml;base64,{base64.b64encode(SVG).decode()}")
+    assert 5 < logo.bounding_box()["height"] < 20
     page.close()
     assert any(b"data:image/jpeg" in frame for frame in received)
     files = [path.read_bytes() for path in (app.log, *workspace.rglob("*")) if path.is_file()]

@@ -56,11 +56,33 @@ def test_it_will_not_start_without_its_settings(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("address", "variable", "expected"),
-    [("127.0.0.1", "", False), ("127.0.0.1", "1", True), ("0.0.0.0", "", True), ("0.0.0.0", "0", False)],
+    ("flags", "environment"),
+    [(["--server.allowedHosts=films.test"], {}), ([], {launch.HOSTS_VARIABLE: "films.test"})],
 )
-def test_an_app_that_others_can_reach_is_read_only_unless_told(monkeypatch, address, variable, expected):
-    monkeypatch.setattr(st, "get_option", {"server.address": address}.get)
+def test_allowing_a_host_does_not_lock_the_owner_out(serve, home, flags, environment):
+    app = serve(home, command=STARTS["recsys app"], flags=flags, **environment)
+    hosts = ("films.test", "localhost", "127.0.0.1", "[::1]", "other.test")
+    assert [handshake(app, host) for host in hosts] == [101, 101, 101, 101, 403]
+
+
+@pytest.mark.parametrize(
+    ("address", "hosts", "variable", "expected"),
+    [
+        ("127.0.0.1", ["localhost", "127.0.0.1", "[::1]"], "", False),
+        ("127.0.0.1", ["localhost"], "1", True),
+        ("0.0.0.0", ["localhost"], "", True),
+        ("0.0.0.0", ["*"], "0", False),
+        (None, ["localhost"], "", True),
+        ("", ["localhost"], "", True),
+        ("127.0.0.1", ["localhost", "films.test"], "", True),
+        ("127.0.0.1", ["*"], "", True),
+        ("127.0.0.1", [], "", True),
+    ],
+)
+def test_an_app_that_others_can_reach_is_read_only_unless_told(
+    monkeypatch, address, hosts, variable, expected
+):
+    monkeypatch.setattr(st, "get_option", {"server.address": address, "server.allowedHosts": hosts}.get)
     monkeypatch.setenv("RECSYS_READ_ONLY", variable)
     assert access.read_only() is expected
 
