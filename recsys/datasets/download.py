@@ -1,12 +1,14 @@
 """Downloading a file whole and verified, or not at all."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from filelock import FileLock
 
 from recsys.datasets import limits
+from recsys.datasets.keeping import write_receipt
 from recsys.errors import RecsysError
 from recsys.files import explained, replacing
 from recsys.progress import Progress, Reporter, silent
@@ -14,14 +16,24 @@ from recsys.workspace import offline
 
 TIMEOUT_SECONDS = (5, 30)  # to connect, and between two pieces
 PIECE_BYTES = 2**16
+ATTEMPTS = 3  # at one address, while the download is cut short
 MAX_DOWNLOAD_BYTES = 1 * limits.GB
 ALGORITHMS = {32: "md5", 64: "sha256"}  # by the digest's length; GroupLens publishes some as MD5 only
 
 
-def download(url: str, destination: Path, digest: str | None, report: Reporter = silent) -> Path:
-    """Fetch `url` unless `destination` is already there. `digest` is SHA-256 or MD5 in hex, if one is known.
+class _SourceError(Exception):
+    """One address did not give the file. Another may."""
 
-    The file takes its name only once it is complete and matches, so a failure leaves nothing behind.
+
+class _CutShortError(_SourceError):
+    """The connection broke part of the way through, which need not happen again."""
+
+
+def download(urls: Sequence[str], destination: Path, digest: str, report: Reporter = silent) -> Path:
+    """Fetch a file from the first of `urls` that gives it, unless `destination` is already there.
+
+    `digest` is SHA-256 or MD5 in hex, and holds for every address. The file takes its name only once it is
+    complete and matches, so a failure leaves nothing behind.
     """
     if destination.is_file():
         return destination
@@ -31,20 +43,37 @@ def download(url: str, destination: Path, digest: str | None, report: Reporter =
         destination.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(destination.with_name(f".{destination.name}.lock")):
             if not destination.is_file():  # another process may have fetched it while this one waited
-                _save(url, destination, digest, report)
+                _save_from_any(urls, destination, digest, report)
+                write_receipt(destination)
     return destination
 
 
-def _save(url: str, destination: Path, digest: str | None, report: Reporter) -> None:
-    hasher = hashlib.new(ALGORITHMS[len(digest)] if digest else "sha256", usedforsecurity=False)
+def _save_from_any(urls: Sequence[str], destination: Path, digest: str, report: Reporter) -> None:
+    causes = {}
+    for url in urls:
+        for _ in range(ATTEMPTS):
+            try:
+                return _save(url, destination, digest, report)
+            except _SourceError as error:
+                causes[url] = f"from {urlsplit(url).hostname}, {error}"
+                if not isinstance(error, _CutShortError):
+                    break
+    raise RecsysError(
+        f"Cannot download {destination.name}: {'; '.join(causes.values())}. "
+        "Check the connection and try again."
+    )
+
+
+def _save(url: str, destination: Path, digest: str, report: Reporter) -> None:
+    hasher = hashlib.new(ALGORITHMS[len(digest)], usedforsecurity=False)
     with replacing(destination) as file:
         for piece in _pieces(url, destination.name, report):
             hasher.update(piece)
             file.write(piece)
-        if digest and hasher.hexdigest() != digest:
-            raise RecsysError(
-                f"The download of {destination.name} has the wrong digest ({hasher.hexdigest()[:12]}..., "
-                f"not {digest[:12]}...), so it was damaged or has changed, and was discarded. Try again."
+        if hasher.hexdigest() != digest:
+            raise _SourceError(
+                f"the file has the wrong digest ({hasher.hexdigest()[:12]}..., not {digest[:12]}...), "
+                "so it was damaged or has changed"
             )
 
 
@@ -73,6 +102,7 @@ def _pieces(url: str, name: str, report: Reporter) -> Iterator[bytes]:
     except requests.HTTPError:
         cause = f"the server answered {response.status_code} {response.reason}"
     except requests.RequestException as error:
-        cut = received or isinstance(error, requests.exceptions.ChunkedEncodingError)
-        cause = "the download was cut short" if cut else "the server cannot be reached"
-    raise RecsysError(f"Cannot download {name}: {cause}. Check the connection and try again.")
+        if received or isinstance(error, requests.exceptions.ChunkedEncodingError):
+            raise _CutShortError("the download was cut short") from None
+        cause = "the server cannot be reached"
+    raise _SourceError(cause)

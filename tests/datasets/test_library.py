@@ -3,18 +3,21 @@ import hashlib
 import io
 import os
 import signal
+import ssl
 import subprocess
 import sys
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
+import trustme
 
 from recsys.datasets import download as downloading
 from recsys.datasets import limits
 from recsys.datasets.archives import members
-from recsys.datasets.download import download
+from recsys.datasets.clicks import library as clicks
 from recsys.datasets.movies import editions
 from recsys.datasets.movies.library import EDITIONS, add_dataset, fetch_edition, list_datasets, remove_dataset
 from recsys.datasets.movies.load import load_movielens
@@ -27,7 +30,8 @@ CHANGED = Upload("mine.csv", f"{RATINGS}2,1,5,30\n".encode())
 
 
 def stored(home):
-    return sorted(path.name for path in home.rglob("*") if path.is_file() and not path.name.endswith(".lock"))
+    files = (path for path in home.rglob("*") if path.is_file())
+    return sorted(path.name for path in files if not path.name.endswith((".lock", ".receipt")))
 
 
 def fill_disk(monkeypatch):
@@ -98,9 +102,86 @@ def test_a_failed_download_leaves_nothing_and_the_next_works(published, home, fa
     assert len(load_movielens("ml-100k").ratings) == 2
 
 
-def test_a_server_that_cannot_prove_who_it_is_is_refused(mirror, tmp_path):
-    with pytest.raises(RecsysError, match="certificate"):
-        download(mirror.url.replace("http:", "https:"), tmp_path / "file", None)
+@pytest.fixture
+def hosts(published, host, monkeypatch):
+    """Makes `published` the known mirror, and gives a way to start GroupLens's stand-in."""
+
+    def start(**options):
+        server = host(**options)
+        server.body = published.body
+        monkeypatch.delenv("RECSYS_MOVIELENS_URL")
+        monkeypatch.setattr(editions, "GROUPLENS", server.url)
+        monkeypatch.setattr(editions, "MIRROR", published.url)
+        return server
+
+    return start
+
+
+@pytest.mark.parametrize("fault", [{"status": 503}, {"body": b"another file"}, {"sent": 40}])
+def test_the_mirror_is_tried_when_grouplens_fails(hosts, published, fault):
+    vars(grouplens := hosts()).update(fault)
+    assert fetch_edition("ml-100k").read_bytes() == published.body
+    assert (len(grouplens.paths), published.paths) == (3 if "sent" in fault else 1, ["/ml-100k.zip"])
+
+
+def test_the_mirror_is_held_to_the_same_digest(hosts, published, home):
+    hosts().status, published.body = 503, b"another file"
+    with pytest.raises(RecsysError, match=r"answered 503.*wrong digest"):
+        fetch_edition("ml-100k")
+    assert stored(home) == []
+
+
+def test_a_download_that_is_cut_twice_is_completed(published):
+    published.cuts = 2
+    assert fetch_edition("ml-100k").read_bytes() == published.body
+    assert len(published.paths) == 3
+
+
+@pytest.mark.parametrize("days_left", [1, -1])
+def test_an_expired_certificate_is_refused(hosts, published, days_left, tmp_path, monkeypatch):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    expiry = datetime.now(UTC) + timedelta(days_left)
+    authority.issue_cert("127.0.0.1", not_after=expiry).configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "authority.pem"))
+    grouplens = hosts(tls=context)
+
+    assert fetch_edition("ml-100k").read_bytes() == published.body
+    assert (len(grouplens.paths), len(published.paths)) == ((1, 0) if days_left > 0 else (0, 1))
+    if days_left < 0:
+        with pytest.raises(RecsysError, match="certificate may have expired"):
+            fetch_edition("ml-latest-small")  # It has no mirror.
+
+
+def test_the_criteo_sample_is_downloaded_checked_and_kept(mirror, home, monkeypatch):
+    mirror.body = b"label,I1,C1\n1,3,a\n0,4,b\n"
+    monkeypatch.setattr(clicks, "SAMPLE_URL", f"{mirror.url}/sample.txt")
+    with pytest.raises(RecsysError, match=r"wrong digest.*--data synthetic"):
+        clicks.find_clicks()
+    assert stored(home) == []
+    monkeypatch.setattr(clicks, "SAMPLE_DIGEST", hashlib.sha256(mirror.body).hexdigest())
+    mirror.cuts = 1
+    assert clicks.find_clicks().path.read_bytes() == clicks.find_clicks().path.read_bytes() == mirror.body
+    assert len(mirror.paths) == 3
+
+
+@pytest.mark.parametrize("place", ["ml-100k.zip", "datasets/ml-100k.zip", "clicks/ml-100k.csv"])
+def test_a_file_put_in_the_workspace_by_hand_is_never_deleted(published, home, place):
+    fetch_edition("ml-100k")
+    remove_dataset("ml-100k")
+    assert stored(home) == []
+    (home / place).parent.mkdir(exist_ok=True)
+    (home / place).write_bytes(published.body)
+    with pytest.raises(RecsysError, match="only copy"):
+        (clicks.remove_click_table if place.startswith("clicks") else remove_dataset)("ml-100k")
+    assert (home / place).read_bytes() == published.body
+
+
+def test_a_file_saved_over_a_copy_is_never_deleted(home, zipped):
+    add_dataset(MINE)
+    (home / "datasets" / "mine.zip").write_bytes(zipped({"ratings.csv": CHANGED.data}))
+    with pytest.raises(RecsysError, match="only copy"):
+        remove_dataset("mine")
 
 
 def test_the_2016_edition_stands_in_until_a_download_works(published):

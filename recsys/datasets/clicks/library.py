@@ -15,7 +15,7 @@ from recsys.datasets.clicks.generated import SYNTHETIC, generate_clicks
 from recsys.datasets.clicks.schema import label_candidates
 from recsys.datasets.clicks.sources import LABEL, ClickSource, Piece, read_pieces
 from recsys.datasets.download import download
-from recsys.datasets.keeping import MAX_NAME_LENGTH, NAME, digest, name_from
+from recsys.datasets.keeping import MAX_NAME_LENGTH, NAME, digest, name_from, remove_copy, write_receipt
 from recsys.datasets.sources import File, Source, Upload, as_file
 from recsys.errors import NotFoundError, RecsysError
 from recsys.files import PARTIAL, explained, replacing
@@ -101,10 +101,8 @@ def add_click_table(source: Source, name: str | None = None, *, replace: bool = 
 def remove_click_table(name: str) -> None:
     """Delete the workspace's copy. Runs that were trained on it keep working."""
     path = _kept(name) or _unknown(name)
-    if path.parent != _folder() or path.is_dir():
-        raise RecsysError(f"{path} was put there by hand and may be the only copy. Delete it yourself.")
     with explained(f"remove the click table {name}"):
-        path.unlink(missing_ok=True)
+        remove_copy(path)
 
 
 def _store(file: File, path: Path, replace: bool) -> None:
@@ -121,6 +119,7 @@ def _store(file: File, path: Path, replace: bool) -> None:
         leftover.unlink()
     with replacing(path) as target, file.open() as stream:
         shutil.copyfileobj(stream, target)
+    write_receipt(path)
     if existing and existing.parent == path.parent and not existing.samefile(path):
         existing.unlink()
 
@@ -149,7 +148,7 @@ def _unknown(name: str) -> Path:
 
 def _sample(report: Reporter) -> Path:
     try:
-        return _kept(SAMPLE_NAME) or download(SAMPLE_URL, _folder() / SAMPLE, SAMPLE_DIGEST, report)
+        return _kept(SAMPLE_NAME) or download([SAMPLE_URL], _folder() / SAMPLE, SAMPLE_DIGEST, report)
     except RecsysError as error:
         raise RecsysError(
             f"{error} You can get {SAMPLE_URL} yourself and save it as {home() / SAMPLE}, "

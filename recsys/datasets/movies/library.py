@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from recsys.datasets.download import download
-from recsys.datasets.keeping import MAX_NAME_LENGTH, NAME, digest, name_from
+from recsys.datasets.keeping import MAX_NAME_LENGTH, NAME, digest, name_from, remove_copy, write_receipt
 from recsys.datasets.movies.editions import BUNDLED, EDITIONS
 from recsys.datasets.movies.layouts import Location, find_files, name_of, read_dataset, standard_name
 from recsys.datasets.sources import File
@@ -68,13 +68,11 @@ def add_dataset(source: Location, name: str | None = None, *, replace: bool = Fa
 
 
 def remove_dataset(name: str) -> None:
-    """Delete the workspace's copy. Runs that were trained on it keep working."""
+    """Delete a copy that was added or downloaded. Runs that were trained on it keep working."""
     if (path := find_dataset(name)) is None:
         raise unknown_dataset(name)
-    if path.is_dir():
-        raise RecsysError(f"{path} was put there by hand and may be the only copy. Delete it yourself.")
     with explained(f"remove the dataset {name}"):
-        path.unlink(missing_ok=True)
+        remove_copy(path)
 
 
 def fetch_edition(name: str, report: Reporter = silent) -> Path:
@@ -83,10 +81,10 @@ def fetch_edition(name: str, report: Reporter = silent) -> Path:
         raise NotFoundError(f"There is no MovieLens edition {name!r}. Choose from: {', '.join(EDITIONS)}.")
     edition = EDITIONS[name]
     try:
-        return find_dataset(name) or download(edition.url, folder() / f"{name}.zip", edition.digest, report)
+        return find_dataset(name) or download(edition.urls, folder() / f"{name}.zip", edition.digest, report)
     except RecsysError as error:
         raise RecsysError(
-            f"{error} You can also get {edition.url} and run: recsys data add {name}.zip"
+            f"{error} You can also get {edition.urls[0]} and run: recsys data add {name}.zip"
         ) from None
 
 
@@ -112,6 +110,7 @@ def _store(name: str, files: dict[str, File]) -> None:
                 archive.open(standard_name(role, file), "w", force_zip64=True) as member,
             ):
                 shutil.copyfileobj(stream, member)
+    write_receipt(folder() / f"{name}.zip")
 
 
 def _digests(files: dict[str, File]) -> dict[str, bytes]:
