@@ -18,8 +18,7 @@ check-package: .venv/.tools
 	$(BIN)/python -m pytest .ci/check_package.py $(ARGS)
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "Python 3.11 or later is needed. Name one: make PYTHON=python3.12" >&2; exit 1; }
+	@$(PYTHON) check_platform.py
 	$(PYTHON) -m venv .venv
 
 # A stamp is written last, so an install that was interrupted starts again.

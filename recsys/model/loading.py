@@ -39,6 +39,13 @@ def load_tensorflow() -> None:
             gc.enable()
 
 
+def has_gpu() -> bool:
+    """Whether TensorFlow sees a GPU. Asking takes none of its memory, but any operation would."""
+    import tensorflow as tf
+
+    return bool(tf.config.list_physical_devices("GPU"))
+
+
 def shared_array(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """An array that the work given to `while_loading` can fill."""
     return np.ndarray(shape, dtype, mmap.mmap(-1, max(1, math.prod(shape) * dtype.itemsize)))

@@ -21,7 +21,7 @@ def start(*words, **options):
     return subprocess.Popen([*RECSYS, *words], **{"stdout": -1, "stderr": -1, "encoding": "utf-8"} | options)
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
+@pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
 def test_fault_training_that_is_stopped_leaves_the_workspace_as_it_was(how, workspace, movie_folder):
     before = store.list_runs()
     process = start(
@@ -32,10 +32,10 @@ def test_fault_training_that_is_stopped_leaves_the_workspace_as_it_was(how, work
     while "train" not in "".join(lines).lower():
         lines.append(process.stderr.readline())
         assert lines[-1]
-    process.send_signal(how)
+    process.send_signal(signal.Signals[how])
     out, err = process.communicate()
 
-    assert (process.returncode, out) == ({signal.SIGINT: 130, signal.SIGKILL: -9}[how], "")
+    assert (process.returncode, out) == ({"SIGINT": 130, "SIGKILL": -9}[how], "")
     assert all("% " in line or line == "Stopped." for line in "".join([*lines, err]).splitlines())
     assert store.list_runs() == before
     store.rename("base", "unlocked")

@@ -6,6 +6,7 @@ from typing import Any
 from features.layout import Layout
 from features.registry import movie_sets
 from recsys.evaluation.splits import split
+from recsys.model.loading import has_gpu
 from recsys.progress import silent
 from recsys.runs import store
 from recsys.runs.movies.dataset import dataset_of
@@ -33,6 +34,8 @@ def prepare() -> None:
     catalogue = catalogue_of(dataset_of(run), log)
     counted = Counted.of(log, catalogue, builder.whole, config, silent, builder)
     _ready["builder"] = builder
+    if has_gpu():
+        return  # An idle worker must leave its memory to other programs.
     # A few steps that are thrown away start TensorFlow and compile its kernels.
     few = replace(counted, points=counted.points[: 2 * config.batch_size])
     fit_movies(few, catalogue, builder.whole, config.model_copy(update={"epochs": 1}), silent, None)
