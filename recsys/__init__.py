@@ -9,8 +9,10 @@ from typing import Any
 
 # TensorFlow reads this when it is imported, and otherwise logs pages about hardware that is not there.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-# Keras would otherwise follow ~/.keras/keras.json, which may name a backend that is not installed here.
-os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+# Without this, TensorFlow takes nearly all of a GPU's memory at its first operation.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+# The trainer mixes `keras.ops` with TensorFlow's own, whatever the shell or ~/.keras/keras.json prefers.
+os.environ["KERAS_BACKEND"] = "tensorflow"
 
 _API = {
     "train_movielens": "training.movies.train:train_movielens",
@@ -32,6 +34,7 @@ _API = {
     "generate_movielens": "datasets.movies.generated:generate_movielens",
     "ProfileStore": "personal.profiles:ProfileStore",
     "RecsysError": "errors:RecsysError",
+    "SuspectRunWarning": "runs.suspicion:SuspectRunWarning",
     "NotFoundError": "errors:NotFoundError",
 }
 __all__ = list(_API)

@@ -1,7 +1,8 @@
 """Writing a file whole or not at all."""
 
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -9,6 +10,25 @@ from typing import IO
 from recsys.errors import RecsysError
 
 PARTIAL = ".partial"
+PATIENCE_SECONDS = 5.0
+RETRY_SECONDS = 0.02
+
+
+class HeldError(PermissionError):
+    """A file could not be replaced, renamed or deleted for as long as we waited."""
+
+
+def patiently(change: Callable[[], object]) -> None:
+    """Replace, rename or delete a file. Windows refuses while anyone has it open, so wait for them."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            change()
+            return
+        except PermissionError as error:
+            if time.monotonic() >= deadline:
+                raise HeldError(error.errno, "the file is protected, or open in another program") from error
+            time.sleep(RETRY_SECONDS)
 
 
 @contextmanager
@@ -37,6 +57,6 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[IO[bytes]]:
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        partial.replace(path)
+        patiently(lambda: partial.replace(path))
     finally:
         partial.unlink(missing_ok=True)

@@ -39,9 +39,12 @@ def _list(arguments: Namespace) -> None:
     note(*store.unreadable_runs().values())
     records, active = store.list_runs(), {store.active_run(task) for task in store.TASKS}
     if arguments.json:
-        print_json([dataclasses.asdict(record) | {"active": record.name in active} for record in records])
+        print_json(
+            [dataclasses.asdict(r) | {"active": r.name in active, "suspect": r.suspect} for r in records]
+        )
     elif records:
         print_table([_row(record, record.name in active) for record in records])
+        note(*(f"Run {record.name!r} is suspect. {record.suspect}" for record in records if record.suspect))
     else:
         note("There are no runs yet. Make one with `recsys train movielens`.")
 
@@ -54,7 +57,7 @@ def _row(record: store.RunRecord, active: bool) -> dict[str, str]:
         "task": record.task,
         "data": f"{record.data.get('name', '')}" + (" (generated)" if record.data.get("generated") else ""),
         "created": f"{datetime.fromisoformat(record.created).astimezone():%Y-%m-%d %H:%M}",
-        "result": headline,
+        "result": headline + (" (suspect)" if record.suspect else ""),
     }
 
 
@@ -62,6 +65,8 @@ def _activate(arguments: Namespace) -> None:
     run = api.load_run(arguments.run)  # Loaded in full, so that a damaged run never becomes the active one.
     store.activate(run.name)
     note(f"Run {run.name!r} is now the active {run.record.task} run.")
+    if run.record.suspect:
+        note(f"It is suspect. {run.record.suspect}")
 
 
 def _rename(arguments: Namespace) -> None:

@@ -1,6 +1,7 @@
 """`recsys train` and `recsys features`."""
 
 import typing
+import warnings
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from typing import Any, Literal
 
@@ -11,6 +12,7 @@ from recsys.cli.output import interval, note, print_json, print_table, progress_
 from recsys.click_config import ClickConfig
 from recsys.config import MovieConfig, RunConfig
 from recsys.runs import store
+from recsys.runs.suspicion import SuspectRunWarning
 
 CONFIGS: dict[store.Task, type[RunConfig]] = {"movielens": MovieConfig, "criteo": ClickConfig}
 DATA_HELP = {
@@ -20,7 +22,7 @@ DATA_HELP = {
 }
 # Fields that hold a list of lists take their flag once for each item.
 REPEATED = {"crosses": ("--cross", "A,B")}
-REPORTED = ("task", "metrics", "baselines", "data", "config", "details")
+REPORTED = ("task", "suspect", "metrics", "baselines", "data", "config", "details")
 
 
 def features(parser: ArgumentParser) -> Command:
@@ -88,11 +90,11 @@ def _train(arguments: Namespace) -> None:
     config.of(**{name: value for name, value in settings.items() if name in config.model_fields})
     store.claim_name(arguments.name, task, arguments.replace)
 
-    with progress_display() as report:
+    with progress_display() as report, warnings.catch_warnings(action="ignore", category=SuspectRunWarning):
         record = getattr(recsys, f"train_{task}")(**settings, report=report).record
     note(*record.data.get("notices", ()))
     if record.name:  # Of several workers, only the chief saves a run.
-        note(f"Saved run {record.name!r}" + (", which is now active." if arguments.activate else "."))
+        note(store.describe_saved(record))
     if as_json:
         print_json({"run": record.name} | {key: getattr(record, key) for key in REPORTED})
     else:

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Literal, get_args
 
 from recsys.errors import NotFoundError, RecsysError
+from recsys.runs import suspicion
 
 if TYPE_CHECKING:
     import numpy as np
@@ -51,6 +52,21 @@ class RunRecord:
     name: str = ""
     created: str = ""
     id: str = ""
+
+    @property
+    def suspect(self) -> str:
+        """Why the run should not be trusted, as sentences, or "" if its figures give no reason."""
+        if reason := suspicion.unmeasured(self.metrics):
+            return reason
+        try:
+            if self.task == "criteo":
+                rate = self.details.get("held_out_click_rate") or self.data["clicks"] / self.data["rows"]
+                return suspicion.of_clicks(self.metrics, rate)
+            return suspicion.of_movies(
+                self.metrics, self.baselines, self.data["movies"], self.config.get("split")
+            )
+        except (LookupError, TypeError, ValueError, ArithmeticError):
+            return ""  # Listings ask this of every file, and one that lacks the figures must not break them.
 
 
 def write_archive(file: IO[bytes], record: RunRecord, arrays: Mapping[str, Mapping[str, np.ndarray]]) -> None:

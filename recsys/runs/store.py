@@ -11,6 +11,7 @@ import json
 import os
 import re
 import unicodedata
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -18,8 +19,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from recsys.errors import NotFoundError, RecsysError
-from recsys.files import PARTIAL, explained, replacing
+from recsys.files import PARTIAL, HeldError, explained, patiently, replacing
 from recsys.runs.archive import TASKS, RunRecord, Task, read_archive, read_manifest, write_archive
+from recsys.runs.suspicion import DIVERGED, SuspectRunWarning
 from recsys.workspace import home
 
 if TYPE_CHECKING:
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 SUFFIX = ".npz"
 ACTIVE = "active.json"
 MAX_NAME = 58  # At four bytes a character, the temporary file's name still fits in 255 bytes.
+MAX_STEM = MAX_NAME - len("-suspect-999")
 NAME = re.compile(r"\w([\w .,+=()'-]*[\w+)-])?")
 WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)
 
@@ -64,20 +67,48 @@ def save_run(
     replace: bool = False,
     activate: bool = True,
 ) -> RunRecord:
-    """Save a run whole or not at all, and return its record as stored. No name picks the next free one."""
+    """Save a run whole or not at all, and return its record as stored. No name picks the next free one.
+
+    A suspect run is saved with a SuspectRunWarning, and is activated only as `offer` would. The run gets
+    a name of its own if it may not replace the active run, or if another program holds the old file open.
+    """
     with _writing("save the run"):
         claim_name(name, record.task, replace)
         name = _next_name(record.task) if name is None else _valid(name)
-        path = _folder() / f"{name}{SUFFIX}"
         record = dataclasses.replace(record, created=datetime.now(UTC).isoformat(), id=os.urandom(8).hex())
-        names, is_new = _activations(), not path.exists()
+        if not _may_serve(record):
+            activate = False
+            if name == _composed(active_run(record.task) or ""):
+                name = _next_name(f"{name[:MAX_STEM]}-suspect")
+        names, is_new = _activations(), not _path(name).exists()
         # A listed name counts only once its file exists, so for a new name one rename saves and activates.
-        _write_activations([name, *names] if activate and is_new else names)
-        with replacing(path) as file:
-            write_archive(file, record, arrays)
+        with suppress(HeldError):  # A finished training is worth more than its place in the list.
+            _write_activations([name, *names] if activate and is_new else names)
+        try:
+            _write_run(name, record, arrays)
+        except HeldError:
+            name = _next_name(name[:MAX_STEM])
+            _write_run(name, record, arrays)
         if activate and not is_new:
-            _write_activations([name, *names])
-        return read_manifest(path)
+            with suppress(HeldError):
+                _write_activations([name, *names])
+        record = read_manifest(_path(name))
+    if record.suspect:
+        warnings.warn(describe_saved(record), SuspectRunWarning, stacklevel=3)
+    return record
+
+
+def describe_saved(record: RunRecord) -> str:
+    """What became of a run that has just been saved: whether it is active, and why it is suspect."""
+    active = active_run(record.task)
+    saved = f"Saved run {record.name!r}" + (", which is now active." if active == record.name else ".")
+    if not record.suspect:
+        return saved
+    saved += f" The run is suspect. {record.suspect}"
+    if active == record.name:
+        return saved
+    stays = f"Run {active!r} stays active." if active else "It was not activated."
+    return f'{saved} {stays} To use the new run anyway: `recsys runs activate "{record.name}"`'
 
 
 def read_run(name: str) -> tuple[RunRecord, dict[str, dict[str, np.ndarray]]]:
@@ -88,6 +119,15 @@ def read_run(name: str) -> tuple[RunRecord, dict[str, dict[str, np.ndarray]]]:
 def read_record(name: str) -> RunRecord:
     """A run's record, without loading its arrays."""
     return read_manifest(_find(name))
+
+
+def file_stamp(name: str) -> tuple[int, ...]:
+    """Changes whenever a run's file does. Its id does not when a damaged file is restored from a copy."""
+    try:
+        status = _find(name).stat()
+    except FileNotFoundError:
+        raise NotFoundError(f"Run {name!r} has just been renamed or deleted.") from None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def list_runs(task: Task | None = None) -> list[RunRecord]:
@@ -111,7 +151,7 @@ def active_run(task: Task) -> str | None:
     """The task's most recently activated run that is still there and readable."""
     known_task(task)
     for name in _activations():
-        if (record := _readable(_folder() / f"{name}{SUFFIX}")) and record.task == task:
+        if (record := _readable(_path(name))) and record.task == task:
             return name
     return None
 
@@ -132,6 +172,13 @@ def activate(name: str) -> None:
         _write_activations([read_record(name).name, *_activations()])
 
 
+def offer(name: str) -> None:
+    """Activate a run unless it diverged, or is otherwise suspect while the active run is not."""
+    with _writing("activate the run"):
+        if _may_serve(record := read_record(name)):
+            _write_activations([record.name, *_activations()])
+
+
 def rename(old: str, new: str) -> None:
     """Rename a run, which stays active if it was. Another run's name is refused."""
     with _writing("rename the run"):
@@ -142,17 +189,34 @@ def rename(old: str, new: str) -> None:
         if path.stem in names:
             names.insert(names.index(path.stem), new)
         _write_activations(names)
-        path.rename(path.with_name(f"{new}{SUFFIX}"))
+        patiently(lambda: path.rename(_path(new)))
 
 
 def delete(name: str) -> None:
     """Delete a run, readable or not. If it was active, the one that was active before takes over."""
     with _writing("delete the run"):
-        _find(name).unlink()
+        patiently(_find(name).unlink)
 
 
 def _folder() -> Path:
     return home() / "runs"
+
+
+def _path(name: str) -> Path:
+    return _folder() / f"{name}{SUFFIX}"
+
+
+def _may_serve(record: RunRecord) -> bool:
+    """A table too small to show learning still gives a usable model, if there is no better one to lose."""
+    if not record.suspect:
+        return True
+    active = active_run(record.task)
+    return not record.suspect.startswith(DIVERGED) and (not active or bool(read_record(active).suspect))
+
+
+def _write_run(name: str, record: RunRecord, arrays: Mapping[str, Mapping[str, np.ndarray]]) -> None:
+    with replacing(_path(name)) as file:
+        write_archive(file, record, arrays)
 
 
 @contextmanager
@@ -209,19 +273,20 @@ def _readable(path: Path) -> RunRecord | None:
         return None
 
 
-def _next_name(task: Task) -> str:
-    numbered = [re.fullmatch(rf"{task}-(\d+)", path.stem.casefold()) for path in _paths()]
-    return f"{task}-{max((int(match[1]) for match in numbered if match), default=0) + 1}"
+def _next_name(stem: str) -> str:
+    pattern = rf"{re.escape(stem.casefold())}-(\d+)"
+    numbered = [re.fullmatch(pattern, _composed(path.stem).casefold()) for path in _paths()]
+    return f"{stem}-{max((int(match[1]) for match in numbered if match), default=0) + 1}"
 
 
 def _activations() -> list[str]:
-    """Existing runs' names, most recently activated first. If that list is lost, newest first."""
+    """Existing runs' names, most recently activated first. Without that list, the newest sound run's."""
     try:
         names = json.loads((_folder() / ACTIVE).read_bytes())
         existing = {path.stem for path in _paths()}
         return [name for name in names if name in existing]
     except (OSError, ValueError, TypeError):
-        return [record.name for record in list_runs()]
+        return [record.name for record in sorted(list_runs(), key=lambda record: bool(record.suspect))]
 
 
 def _write_activations(names: list[str]) -> None:

@@ -18,7 +18,7 @@ class ActiveRuns:
     def __init__(self, announce: Callable[[str], None]) -> None:
         self.runs: dict[store.Task, Any] = dict.fromkeys(store.TASKS)
         self.problems: dict[store.Task, str] = dict.fromkeys(store.TASKS, "")
-        self._tried: dict[store.Task, tuple[str, str] | None] = dict.fromkeys(store.TASKS)
+        self._tried: dict[store.Task, tuple[object, ...] | None] = dict.fromkeys(store.TASKS)
         self._announce = announce
 
     def refresh(self) -> None:
@@ -52,9 +52,9 @@ class ActiveRuns:
         if (name := store.active_run(task) or store.active_run(task)) is None:
             self.runs[task], self._tried[task], self.problems[task] = None, None, ""
             return
-        wanted = (name, "")
+        wanted: tuple[object, ...] = (name,)
         try:
-            wanted = (name, store.read_record(name).id)
+            wanted = (name, store.read_record(name).id, store.file_stamp(name))
             if wanted == self._tried[task]:
                 return
             run = api.load_run(name, task)

@@ -9,6 +9,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import suppress
@@ -23,6 +24,7 @@ from recsys.files import explained, replacing
 from recsys.progress import Progress
 from recsys.runs import store
 from recsys.text import to_json
+from recsys.training.crashes import describe_crash
 from recsys.workspace import CHECKOUT, home
 
 Kind = Literal["movielens", "criteo", "ablation"]
@@ -55,24 +57,45 @@ class Job:
     previous: str = ""
 
 
+class _Worker(subprocess.Popen[bytes]):
+    """A child process. Its standard error goes to `log`, which outlives a crash in compiled code."""
+
+    def __init__(self, *warm_up: str) -> None:
+        self.log = tempfile.TemporaryFile()  # noqa: SIM115 (closed once the job has ended)
+        # -P keeps the user's folder off the path. PYTHONPATH finds this very copy, installed or not.
+        path = os.pathsep.join(filter(None, [str(CHECKOUT), os.environ.get("PYTHONPATH")]))
+        super().__init__(
+            [sys.executable, "-P", "-m", "recsys.training.worker", *warm_up],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self.log,
+            env=os.environ | {"PYTHONPATH": path},
+            creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
+        )
+
+    def written(self) -> str:
+        self.log.seek(0)
+        return self.log.read().decode(errors="replace")
+
+
 class _Workers:
     """Hands out child processes, each for one job, since TensorFlow gives no memory back."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.idle: subprocess.Popen[bytes] | None = None
+        self.idle: _Worker | None = None
         self.keep_warm = False
         self.busy = 0
 
     def warm(self) -> None:
         with self.lock:
             if self.keep_warm and not self.busy and (self.idle is None or self.idle.poll() is not None):
-                self.idle = _spawn(*WARM_UP)
+                self.idle = _Worker(*WARM_UP)
 
-    def take(self) -> subprocess.Popen[bytes]:
+    def take(self) -> _Worker:
         with self.lock:
             idle, self.idle = self.idle, None
-            worker = idle if idle and idle.poll() is None else _spawn()
+            worker = idle if idle and idle.poll() is None else _Worker()
             self.busy += 1
             return worker
 
@@ -96,7 +119,8 @@ def warm_up() -> None:
 def start_job(kind: Kind, arguments: dict[str, Any]) -> Job:
     """Start the function of that kind with these JSON keyword arguments, and return at once.
 
-    The job ends with the calling process. A trained run becomes active only if the job ends as done.
+    The job ends with the calling process. A trained run becomes active only if the job ends as done,
+    and a suspect one only as `store.offer` allows.
     """
     if kind not in FUNCTIONS:
         raise RecsysError(f"There is no job of kind {kind!r}. Choose from {', '.join(FUNCTIONS)}.")
@@ -190,19 +214,7 @@ def _read(folder: Path) -> Job | None:
     return job
 
 
-def _spawn(*warm_up: str) -> subprocess.Popen[bytes]:
-    # -P keeps the user's folder off the path. PYTHONPATH finds this very copy, installed or not.
-    path = os.pathsep.join(filter(None, [str(CHECKOUT), os.environ.get("PYTHONPATH")]))
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "recsys.training.worker", *warm_up],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=os.environ | {"PYTHONPATH": path},
-        creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
-    )
-
-
-def _supervise(folder: Path, job: Job, worker: subprocess.Popen[bytes], lock: BaseFileLock) -> None:
+def _supervise(folder: Path, job: Job, worker: _Worker, lock: BaseFileLock) -> None:
     global _ended
     try:
         try:
@@ -212,13 +224,17 @@ def _supervise(folder: Path, job: Job, worker: subprocess.Popen[bytes], lock: Ba
         except (RecsysError, OSError) as error:
             _ended = dataclasses.replace(job, state="failed", error=str(error))
         with suppress(OSError):
+            if _ended.state == "failed" or os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "3":
+                print(worker.written(), end="", file=sys.stderr)
+        with suppress(OSError):
             _write(folder, _ended)
     finally:
+        worker.log.close()
         lock.release()
         _workers.release()
 
 
-def _outcome(folder: Path, job: Job, worker: subprocess.Popen[bytes]) -> str:
+def _outcome(folder: Path, job: Job, worker: _Worker) -> str:
     """Hand the job to the worker and wait for the run's name. Cancelling raises InterruptedError."""
     trains = job.kind != "ablation"
     request = {
@@ -242,9 +258,6 @@ def _outcome(folder: Path, job: Job, worker: subprocess.Popen[bytes]) -> str:
             if "error" in answer:
                 raise RecsysError(answer["error"])
             if trains and job.arguments.get("activate", True):
-                store.activate(answer["run"])
+                store.offer(answer["run"])
             return answer["run"]
-    raise RecsysError(
-        f"The trainer was killed (exit code {worker.returncode}), which usually means that memory ran out. "
-        "Earlier runs are whole: close other programs or choose a smaller dataset, and start it again."
-    )
+    raise RecsysError(describe_crash(worker.returncode, worker.written()))

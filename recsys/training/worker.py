@@ -1,7 +1,7 @@
 """The child process of a background job: `python -P -m recsys.training.worker [FUNCTION ...]`.
 
 It calls the functions to warm up, waits for one request on standard input, runs it and answers on standard
-output. Standard input closes when the parent dies, however it dies,
+output. The parent keeps its standard error. Standard input closes when the parent dies, however it dies,
 and the worker then ends at once.
 """
 
@@ -22,7 +22,6 @@ from typing import IO, Any
 from recsys.errors import RecsysError
 from recsys.files import replacing
 from recsys.progress import Progress
-from recsys.quiet import native_logs_muted
 from recsys.text import to_json
 
 NICENESS = 10
@@ -53,8 +52,9 @@ class FileReporter:
 
 def perform(request: dict[str, Any]) -> dict[str, str]:
     """Run a request in the parent's present environment, and return {"run"} or {"error"}."""
+    backend = {"KERAS_BACKEND": os.environ["KERAS_BACKEND"]}  # as importing this package chose it
     os.environ.clear()
-    os.environ.update(request["environment"])
+    os.environ.update(request["environment"] | backend)
     try:
         os.chdir(request["folder"])
         function = pkgutil.resolve_name(request["function"])
@@ -87,13 +87,12 @@ def main() -> None:
 
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(parent, requests), daemon=True).start()
-    with native_logs_muted():
-        for function in sys.argv[1:]:
-            with suppress(Exception):  # If it matters, the job itself meets the same error and reports it.
-                pkgutil.resolve_name(function)()
-            if not requests.empty():
-                break
-        outcome = perform(json.loads(requests.get()))
+    for function in sys.argv[1:]:
+        with suppress(Exception):  # If it matters, the job itself meets the same error and reports it.
+            pkgutil.resolve_name(function)()
+        if not requests.empty():
+            break
+    outcome = perform(json.loads(requests.get()))
     answer.write(to_json(outcome).encode(errors="replace"))
     answer.flush()
     os._exit(0)  # Unloading TensorFlow in good order takes about a second.

@@ -53,6 +53,8 @@ def job_panel(kind: jobs.Kind, done: Callable[[jobs.Job], None] | None = None) -
             say(f"Training failed, and nothing has changed. {job.error}")
         elif job.state == "cancelled":
             say("Training was cancelled, and nothing has changed.", "info")
+        elif suspect := _suspect_run(job):
+            _show_suspect(suspect)
         elif done:
             done(job)
         else:
@@ -69,6 +71,23 @@ def watch_workspace() -> None:
     st.session_state[SEEN] = _state()
     st.session_state["just-drawn"] = True
     _watch()
+
+
+def _suspect_run(job: jobs.Job) -> store.RunRecord | None:
+    try:
+        record = store.read_record(job.run)
+    except RecsysError:  # It has since been renamed or deleted.
+        return None
+    return record if job.kind != "ablation" and record.suspect else None
+
+
+def _show_suspect(record: store.RunRecord) -> None:
+    say(f"Run {record.name} is saved, but suspect. {record.suspect}", "warning")
+    if (active := store.active_run(record.task)) == record.name:
+        st.caption("It is the active run.")
+        return
+    st.caption(plain(f"{active} stays active." if active else "It was not activated."))
+    st.button("Use it anyway", on_click=action(store.activate), args=(record.name,), key="use-anyway")
 
 
 @st.fragment(run_every=PROGRESS_SECONDS)

@@ -74,6 +74,8 @@ def _sidebar(run: MovieRun) -> Model:
     with st.container(gap=None):
         st.subheader("The model")
         st.caption(plain(f"{run.name}, trained on {data['name']}{' (generated)' * data['generated']}"))
+        if run.record.suspect:
+            st.caption(f":orange[This run is suspect.] {plain(run.record.suspect)}")
     # These come first on the screen, but depend on what follows. Fixed places also spare the browser work.
     retrain, job = st.container(), st.container()
     sets = [each for each in movie_sets() if run.log.dated or not each.needs_dates]

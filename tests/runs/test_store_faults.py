@@ -10,11 +10,13 @@ import subprocess
 import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import recsys
+from recsys import files
 from recsys.errors import RecsysError
 from recsys.runs import store
 
@@ -37,7 +39,8 @@ operation = {
     "activate": lambda: store.activate("a"),
     "delete": lambda: store.delete("b"),
 }[sys.argv[1]]
-WRITERS = "save_run rename activate delete write_archive replacing _writing _write_activations".split()
+WRITERS = "save_run rename activate delete write_archive replacing patiently".split()
+WRITERS += ["_writing", "_write_run", "_write_activations"]
 
 def trace(frame, event, _):
     global lines
@@ -303,3 +306,29 @@ def test_fault_of_rival_threads_that_want_one_name_one_gets_it():
     with ThreadPoolExecutor(6) as pool:
         winners = [value for value in pool.map(claim, range(10, 16)) if value]
     assert winners == [value_of("wanted")]
+
+
+@pytest.mark.parametrize(
+    ("held", "refusals", "name", "after"),
+    [
+        ("b.npz", 2, "b", ({"a": 1, "b": 3}, "b")),
+        ("active.json", 2, "c", ({"a": 1, "b": 2, "c": 3}, "c")),
+        ("b.npz", None, "b", ({"a": 1, "b": 2, "b-1": 3}, "b-1")),
+        ("active.json", None, "c", ({"a": 1, "b": 2, "c": 3}, "b")),
+    ],
+)
+def test_fault_a_reader_that_holds_a_file_on_windows_loses_no_training(
+    held, refusals, name, after, monkeypatch
+):
+    replace, calls = Path.replace, itertools.count()
+
+    def as_on_windows(path, target):
+        if target.name == held and (refusals is None or next(calls) < refusals):
+            raise PermissionError(13, "Access is denied")
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    if refusals is None:
+        monkeypatch.setattr(files, "PATIENCE_SECONDS", 0)
+    assert value_of(save(name, 3, replace=True).name) == 3
+    assert state() == after

@@ -26,6 +26,14 @@ def train(*, report, activate, name=None, gate=None, fail=None):
     report(Progress(str(os.getpid()), 0.5, ({"epoch": 1, "train_loss": 0.7, "validation_loss": 0.8},)))
     while gate and not pathlib.Path(gate).exists():
         time.sleep(0.01)
+    if fail == "native":
+        os.write(2, b"I0000 00:00:1 port.cc:153] oneDNN is on\\nF0000 op.cc:7] Check failed: rows > 0\\n")
+        os.abort()
+    if fail == "backend":
+        raise RecsysError(f"{os.environ['KERAS_BACKEND']} {os.environ['TF_FORCE_GPU_ALLOW_GROWTH']}")
+    if fail == "unmeasured":
+        record = store.RunRecord("movielens", {}, {}, {"ndcg@10": {"value": float("nan")}}, {})
+        return store.save_run(record, {}, name=name, activate=activate)
     if fail:
         raise {"user": RecsysError("No ratings. Add some."), "bug": KeyError, "memory": MemoryError}[fail]
     record = store.RunRecord("movielens", {}, {}, {}, {}, {"warm": "wave" in sys.modules})
@@ -87,7 +95,8 @@ def assert_recovers():
 
 def test_a_job_reports_while_the_old_run_serves_then_activates_its_own(tmp_path):
     started = jobs.start_job("movielens", {"name": "new", "gate": tmp_path / "gate"})
-    assert trainer().nice() == min(19, psutil.Process().nice() + 10)
+    lowered = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", min(19, psutil.Process().nice() + 10))
+    assert trainer().nice() == lowered
     running = jobs.current_job()
     assert (running.id, running.state) == (started.id, "running")
     assert running.progress.curve == ({"epoch": 1, "train_loss": 0.7, "validation_loss": 0.8},)
@@ -144,8 +153,30 @@ def test_fault_a_failure_shows_its_cause(fail, message):
 def test_fault_a_killed_trainer_fails_the_job():
     jobs.start_job("movielens", {"gate": "never"})
     trainer().kill()
-    assert "killed" in ended().error
+    assert ("exit code" if sys.platform == "win32" else "killed by SIGKILL") in ended().error
     assert_recovers()
+
+
+def test_fault_a_native_crash_shows_its_own_message_and_signal(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # where a core dump would go
+    jobs.start_job("movielens", {"fail": "native"})
+    error = ended().error
+    assert "Check failed: rows > 0" in error
+    assert ("exit code" if sys.platform == "win32" else "SIGABRT") in error
+    assert "memory" not in error and "oneDNN" not in error
+    assert_recovers()
+
+
+def test_a_suspect_run_is_saved_and_the_old_one_stays_active():
+    jobs.start_job("movielens", {"name": "new", "fail": "unmeasured"})
+    assert (ended().state, store.active_run("movielens")) == ("done", "old")
+    assert "could not be measured" in store.read_record("new").suspect
+
+
+def test_a_worker_uses_tensorflow_and_takes_gpu_memory_only_as_needed(monkeypatch):
+    monkeypatch.setenv("KERAS_BACKEND", "jax")
+    jobs.start_job("movielens", {"fail": "backend"})
+    assert ended().error == "tensorflow true"
 
 
 def test_fault_a_killed_app_leaves_no_trainer_and_no_lock():

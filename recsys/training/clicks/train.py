@@ -9,7 +9,7 @@ from typing import Any
 from recsys.click_config import ClickConfig
 from recsys.datasets.clicks.library import ClickData, find_clicks
 from recsys.datasets.clicks.schema import Schema, infer_schema
-from recsys.datasets.clicks.sources import ClickSource, Piece
+from recsys.datasets.clicks.sources import LABEL, ClickSource, Piece
 from recsys.datasets.clicks.spool import Spool, scratch_file
 from recsys.errors import RecsysError
 from recsys.evaluation.clicks.splits import MIN_PER_CLASS
@@ -69,6 +69,7 @@ def train_criteo(
     scores = measuring.held_out(session.trials)
     metrics, baselines = measuring.measure(scores)
     details = measuring.details(session.trials, served, plan)
+    details["held_out_click_rate"] = float(scores[LABEL].mean())
     about: dict[str, Any] = {
         "name": source.name,
         "path": source.path and str(source.path),

@@ -52,6 +52,8 @@ def _figures(run: ClickRun) -> None:
     data = run.record.data
     if data["generated"]:
         say("This run learned from generated rows. Its figures say nothing about real clicks.", "warning")
+    if run.record.suspect:
+        say(f"This run is suspect. {run.record.suspect}", "warning")
     how = "cross-validated" if run.record.details["folds"] else f"from {len(run.held_out):,} held-out rows"
     st.caption(
         plain(f"{data['name']}: {data['rows']:,} rows, {data['clicks'] / data['rows']:.1%} clicked.")

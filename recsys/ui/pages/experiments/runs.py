@@ -81,7 +81,8 @@ def _table(group: Standings, active: str | None) -> None:
     for entry, row in entries:
         name = entry["name"]
         if entry["kind"] == "run":
-            label = cell(name, describe_sets(records[name]), "active" if name == active else "")
+            marks = ["active"] * (name == active) + ["suspect"] * bool(records[name].suspect)
+            label = cell(name, describe_sets(records[name]), ", ".join(marks))
         else:
             label = cell(name, "baseline")
         first, *others = (
@@ -98,6 +99,8 @@ def _one_run(records: Sequence[RunRecord], active: str | None) -> None:
         record = choose_run("Run", records, active, CHOSEN)
         if not read_only():
             _controls(record, active)
+    if record.suspect:
+        say(f"This run is suspect. {record.suspect}", "warning")
     settings, curves = st.columns(2, gap="large")
     with settings:
         created = datetime.fromisoformat(record.created)
