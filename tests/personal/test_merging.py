@@ -1,9 +1,10 @@
 """Rows that bear on each other, and importing an export into a profile that has been edited since."""
 
-import time
+from types import SimpleNamespace
 
 import pytest
 
+from recsys.personal import profiles
 from recsys.personal.profiles import ProfileStore
 
 HEADER = "Title,Year,Stars,Date\n"
@@ -14,7 +15,7 @@ EDITED = 1717243200  # noon on 1 June 2024
 
 @pytest.fixture
 def profile(index, monkeypatch):
-    monkeypatch.setattr(time, "time", lambda: EDITED)
+    monkeypatch.setattr(profiles, "time", SimpleNamespace(time=lambda: EDITED))
     store = ProfileStore.in_memory()
     return store.open(store.create("Mine"), index)
 
