@@ -9,9 +9,10 @@ import numpy as np
 from features.clicks import click_sets
 from features.clicks.sets import TRAINING_ONLY, ClickSet, Rows, Tensor, Training
 from features.clicks.slots import Cells, Slots
+from features.clicks.support import Support
 from features.sets import Arrays
 
-SLOTS = "slots"
+SLOTS, SUPPORT = "slots", "support"
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,14 @@ class Encoder:
 
     slots: Slots
     arrays: dict[str, Arrays]
+    support: Support
 
     @classmethod
     def fit(cls, sets: Iterable[ClickSet], training: Training, earlier: "Encoder | None") -> "Encoder":
         """Fit `sets`, extending those that `earlier` had."""
         before = earlier.arrays if earlier else {}
-        return cls(training.slots, {s.name: s.fit(training, before.get(s.name, {})) for s in sets})
+        arrays = {each.name: each.fit(training, before.get(each.name, {})) for each in sets}
+        return cls(training.slots, arrays, Support.fit(training, earlier.support if earlier else None))
 
     @property
     def sets(self) -> list[ClickSet]:
@@ -51,11 +54,12 @@ class Encoder:
             name: {key: array for key, array in arrays.items() if not key.startswith(TRAINING_ONLY)}
             for name, arrays in self.arrays.items()
         }
-        return Encoder(self.slots, kept)
+        return Encoder(self.slots, kept, self.support)
 
     def as_parts(self) -> dict[str, Arrays]:
-        return {SLOTS: self.slots.as_arrays(), **self.arrays}
+        return {SLOTS: self.slots.as_arrays(), SUPPORT: self.support.as_arrays(), **self.arrays}
 
     @classmethod
     def from_parts(cls, parts: dict[str, Arrays], names: Iterable[str]) -> "Encoder":
-        return cls(Slots.from_arrays(parts[SLOTS]), {name: parts[name] for name in names})
+        slots = Slots.from_arrays(parts[SLOTS])
+        return cls(slots, {name: parts[name] for name in names}, Support(slots, **parts[SUPPORT]))

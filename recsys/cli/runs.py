@@ -88,7 +88,7 @@ def _predict(arguments: Namespace) -> None:
     if run.record.data.get("generated"):
         note(f"Run {run.name!r} was trained on generated rows.")
     header = "probability\n"  # Held back, so that a file refused at its first rows prints nothing.
-    for probabilities in run.predict_chunks(arguments.file):
+    for probabilities in run.predict_chunks(arguments.file, note):
         sys.stdout.write(header + "".join(map("{:.9g}\n".format, probabilities.tolist())))
         header = ""
     sys.stdout.write(header)

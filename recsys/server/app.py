@@ -88,8 +88,10 @@ def similar_movies(request: Request, query: Annotated[schemas.SimilarQuery, Quer
 def click_probabilities(request: Request, body: schemas.ClicksBody) -> Response:
     """The probability of a click for each row, from the active criteo run."""
     run = _run(request, "criteo")
+    notices: list[str] = []
     with _blaming("rows"):
-        return JSONResponse({"run": run.name, "probabilities": run.predict(body.rows).tolist()})
+        probabilities = run.predict(body.rows, notices.append).tolist()
+    return JSONResponse({"run": run.name, "probabilities": probabilities, "notices": notices})
 
 
 def _run(request: Request, task: Task) -> Any:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt, StrictStr
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
 from recsys.config import MAX_N
 
@@ -52,7 +52,7 @@ class SimilarQuery(Request):
 
 
 class ClicksBody(Request):
-    rows: list[dict[str, StrictStr | StrictInt | StrictFloat | None]] = Field(
+    rows: list[dict[str, StrictStr | StrictInt | StrictFloat | StrictBool | None]] = Field(
         min_length=1,
         max_length=MAX_CLICK_ROWS,
         description="Each row's values by column name; null is missing",
@@ -95,6 +95,7 @@ class SimilarMovies(Answer):
 
 class Probabilities(Answer):
     probabilities: list[float] = Field(description="One for each row, in order")
+    notices: list[str] = Field(description="Columns with far more unseen values than training had")
 
 
 class Health(BaseModel):

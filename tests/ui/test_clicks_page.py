@@ -54,3 +54,11 @@ def test_a_visitor_sees_that_rows_are_generated_and_cannot_train(visit, serve, c
     expect(page.get_by_role("alert").filter(has_text="generated rows")).to_be_visible()
     expect(page.get_by_role("heading", name="Score new rows")).to_be_visible()
     expect(page.get_by_role("button", name="Train")).to_have_count(0)
+
+
+def test_a_blank_label_is_named_and_no_other_column_takes_its_place(visit, serve, home):
+    (home / "clicks").mkdir()
+    (home / "clicks" / "ads.csv").write_text("is_new,site,clicked\n1,a,yes\n0,b,\n1,a,no\n")
+    page = visit(serve(home), "clicks")
+    expect(page.get_by_text("line 3: the label column clicked holds an empty cell")).to_be_visible()
+    expect(page.get_by_role("button", name="Train")).to_be_disabled()

@@ -40,9 +40,9 @@ def fit(training: Training, earlier: Arrays) -> Arrays:
         prior = PRIOR / (rate * (1 - rate))
         lift = np.log1p(known[:, 1] / (prior * rate)) - np.log1p(known[:, 0] / (prior * (1 - rate)))
         seen = _frequency(slots, known.sum(axis=1) * (total.sum() / max(known.sum(), 1)))
-        return np.stack(
-            [RATE_SCALE * lift, (seen - mean) / np.maximum(spread, MIN_SPREAD)], 1, dtype=np.float32
-        )
+        # A slot that no row has is given the average frequency, not one far below every real one.
+        deviations = np.where(weight > 0, (seen - mean) / np.maximum(spread, MIN_SPREAD), 0)
+        return np.stack([RATE_SCALE * lift, deviations], 1, dtype=np.float32)
 
     by_fold = np.concatenate([features(total - own) for own in counts])
     return {"counts": total, "table": features(total), BY_FOLD: by_fold}

@@ -8,15 +8,14 @@ import pyarrow.compute as pc
 
 from features.clicks.slots import Cells
 from recsys.datasets.clicks.sources import Piece
+from recsys.datasets.clicks.spelling import TRUTHS, respelled
 from recsys.datasets.tables.headers import SHOWN_COLUMNS, Column, locate
 from recsys.datasets.tables.numbers import CellError, distinct, parse_numbers
 from recsys.datasets.tables.reader import SHOWN_CHARACTERS
 from recsys.errors import RecsysError
 
 LARGEST = float(np.finfo(np.float32).max)
-# A column of codes that had a gap comes back from pandas as 5.0, and a spreadsheet writes true as TRUE.
-SPELLINGS = ((r"^(-?\d+)\.0+$", r"\1"), ("^(?i:true)$", "true"), ("^(?i:false)$", "false"), ("\xa0", " "))
-RESPELLED = "|".join(pattern for pattern, _ in SPELLINGS)
+LABEL_WORDS = {"false": 0, "true": 1, "no": 0, "yes": 1}
 
 
 def find_columns(piece: Piece, names: Sequence[str], remedy: str = "Add or rename that column") -> list[str]:
@@ -45,13 +44,19 @@ def numbers_of(piece: Piece, header: str) -> np.ndarray:
         numbers = column.cast(pa.float64(), safe=False).to_numpy()
         if not np.isinf(numbers).any():
             return numbers
-    texts = texts_of(piece, header)
+    return _parsed(piece, header, texts_of(piece, header))
+
+
+def _parsed(piece: Piece, header: str, texts: pa.ChunkedArray) -> np.ndarray:
     try:
         numbers = parse_numbers(texts, piece.commas_likely)
         # Among counts, 3.157 is as likely to be thousands as a fraction.
         doubtful = piece.counts and (np.floor(numbers) < numbers).any()
         return parse_numbers(texts, commas_likely=True) if doubtful else numbers
     except CellError as error:
+        for pattern, digit in TRUTHS:
+            if pc.match_substring_regex(error.value, pattern).as_py():
+                return _parsed(piece, header, pc.replace_substring_regex(texts, pattern, digit))
         problem = f"{error.value[:SHOWN_CHARACTERS]!r} in the numeric column {header} {error.problem}."
         raise piece.error(pc.index(texts, error.value).as_py(), problem) from None
 
@@ -59,17 +64,13 @@ def numbers_of(piece: Piece, header: str) -> np.ndarray:
 def categories_of(piece: Piece, header: str) -> pa.DictionaryArray:
     """A column as text in one spelling, "" where missing. A value may be in the dictionary twice."""
     encoded = texts_of(piece, header).combine_chunks().dictionary_encode()
-    values = encoded.dictionary
-    if pc.any(pc.match_substring_regex(values, RESPELLED)).as_py():
-        for pattern, replacement in SPELLINGS:
-            values = pc.replace_substring_regex(values, pattern, replacement)
-    return pa.DictionaryArray.from_arrays(encoded.indices, values, safe=False)
+    return pa.DictionaryArray.from_arrays(encoded.indices, respelled(encoded.dictionary), safe=False)
 
 
 def labels_of(piece: Piece, header: str) -> np.ndarray:
     """The label column as int8."""
     cells, places = distinct(texts_of(piece, header))
-    labels = [_label(cell) for cell in cells]
+    labels = [label_of(cell) for cell in cells]
     if None in labels:
         cell = cells[labels.index(None)]
         shown = repr(cell[:SHOWN_CHARACTERS]) if cell else "an empty cell"
@@ -78,11 +79,12 @@ def labels_of(piece: Piece, header: str) -> np.ndarray:
     return np.array(labels, np.int8)[places]
 
 
-def _label(cell: str) -> int | None:
+def label_of(cell: str) -> int | None:
+    """1 for a click, 0 for none, and None for a cell that says neither."""
     try:
         number = float(cell.replace(",", "."))
     except ValueError:
-        return {"false": 0, "true": 1}.get(cell.lower())
+        return LABEL_WORDS.get(cell.lower())
     return int(number) if number in (0, 1) else None
 
 
@@ -90,6 +92,16 @@ def texts_of(piece: Piece, header: str) -> pa.ChunkedArray:
     """Any column as trimmed text, "" where missing."""
     column = piece.table[header]
     try:
+        if pa.types.is_dictionary(column.type):
+            column = pa.chunked_array(
+                [chunk.dictionary_decode() for chunk in column.chunks], column.type.value_type
+            )
+        if isinstance(column.type, pa.BaseExtensionType) or pa.types.is_duration(column.type):
+            # Periods, intervals, durations and UUIDs, as pandas writes them to a text file.
+            cells = column.to_pandas()
+            column = pa.chunked_array(
+                [pa.array([str(c) for c in cells], pa.string(), mask=cells.isna().to_numpy())]
+            )
         if pa.types.is_floating(column.type):
             column = pc.if_else(pc.is_nan(column), None, column)
             # Cast as they are, whole numbers from 1e10 on would get an exponent.

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from recsys.datasets.clicks.cells import labels_of
 from recsys.datasets.clicks.generated import SYNTHETIC, generate_clicks
-from recsys.datasets.clicks.schema import label_candidates
+from recsys.datasets.clicks.schema import label_candidates, likely_labels
 from recsys.datasets.clicks.sources import LABEL, ClickSource, Piece, read_pieces
 from recsys.datasets.download import download
 from recsys.datasets.keeping import MAX_NAME_LENGTH, NAME, digest, name_from, remove_copy, write_receipt
@@ -86,8 +86,8 @@ def add_click_table(source: Source, name: str | None = None, *, replace: bool = 
         )
     piece = find_clicks(file).first_piece()
     if not label_candidates(piece):
-        if LABEL in piece.table.column_names:
-            labels_of(piece, LABEL)  # names the line at fault
+        for header in likely_labels(piece):
+            labels_of(piece, header)  # names the line at fault
         raise RecsysError(
             f"{file.name} has no column of only 0 and 1. Add one that says which rows were clicked."
         )

@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.click_config import ClickConfig
-from recsys.datasets.clicks.cells import find_columns, labels_of, numbers_of, texts_of
+from recsys.datasets.clicks.cells import find_columns, label_of, labels_of, numbers_of, texts_of
 from recsys.datasets.clicks.sources import CRITEO, CRITEO_NUMERIC, LABEL, Piece
 from recsys.datasets.ids import natural_sorted
 from recsys.datasets.tables.headers import Column, locate
-from recsys.datasets.tables.numbers import MISSING
+from recsys.datasets.tables.numbers import MISSING, distinct
 from recsys.errors import RecsysError
 
 Role = Literal["numeric", "categorical", "ignored"]
@@ -25,6 +25,8 @@ MIN_ROWS_FOR_IDS = 20  # in fewer, any column may happen not to repeat
 ID_SHARE = 0.999  # of cells that differ, in a column that names its rows
 NUMBER_SHARE = 0.9  # of cells that are numbers, in a numeric column with slips
 FEW_VALUES = 20
+_LABEL_NAME = re.compile(r"label|target|y|(is|was|has)?[\W_]*click(ed)?", re.IGNORECASE)
+_LABEL_HINT = re.compile("label|click|target|^y$", re.IGNORECASE)
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|key|code|zip|zipcode|postcode|hash|sku|uid))$|[a-z](Id|ID)$|^(?i:id[\W_])"
 )
@@ -60,10 +62,8 @@ class Schema:
 
 def infer_schema(piece: Piece, config: ClickConfig, earlier: Mapping[str, Role] | None = None) -> Schema:
     """Judge the columns by a table's first piece. The config's word, or an `earlier` run's, stands."""
-    candidates = label_candidates(piece)[:3]
-    remedy = "Name the column of clicks with --label" + "".join(
-        f", perhaps {name}" for name in candidates[:1]
-    )
+    likely = likely_labels(piece)[:3]
+    remedy = "Name the column of clicks with --label" + (f", perhaps {' or '.join(likely)}" if likely else "")
     [label] = find_columns(piece, [config.label or LABEL], remedy)
     headers = list(natural_sorted(pd.Index(piece.table.column_names).drop(label)))
     verdicts: dict[str, tuple[Role, str]] = {}
@@ -101,7 +101,26 @@ def label_candidates(piece: Piece) -> list[str]:
             if pc.count_distinct(texts_of(piece, header)[:1000]).as_py() <= 2:
                 labels_of(piece, header)
                 found.append(header)
-    return sorted(found, key=lambda name: not re.search("label|click|target|^y$", name, re.IGNORECASE))
+    return sorted(found, key=lambda name: not _LABEL_HINT.search(name))
+
+
+def likely_labels(piece: Piece) -> list[str]:
+    """The columns with the best claim to be the label. A faulty cell does not hand that claim to another."""
+    headers = piece.table.column_names
+    if named := [header for header in headers if _LABEL_NAME.fullmatch(header)]:
+        return named
+    binary = [header for header in headers if _mostly_labels(piece, header)]
+    return [header for header in binary if _LABEL_HINT.search(header)] or binary
+
+
+def _mostly_labels(piece: Piece, header: str) -> bool:
+    try:
+        cells, places = distinct(texts_of(piece, header)[:1000])
+    except RecsysError:
+        return False
+    given = np.array([cell.lower() not in MISSING for cell in cells], bool)[places]
+    labels = np.array([label_of(cell) is not None for cell in cells], bool)[places]
+    return bool(labels.sum() >= NUMBER_SHARE * given.sum() > 0)
 
 
 def _chosen(piece: Piece, config: ClickConfig, label: str) -> dict[str, Role]:

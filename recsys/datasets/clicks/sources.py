@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeAlias
 
@@ -13,6 +14,7 @@ from recsys.datasets import limits
 from recsys.datasets.archives import is_archive, members
 from recsys.datasets.ids import natural_order
 from recsys.datasets.sources import File, Source, as_file, reading, starts_with
+from recsys.datasets.tables.headers import locate
 from recsys.datasets.tables.reader import Column, iter_table, read_header
 from recsys.errors import RecsysError
 
@@ -45,13 +47,41 @@ class Piece:
         return RecsysError(f"{self.source}, {self.unit} {self.places[row]}: {problem}")
 
 
-def read_pieces(source: ClickSource, expected: Sequence[str]) -> Iterator[Piece]:
+def read_pieces(source: ClickSource, expected: Sequence[str], keep_empty: bool = False) -> Iterator[Piece]:
     """Stream the rows in order, in flat memory. The `expected` names help to find a text file's header."""
     if not isinstance(source, Source):
         yield from _frame_pieces(source)
         return
     for file in table_files(source):
-        yield from _parquet_pieces(file) if starts_with(file, PARQUET_MAGIC) else _text_pieces(file, expected)
+        parquet = starts_with(file, PARQUET_MAGIC)
+        yield from _parquet_pieces(file) if parquet else _text_pieces(file, expected, keep_empty)
+
+
+def pieces_to_score(source: ClickSource, names: Sequence[str]) -> Iterator[Piece]:
+    """Every row, even one of empty cells. Each dict must have all of `names`, and only those are read."""
+    if isinstance(source, Source | pd.DataFrame):
+        yield from read_pieces(source, names, keep_empty=True)
+        return
+    picked, done = (_picked(row, names, place) for place, row in enumerate(source, 1)), 0
+    while rows := list(islice(picked, PIECE_ROWS)):
+        yield _frame_piece(pd.DataFrame(rows, columns=list(names), dtype=object), done)
+        done += len(rows)
+
+
+def _picked(row: Any, names: Sequence[str], place: int) -> list[Any]:
+    if not isinstance(row, Mapping | pd.Series):
+        raise RecsysError(
+            f"Row {place} is not a dict. Give a list of dicts, each with a row's values by column."
+        )
+    if all(name in row for name in names):
+        return [row[name] for name in names]
+    keys = list(row.keys())
+    found = locate([str(key) for key in keys], [Column(name) for name in names])
+    if absent := [name for name in names if name not in found]:
+        raise RecsysError(
+            f"Row {place} has no column {absent[0]}. Add or rename that key; null or None is a missing value."
+        )
+    return [row[keys[found[name]]] for name in names]
 
 
 def table_files(source: Source) -> list[File]:
@@ -75,13 +105,13 @@ def table_files(source: Source) -> list[File]:
     raise RecsysError(f"{name} holds {found}. Name the one file that holds the clicks.")
 
 
-def _text_pieces(file: File, expected: Sequence[str]) -> Iterator[Piece]:
+def _text_pieces(file: File, expected: Sequence[str], keep_empty: bool) -> Iterator[Piece]:
     hints = [Column(name, required=False) for name in dict.fromkeys([*expected, *CRITEO])]
     shape = read_header(file, hints)
     names = _criteo_names(shape.header, shape.width)
     if names and read_header(file, names=names).has_header:
         raise RecsysError(f"{file.name} has text above Criteo's rows that is not their header. Remove it.")
-    for table in iter_table(file, names=names) if names else iter_table(file, hints, others=True):
+    for table in iter_table(file, () if names else hints, names=names, others=True, keep_empty=keep_empty):
         frame = table.frame.rename(columns=table.headers)
         cells = pa.Table.from_pandas(frame, preserve_index=False)
         yield Piece(file.name, cells, frame.index, "line", table.shape.separator == ";", bool(names))
@@ -119,19 +149,24 @@ def _parquet_pieces(file: File) -> Iterator[Piece]:
 
 
 def _frame_pieces(rows: Any) -> Iterator[Piece]:
-    frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows), dtype=object)
-    names = [str(name) for name in frame.columns]
-    _check_names("The table", names)
-    for start in range(0, len(frame), PIECE_ROWS):
-        part = frame.iloc[start : start + PIECE_ROWS]
-        table = pa.table([_arrow(column) for _, column in part.items()], names)
-        yield Piece("The table", table, range(start + 1, start + len(part) + 1))
+    if not isinstance(rows, pd.DataFrame):
+        rows = list(rows)
+        _check_names("The table", list({str(key) for row in rows for key in row}))  # before they take memory
+        rows = pd.DataFrame(rows, dtype=object)
+    _check_names("The table", [str(name) for name in rows.columns])
+    for start in range(0, len(rows), PIECE_ROWS):
+        yield _frame_piece(rows.iloc[start : start + PIECE_ROWS], start)
+
+
+def _frame_piece(part: pd.DataFrame, start: int) -> Piece:
+    table = pa.table({str(name): _arrow(column) for name, column in part.items()})
+    return Piece("The table", table, range(start + 1, start + len(part) + 1))
 
 
 def _arrow(column: pd.Series) -> pa.Array:
     try:
         return pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError, UnicodeError):
+    except (pa.ArrowException, OverflowError, UnicodeError, TypeError):
         texts = [str(cell).encode(errors="replace") for cell in column]
         return pa.array(texts, pa.string(), mask=column.isna().to_numpy())
 

@@ -47,6 +47,8 @@ class Shape:
     @property
     def quoted(self) -> bool:
         """GroupLens's own `::` and `|` files have no quoting, and titles there may start with a quote."""
+        if self.width == 1:  # no separator was seen, so it is no such file
+            return True
         return self.separator != DOUBLE_COLON and (self.has_header or self.separator != "|")
 
     @property

@@ -94,10 +94,14 @@ def iter_table(
     *,
     names: Sequence[str] = (),
     others: bool = False,
+    keep_empty: bool = False,
 ) -> Iterator[Table]:
-    """Like `read_table`, in pieces of a few megabytes and flat memory. No piece is empty."""
+    """Like `read_table`, in pieces of a few megabytes and flat memory. No piece is empty.
+
+    `keep_empty` keeps rows of empty cells, for a caller that gives an answer for each row.
+    """
     file = as_file(source)
-    with _scan(file, columns, names, others, limits.MAX_UNPACKED_BYTES) as (shape, kept, blocks):
+    with _scan(file, columns, names, others, limits.MAX_UNPACKED_BYTES, keep_empty) as (shape, kept, blocks):
         for block in blocks:
             if len(block[1]):
                 yield _table(file.name, shape, kept, block)
@@ -116,7 +120,12 @@ def _head(text: IO[str], name: str) -> list[str]:
 
 @contextmanager
 def _scan(
-    file: File, columns: Sequence[Column], names: Sequence[str], others: bool, limit: int
+    file: File,
+    columns: Sequence[Column],
+    names: Sequence[str],
+    others: bool,
+    limit: int,
+    keep_empty: bool = False,
 ) -> Iterator[tuple[Shape, dict[int, Column], Iterator[Block]]]:
     """The file's shape, the columns to keep by their position, and its blocks."""
     with open_text(file) as text:
@@ -132,7 +141,7 @@ def _scan(
             }
             choose_columns(file.name, shape, list(rest.values()))
             kept = dict(sorted((kept | rest).items()))
-        reader = RowReader(file, text, shape, list(kept), limit)
+        reader = RowReader(file, text, shape, list(kept), limit, keep_empty)
         yield shape, kept, reader.blocks("".join(head[shape.skip :]))
 
 

@@ -49,6 +49,7 @@ class RowReader:
     shape: Shape
     positions: Sequence[int]
     limit: int  # on the size of the text
+    keep_empty: bool = False  # whether a row of empty cells is a row
 
     def blocks(self, start: str) -> Iterator[Block]:
         """Each block's columns and line numbers. `start` holds the data lines that were already read."""
@@ -56,7 +57,7 @@ class RowReader:
         while block := start + self.text.read(BLOCK_CHARACTERS) + read_line(self.text, self.name):
             start, size = "", size + len(block)
             limits.check_unpacked(self.name, self.file.size, size, self.limit)
-            if not (block := self._prepare(block)).strip():
+            if not (block := self._prepare(block)).strip() and not self.keep_empty:
                 line += block.count("\n")
                 continue
             count = block.count("\n") + (not block.endswith("\n"))
@@ -133,7 +134,10 @@ class RowReader:
             except csv.Error:
                 cause = "a quote opens and is not closed, or a cell is too long. Repair the quotes"
                 raise RecsysError(f"{self.name}, line {line}: {cause}.") from None
-            if not is_filler(row):
+            # In a table of one column, a blank line is how an empty cell is saved.
+            empty = self.keep_empty and not "".join(row).strip() and (len(row) > 1 or self.shape.width == 1)
+            if empty or not is_filler(row):
+                row = [""] * self.shape.width if empty else row
                 self._check(row, line)
                 lines.append(line)
                 for column, position in zip(cells, self.positions, strict=True):

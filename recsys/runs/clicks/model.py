@@ -6,6 +6,7 @@ import numpy as np
 
 from features.clicks.encoder import Encoder
 from features.clicks.sets import Rows
+from features.clicks.support import STAND_INS
 from recsys.model.network import Network, Weights
 from recsys.threads import threads
 
@@ -20,19 +21,27 @@ class ClickModel:
 
     def probabilities(self, rows: Rows, batch_size: int = SCORED_AT_ONCE) -> np.ndarray:
         """[rows] float64."""
-        logits = np.empty(len(rows.slots))
+        support = self.encoder.support
+        probabilities, lacking = np.empty(len(rows.slots)), support.lacks(np, rows)
 
-        def score(start: int) -> None:
-            part = slice(start, start + batch_size)
-            batch = self.encoder.inputs(Rows(rows.slots[part], rows.numbers[part]))
-            logits[part] = self.network.logits(np, self.weights, batch)
+        def score(part: np.ndarray) -> None:
+            own = support.bounded(np, Rows(rows.slots[part], rows.numbers[part]))
+            batch = self.encoder.inputs(support.filled(np, own) if lacking[part[0]] else own)
+            logits = self.network.logits(np, self.weights, batch).astype(np.float64)
+            probabilities[part] = np.exp(-np.logaddexp(0, -logits)).reshape(len(part), -1).mean(axis=1)
 
-        if len(logits) > batch_size:
+        groups = (
+            (np.flatnonzero(~lacking), batch_size),
+            (np.flatnonzero(lacking), max(1, batch_size // STAND_INS)),
+        )
+        parts = [own[start : start + size] for own, size in groups for start in range(0, len(own), size)]
+        if len(parts) > len(groups):
             with threads() as pool:
-                list(pool.map(score, range(0, len(logits), batch_size)))
-        elif len(logits):
-            score(0)
-        return np.exp(-np.logaddexp(0, -logits))
+                list(pool.map(score, parts))
+        else:
+            for part in parts:
+                score(part)
+        return probabilities
 
     def sparsity(self) -> dict[str, dict[str, int]]:
         """For each table of the wide side, how many weights it has and how many are not zero."""

@@ -1,25 +1,32 @@
 """A saved click run: its figures, and probabilities for new rows. It needs no TensorFlow."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from features.clicks.encoder import Encoder
+from features.clicks.encoder import SLOTS, SUPPORT, Encoder
+from features.clicks.slots import Slots
+from features.clicks.support import Support
 from features.clicks.wide import crosses
 from features.sets import Arrays
 from recsys.click_config import ClickConfig
 from recsys.datasets.clicks.cells import cells_of
-from recsys.datasets.clicks.sources import LABEL, ClickSource, read_pieces
+from recsys.datasets.clicks.sources import LABEL, ClickSource, pieces_to_score
+from recsys.datasets.clicks.spelling import respelled
 from recsys.errors import RecsysError
 from recsys.model.network import Network
 from recsys.runs import store
 from recsys.runs.archive import Metrics, RunRecord
 from recsys.runs.clicks.model import ClickModel
+from recsys.runs.clicks.unseen import UnseenValues
 
 ROW, PROBABILITY = "row", "probability"
+
+Notify = Callable[[str], object]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +47,9 @@ class ClickRun:
                 f"Run {record.name!r} recommends movies. Choose a run from `recsys train criteo`."
             )
         try:
-            encoder = Encoder.from_parts(parts, record.details["sets"])
+            encoder = Encoder.from_parts(
+                parts if SUPPORT in parts else _upgraded(parts), record.details["sets"]
+            )
             model = ClickModel(encoder, Network.from_dict(record.details["network"]), parts["weights"])
             return cls(record, model, parts["measured"], parts["seen"]["hashes"])
         except (LookupError, TypeError, ValueError) as error:
@@ -87,16 +96,23 @@ class ClickRun:
         first = [ROW, LABEL, PROBABILITY]
         return pd.DataFrame(self.measured)[first + [name for name in self.measured if name not in first]]
 
-    def predict(self, rows: ClickSource) -> np.ndarray:
-        """A click probability for each row of a DataFrame, a list of dicts or a file, in order."""
-        return np.concatenate([np.empty(0), *self.predict_chunks(rows)])
+    def predict(self, rows: ClickSource, notify: Notify = warnings.warn) -> np.ndarray:
+        """A click probability for each row of a DataFrame, a list of dicts or a file, in order.
 
-    def predict_chunks(self, rows: ClickSource) -> Iterator[np.ndarray]:
-        """Like `predict`, a piece at a time and in flat memory."""
+        `notify` is told of each column that has far more unseen values than training had.
+        """
+        return np.concatenate([np.empty(0), *self.predict_chunks(rows, notify)])
+
+    def predict_chunks(self, rows: ClickSource, notify: Notify = warnings.warn) -> Iterator[np.ndarray]:
+        """Like `predict`, a piece at a time and in flat memory. Notices follow the last piece."""
         encoder = self.model.encoder
-        for piece in read_pieces(rows, encoder.slots.names):
-            cells = cells_of(piece, encoder.slots.numeric, encoder.slots.categorical)
-            yield self.model.probabilities(encoder.rows(cells))
+        unseen = UnseenValues(encoder.support, self.record.details["plan"]["min_count"])
+        for piece in pieces_to_score(rows, encoder.slots.names):
+            encoded = encoder.rows(cells_of(piece, encoder.slots.numeric, encoder.slots.categorical))
+            unseen.add(encoded)
+            yield self.model.probabilities(encoded)
+        for notice in unseen.notices():
+            notify(notice)
 
     def strongest_crosses(self, n: int = 10) -> pd.DataFrame:
         """The `n` pairs of values that raise the log-odds most, and the `n` that lower them most."""
@@ -105,3 +121,11 @@ class ClickRun:
         if name in encoder.arrays:
             found = crosses.strongest(encoder.slots, encoder.arrays[name], self.model.weights[name], n)
         return pd.DataFrame(found, columns=["first", "second", "weight"])
+
+
+def _upgraded(parts: dict[str, Arrays]) -> dict[str, Arrays]:
+    """The parts of a run that was saved without its support, and with values in earlier spellings."""
+    slots = Slots.from_arrays(parts[SLOTS])
+    slots = replace(slots, values=respelled(slots.values))
+    support = Support.recovered(slots, parts["rates"]["counts"].sum(axis=1) if "rates" in parts else None)
+    return parts | {SLOTS: slots.as_arrays(), SUPPORT: support.as_arrays()}

@@ -125,12 +125,15 @@ def _score_a_file(run: ClickRun) -> None:
     if file is None:
         return
     with errors_shown():
-        table = _scored(run.record.id, file.file_id, run, Upload(file.name, file.getvalue()))
+        table, notices = _scored(run.record.id, file.file_id, run, Upload(file.name, file.getvalue()))
+        for notice in notices:
+            say(notice, "warning")
         st.download_button(
             "Download a probability for each row", table, "probabilities.csv", on_click="ignore"
         )
 
 
 @st.cache_data(max_entries=1, show_spinner="Scoring")
-def _scored(run_id: str, file_id: str, _run: ClickRun, _rows: Upload) -> str:
-    return to_csv(pd.DataFrame({PROBABILITY: _run.predict(_rows)}))
+def _scored(run_id: str, file_id: str, _run: ClickRun, _rows: Upload) -> tuple[str, list[str]]:
+    notices: list[str] = []
+    return to_csv(pd.DataFrame({PROBABILITY: _run.predict(_rows, notices.append)})), notices

@@ -8,14 +8,15 @@ import streamlit as st
 
 from recsys.click_config import ClickConfig
 from recsys.datasets.clicks import library
+from recsys.datasets.clicks.cells import labels_of
 from recsys.datasets.clicks.generated import SYNTHETIC
-from recsys.datasets.clicks.schema import infer_schema, label_candidates
+from recsys.datasets.clicks.schema import infer_schema, likely_labels
 from recsys.datasets.clicks.sources import Piece
 from recsys.datasets.sources import Upload
 from recsys.training.clicks.plan import preset_sets
 from recsys.ui import job_panel
 from recsys.ui.controls import set_toggles, settings_inputs
-from recsys.ui.display import action
+from recsys.ui.display import action, errors_shown, plain, say
 from recsys.workspace import offline
 
 DATA, UPLOAD = "click-data", "click-upload"
@@ -40,12 +41,17 @@ def training_form(opened: bool) -> None:
             st.file_uploader("CSV, TSV, gzip, tar.gz or Parquet", key=UPLOAD, on_change=_keep_upload)
         settings = _model_settings()
     # The sample is fetched by the training, not by looking at this page.
+    columns: dict[str, Any] | None = {}
     if data in kept or data == SYNTHETIC:
-        with st.expander("Columns of the chosen data", expanded=opened or data not in SHOWN_NAMES):
-            settings |= _column_settings(data)
-    icon, busy = ":material/model_training:", not job_panel.can_start()
-    if st.sidebar.button("Train", type="primary", icon=icon, width="stretch", disabled=busy):
-        job_panel.start("criteo", {"data": data, **settings})
+        columns = None  # until they are chosen without a mistake
+        with (
+            st.expander("Columns of the chosen data", expanded=opened or data not in SHOWN_NAMES),
+            errors_shown(),
+        ):
+            columns = _column_settings(data)
+    icon, waiting = ":material/model_training:", columns is None or not job_panel.can_start()
+    if st.sidebar.button("Train", type="primary", icon=icon, width="stretch", disabled=waiting):
+        job_panel.start("criteo", {"data": data, **settings, **(columns or {})})
         st.rerun()
 
 
@@ -73,11 +79,23 @@ def _model_settings() -> dict[str, Any]:
     return settings | {"crosses": [pair for pair in pairs.split(";") if pair.strip()]}
 
 
-def _column_settings(data: str) -> dict[str, Any]:
+def _column_settings(data: str) -> dict[str, Any] | None:
+    """None until there is a label. One is preselected only if no other column has as good a claim."""
     path = library.find_clicks(data).path
-    piece, labels = _preview(data, path.stat().st_mtime_ns if path else 0)
+    piece, likely = _preview(data, path.stat().st_mtime_ns if path else 0)
     first, *others = st.columns(1 + len(CORRECTIONS))
-    settings: dict[str, Any] = {"label": first.selectbox("Label", labels, key=f"click-label-{data}")}
+    label = first.selectbox(
+        "Label",
+        list(dict.fromkeys([*likely, *piece.table.column_names])),
+        0 if len(likely) == 1 else None,
+        placeholder="Choose a column",
+        key=f"click-label-{data}",
+    )
+    if label is None:
+        say("Choose the label: the column that says which rows were clicked.", "info")
+        return None
+    labels_of(piece, label)  # names the line at fault
+    settings: dict[str, Any] = {"label": label}
     columns = [name for name in piece.table.column_names if name != settings["label"]]
     for place, (field, title) in zip(others, CORRECTIONS.items(), strict=True):
         settings[field] = place.multiselect(
@@ -95,7 +113,8 @@ def _column_settings(data: str) -> dict[str, Any]:
         for name, role in schema.roles.items()
     ]
     table = pd.DataFrame(rows, columns=["Column", "Read as", "Why", "First values"])
-    st.caption(", ".join(f"{count} {role}" for role, count in sorted(Counter(schema.roles.values()).items())))
+    roles = ", ".join(f"{count} {role}" for role, count in sorted(Counter(schema.roles.values()).items()))
+    st.caption(plain(f"Predicts {label} from the other columns: {roles}"))
     st.dataframe(table, hide_index=True, height=min(248, 38 + 35 * len(table)))
     return settings
 
@@ -103,4 +122,4 @@ def _column_settings(data: str) -> dict[str, Any]:
 @st.cache_resource(max_entries=1, show_spinner="Reading the first rows")
 def _preview(data: str, changed: int) -> tuple[Piece, list[str]]:
     piece = library.find_clicks(data).first_piece()
-    return piece, label_candidates(piece)
+    return piece, likely_labels(piece)

@@ -1,0 +1,99 @@
+"""What a run says about values that it never trained on."""
+
+import dataclasses
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from features import clicks
+from recsys.runs import store
+from recsys.runs.clicks.run import ClickRun
+from recsys.training.clicks.train import train_criteo
+
+SITES = {"blog": 0.1, "news": 0.15, "shop": 0.5, "sport": 0.2}
+
+
+def ads(rows=1000):
+    """No cell is blank, and only two sites are rare."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "site": rng.choice(list(SITES), rows),
+            "device": rng.choice(["phone", "desk"], rows),
+            "bid": rng.uniform(1, 3, rows).round(2),
+        }
+    )
+    table["label"] = (rng.random(rows) < table["site"].map(SITES) * table["bid"] / 2) * 1
+    table.loc[:1, "site"] = ["blgo", "nwes"]
+    return table
+
+
+@pytest.fixture(scope="module", params=["default", "tutorial"])
+def run(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("recsys.training.clicks.session.BASELINES", {})
+        patch.setattr("recsys.training.clicks.session.MAX_REFITTED", 0)
+        patch.setattr("recsys.evaluation.clicks.splits.ENOUGH", 0)
+        return train_criteo(ads(), preset=request.param, layers=[32], min_count=2, save=False)
+
+
+def assert_average(run, column, unknown):
+    row = {"site": "shop", "device": "desk", "bid": 2.0}
+    known = run.predict([row | {column: value} for value in ads()[column]])
+    assert run.predict([row | {column: unknown}])[0] == pytest.approx(known.mean(), abs=0.015)
+
+
+@pytest.mark.parametrize(
+    ("column", "value"), [("site", "new"), ("site", ""), ("device", None), ("bid", None)]
+)
+def test_a_new_or_blank_value_gets_the_average_over_the_known_ones(run, column, value):
+    assert_average(run, column, value)
+
+
+def test_a_row_of_nothing_gets_the_average_row(run):
+    empty = dict.fromkeys(run.columns)
+    assert run.predict([empty])[0] == pytest.approx(run.predict(ads()).mean(), abs=0.03)
+
+
+def test_a_number_past_the_training_range_counts_as_its_end(run):
+    rows = [{"site": "shop", "device": "desk", "bid": bid} for bid in (-1e30, 1, 3, 1e30)]
+    far_below, lowest, highest, far_above = run.predict(rows)
+    assert (far_below, far_above) == pytest.approx((lowest, highest), abs=1e-6)
+    assert lowest != highest
+
+
+def test_a_run_saved_without_its_support_scores_known_values_as_before_and_averages_new_ones(run):
+    parts = run.as_parts()
+    del parts["support"]
+    slots = run.model.encoder.slots
+    values = [{"phone": "true", "desk": "false"}.get(value, value) for value in slots.values.to_pylist()]
+    parts["slots"] = dataclasses.replace(slots, values=type(slots.values).from_pandas(values)).as_arrays()
+    store.save_run(run.record, parts, name="old")
+    old, table = ClickRun.load("old"), ads()[2:].query("1.1 < bid < 2.9")
+    for device in (table["device"] == "phone", (table["device"] == "phone") * 1):
+        assert old.predict(table.assign(device=device)) == pytest.approx(run.predict(table), abs=1e-6)
+    row = {"site": "new", "bid": 2.0}
+    assert old.predict([row | {"device": True}]) == pytest.approx(run.predict([row | {"device": "phone"}]))
+
+
+def test_a_column_of_mostly_unseen_values_is_named(run):
+    notices = []
+    run.predict(ads(), notices.append)
+    assert notices == []
+    with pytest.warns(UserWarning, match="Column device: 50% of the values are new to this run, against 0%"):
+        run.predict(ads(100).assign(device=["Phone", "desk"] * 50))
+
+
+def test_rare_values_in_their_usual_share_are_no_news(click_run, click_file):
+    notices = []
+    click_run.predict(click_file, notices.append)
+    assert notices == []
+
+
+@pytest.mark.parametrize("name", ["values", "weights"])
+def test_a_set_cannot_take_a_name_that_is_in_use(monkeypatch, name):
+    sets = clicks.click_sets()
+    monkeypatch.setattr(clicks, "declared_in", lambda *_: (*sets, dataclasses.replace(sets[0], name=name)))
+    with pytest.raises(ValueError, match=f"{name!r} of a click feature set is taken"):
+        clicks.click_sets.__wrapped__()
