@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from recsys.errors import RecsysError
+from recsys.errors import RecsysError, opening_run
 from recsys.files import PARTIAL, explained
 from recsys.runs import store
 
@@ -36,14 +36,8 @@ def load_run(name: str | None = None, task: store.Task | None = None) -> Any:
         raise RecsysError(
             f"Run {record.name!r} is a {record.task} run. Choose a {task} run from `recsys runs`."
         )
-    try:
+    with opening_run(record.name):
         return pkgutil.resolve_name(RUNS[record.task]).load(record.name)
-    except RecsysError:
-        raise
-    except (LookupError, TypeError, ValueError) as error:
-        raise RecsysError(
-            f"Run {record.name!r} is not a whole {record.task} run ({error!r}). Delete it and train again."
-        ) from error
 
 
 def feature_sets(task: store.Task = "movielens") -> dict[str, list[dict[str, Any]]]:

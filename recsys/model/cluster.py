@@ -96,9 +96,14 @@ def find_cluster() -> Cluster:
         task = (config["task"]["type"], int(config["task"]["index"]))
         if task not in tasks:
             raise ValueError(f"the cluster has no {task[0]} {task[1]}")
-        return Workers(tasks.index(task), len(tasks)) if len(tasks) > 1 else Cluster()
-    except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, tf.errors.OpError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise RecsysError(f"Cannot use TF_CONFIG ({error}). It should look like {EXAMPLE}") from None
+    try:
+        return Workers(tasks.index(task), len(tasks)) if len(tasks) > 1 else Cluster()
+    except RecsysError:
+        raise
+    except (ValueError, RuntimeError, tf.errors.OpError) as error:
+        raise RecsysError(f"TensorFlow could not join the workers in TF_CONFIG: {error}") from error
 
 
 @contextmanager

@@ -74,6 +74,8 @@ class Database:
                 connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 self._check_format(connection, may_create=write or self.path is None)
                 yield connection
+        except (sqlite3.ProgrammingError, sqlite3.InterfaceError):
+            raise  # A fault in a query says nothing about the file.
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorcode", 0) & _PRIMARY_CODE
             raise RecsysError(

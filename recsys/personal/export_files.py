@@ -58,7 +58,7 @@ _SYNONYMS = {
     KIND: ("type", "kind"),
     USER: (),
 }
-_RIVALS = {
+_RIVALS: dict[str, list[tuple[str, ...]]] = {
     TITLE: [("name", "film", "movie")],
     # Letterboxd's import layout has both Rating and Rating10, which say the same.
     OWN_RATING: [_OWN_NAMES, (*_PLAIN_NAMES, *(name for name in _STATED_TOPS if name != "rating10"))],

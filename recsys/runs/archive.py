@@ -114,7 +114,7 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
                     f"format {FORMAT}. Upgrade to a newer version to use it."
                 )
             yield archive, manifest
-    except RecsysError:
+    except (RecsysError, MemoryError):
         raise
     except FileNotFoundError:
         raise NotFoundError(f"Run {path.stem!r} has just been renamed or deleted.") from None

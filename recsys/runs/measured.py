@@ -10,7 +10,7 @@ import pandas as pd
 
 from features.columns import USER
 from features.sets import Arrays
-from recsys.errors import RecsysError
+from recsys.errors import RecsysError, opening_run
 from recsys.evaluation.saved import Evaluation
 from recsys.runs import store
 from recsys.runs.archive import RunRecord
@@ -41,9 +41,5 @@ class MeasuredClicks:
 def load_measured(name: str) -> MeasuredMovies | MeasuredClicks:
     """A run of either task, for `compare`."""
     record, arrays = store.read_run(name)
-    try:
+    with opening_run(record.name):
         return (MeasuredMovies if record.task == "movielens" else MeasuredClicks)(record, arrays)
-    except (LookupError, TypeError, ValueError) as error:
-        raise RecsysError(
-            f"Run {record.name!r} holds no usable measurements ({error!r}). Delete it and train again."
-        ) from error
