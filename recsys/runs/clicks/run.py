@@ -17,7 +17,7 @@ from recsys.click_config import ClickConfig
 from recsys.datasets.clicks.cells import cells_of
 from recsys.datasets.clicks.sources import LABEL, ClickSource, pieces_to_score
 from recsys.datasets.clicks.spelling import respelled
-from recsys.errors import RecsysError
+from recsys.errors import RecsysError, opening_run
 from recsys.model.network import Network
 from recsys.runs import store
 from recsys.runs.archive import Metrics, RunRecord
@@ -46,16 +46,12 @@ class ClickRun:
             raise RecsysError(
                 f"Run {record.name!r} recommends movies. Choose a run from `recsys train criteo`."
             )
-        try:
+        with opening_run(record.name):
             encoder = Encoder.from_parts(
                 parts if SUPPORT in parts else _upgraded(parts), record.details["sets"]
             )
             model = ClickModel(encoder, Network.from_dict(record.details["network"]), parts["weights"])
             return cls(record, model, parts["measured"], parts["seen"]["hashes"])
-        except (LookupError, TypeError, ValueError) as error:
-            raise RecsysError(
-                f"Run {record.name!r} is damaged ({error!r}). Delete it and train again."
-            ) from None
 
     def as_parts(self) -> dict[str, Arrays]:
         own = {"weights": self.model.weights, "measured": self.measured, "seen": {"hashes": self.seen}}
