@@ -10,7 +10,7 @@ import pandas as pd
 
 from features.columns import USER
 from features.sets import Arrays
-from recsys.errors import RecsysError, opening_run
+from recsys.errors import opening_run
 from recsys.evaluation.saved import Evaluation
 from recsys.runs import store
 from recsys.runs.archive import RunRecord
