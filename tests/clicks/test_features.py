@@ -57,6 +57,13 @@ def test_a_click_rate_is_the_smoothed_log_odds_against_the_whole_table():
     assert served[[0, 10], 0] == pytest.approx(1.5 * np.log([(9 + 3) / (1 + 3), (1 + 3) / (9 + 3)]))
 
 
+def test_a_value_of_few_rows_or_none_has_no_outlying_frequency():
+    training = training_on(cells([0] * 2002, ["a", "b"] * 1000 + ["", ""]))
+    probe = cells([0] * 3, ["a", "", "new"])
+    served = rates.compute(np, rates.fit(training, {}), Rows(training.slots.encode(probe), probe.numbers))
+    assert served[:, 1] == pytest.approx([0, -3, 0], abs=0.02)
+
+
 def test_a_rows_own_fold_is_not_in_its_click_rate():
     given, labels = cells([0] * 20, "a" * 10 + "b" * 10), np.tile([1, 0], 10)
     swapped = labels.copy()

@@ -9,11 +9,13 @@ import numpy as np
 
 from features.clicks.sets import FOLDS, TRAINING_ONLY, ClickSet, Rows, Tensor, Training
 from features.clicks.slots import Slots
+from features.clicks.support import ENOUGH_ROWS
 from features.sets import Arrays
 
 PRIOR = 1.5  # a value's own rate counts for half once it would be expected to have about this many clicks
 RATE_SCALE = 1.5
 MIN_SPREAD = 0.5
+LOWEST = -3.0  # standard deviations of frequency; further out, a few rows would swing a value's probability
 BY_FOLD = f"{TRAINING_ONLY}table"
 
 
@@ -42,6 +44,7 @@ def fit(training: Training, earlier: Arrays) -> Arrays:
         seen = _frequency(slots, known.sum(axis=1) * (total.sum() / max(known.sum(), 1)))
         # A slot that no row has is given the average frequency, not one far below every real one.
         deviations = np.where(weight > 0, (seen - mean) / np.maximum(spread, MIN_SPREAD), 0)
+        deviations = np.where(weight < ENOUGH_ROWS, np.maximum(deviations, LOWEST), deviations)
         return np.stack([RATE_SCALE * lift, deviations], 1, dtype=np.float32)
 
     by_fold = np.concatenate([features(total - own) for own in counts])
