@@ -14,10 +14,10 @@ import psutil
 from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
 from benchmarks.harness import RECSYS, SMALL, Bench, MissingInputError, Table, against, duration, log
-from recsys.config import MovieConfig
 from recsys.datasets.movies.generated import generate_movielens, write_movielens
 from recsys.datasets.movies.load import MovieData
-from recsys.training import jobs
+from recsys.movies.config import MovieConfig
+from recsys.runs import jobs
 from recsys.ui.navigation import PAGES
 
 CLICK_SECONDS, START_SECONDS = 0.3, 3.0

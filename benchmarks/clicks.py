@@ -15,9 +15,9 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from benchmarks import clicks_scale
 from benchmarks.harness import HERE, RECSYS, Bench, Table, against, duration, log
+from recsys.clicks.run import ClickRun
 from recsys.datasets.clicks.generated import generate_clicks
 from recsys.datasets.clicks.sources import CRITEO, LABEL, read_pieces
-from recsys.runs.clicks.run import ClickRun
 
 DATA = ("criteo",)
 PEER = HERE / "peers" / "clicks.py"

@@ -12,9 +12,9 @@ from benchmarks.harness import HERE, Bench, Table, log
 from features.columns import MOVIE, RANK, RATING, TIME, USER
 from features.log import LIKED, RatingLog
 from recsys.datasets.movies.generated import write_movielens
-from recsys.evaluation import baselines, metrics
-from recsys.evaluation.splits import rating_log, split
-from recsys.runs.movies.run import MovieRun
+from recsys.movies import baselines, metrics
+from recsys.movies.run import MovieRun
+from recsys.movies.splits import rating_log, split
 
 OURS = "**This project**"
 WIDE_AND_DEEP = {"librecommender": "LibRecommender WideDeep", "deepctr": "DeepCTR WDL"}

@@ -6,8 +6,8 @@ from benchmarks.harness import SMALL, TEN_TIMES, Bench, Table, duration, log, me
 from features.columns import COUNT, MOVIE
 from recsys.datasets.movies.generated import generate_movielens, write_movielens
 from recsys.datasets.movies.load import load_movielens
-from recsys.evaluation.compare import compare
-from recsys.runs.movies.run import MovieRun
+from recsys.experiments.compare import compare
+from recsys.movies.run import MovieRun
 
 REPEATS = 5
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from benchmarks.harness import Bench, Table, against, duration, log
 from benchmarks.speed import top10_seconds
 from recsys.datasets.movies import generated
-from recsys.evaluation.metrics import NDCG
-from recsys.runs.movies.run import MovieRun
+from recsys.movies.metrics import NDCG
+from recsys.movies.run import MovieRun
 
 DATA = ()
 SHAPE = (200_000, 87_000, 32_000_000)  # users, movies, ratings

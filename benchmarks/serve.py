@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.harness import RECSYS, Bench, Table, against, duration
 from recsys.datasets.movies.generated import write_movielens
-from recsys.runs.movies.run import MovieRun
+from recsys.movies.run import MovieRun
 
 SECONDS = 60
 CONNECTIONS = 4

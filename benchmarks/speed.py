@@ -11,8 +11,8 @@ import psutil
 from benchmarks.contest import OURS, WIDE_AND_DEEP, run_ours, run_peer, typical
 from benchmarks.harness import Bench, Table, against, duration, log, median_seconds
 from recsys.datasets.movies.generated import write_movielens
-from recsys.runs.movies.run import MovieRun
-from recsys.training import jobs
+from recsys.movies.run import MovieRun
+from recsys.runs import jobs
 
 TIMED_LISTS = 100
 PROCESS_REPEATS = 7

@@ -13,12 +13,12 @@ from benchmarks.harness import SMALL, Bench, Table, against, log
 from features.columns import COUNT, GENRES, MOVIE, RANK, RATING, TITLE, USER
 from features.log import RatingLog
 from recsys.datasets.movies.load import MovieData
-from recsys.evaluation import baselines, metrics
-from recsys.evaluation.splits import HELD_OUT, rating_log
+from recsys.experiments.ablation import ablate
+from recsys.movies import baselines, metrics
+from recsys.movies.run import MovieRun
+from recsys.movies.splits import HELD_OUT, rating_log
+from recsys.movies.train import train_movielens
 from recsys.personal.titles import display_title
-from recsys.runs.movies.run import MovieRun
-from recsys.training.ablation import ablate
-from recsys.training.movies.train import train_movielens
 
 USER_FOLDS = 5
 GIVEN = (1, 3, 5, 10, 20)

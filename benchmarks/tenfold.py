@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from benchmarks.contest import Contest, run_ours, typical
 from benchmarks.harness import SMALL, TEN_TIMES, Bench, Table, against, duration
 from benchmarks.speed import top10_seconds
-from recsys.runs.movies.run import MovieRun
+from recsys.movies.run import MovieRun
 
 SCORED_USERS = 1000  # the Wide&Deep peers need minutes to rank this catalogue for everyone
 

@@ -9,11 +9,11 @@ import pandas as pd
 
 from benchmarks.clicks import PEER, split_files
 from benchmarks.harness import Bench, Table, against, log, median_seconds
+from recsys.clicks.model import SCORED_AT_ONCE
+from recsys.clicks.plan import TUTORIAL, Plan
 from recsys.datasets.clicks.cells import cells_of
 from recsys.datasets.clicks.sources import read_pieces
 from recsys.progress import Progress
-from recsys.runs.clicks.model import SCORED_AT_ONCE
-from recsys.training.clicks.plan import TUTORIAL, Plan
 
 DATA = ("criteo",)
 ROWS = 30_000
@@ -51,7 +51,7 @@ def run(bench: Bench) -> Iterator[Table]:
 
 
 def our_rates(path: Path, plan: Plan) -> dict[str, float]:
-    from recsys.training.clicks.train import train_criteo
+    from recsys.clicks.train import train_criteo
 
     marks: dict[str, float] = {}
 

@@ -15,9 +15,9 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ["KERAS_BACKEND"] = "tensorflow"
 
 _API = {
-    "train_movielens": "training.movies.train:train_movielens",
-    "train_criteo": "training.clicks.train:train_criteo",
-    "ablate": "training.ablation:ablate",
+    "train_movielens": "movies.train:train_movielens",
+    "train_criteo": "clicks.train:train_criteo",
+    "ablate": "experiments.ablation:ablate",
     "load_run": "api:load_run",
     "feature_sets": "api:feature_sets",
     "import_ratings": "api:import_ratings",

@@ -12,17 +12,17 @@ from recsys.files import PARTIAL, explained
 from recsys.runs import store
 
 if TYPE_CHECKING:
-    from recsys.evaluation.compare import Comparison
+    from recsys.clicks.run import ClickRun
+    from recsys.experiments.compare import Comparison
+    from recsys.movies.run import MovieRun
     from recsys.personal.importing import Imported
-    from recsys.runs.clicks.run import ClickRun
-    from recsys.runs.movies.run import MovieRun
 
 # Named rather than imported: each task's code is loaded only when that task is asked for.
-RUNS = {"movielens": "recsys.runs.movies.run:MovieRun", "criteo": "recsys.runs.clicks.run:ClickRun"}
+RUNS = {"movielens": "recsys.movies.run:MovieRun", "criteo": "recsys.clicks.run:ClickRun"}
 SETS = {"movielens": "features.registry:movie_sets", "criteo": "features.clicks:click_sets"}
 EXPORTS = {
-    "movielens": "recsys.runs.movies.export:export_movies",
-    "criteo": "recsys.runs.clicks.export:export_clicks",
+    "movielens": "recsys.movies.export:export_movies",
+    "criteo": "recsys.clicks.export:export_clicks",
 }
 
 
@@ -64,8 +64,8 @@ def import_ratings(
 
 def compare(run_a: str | MovieRun | ClickRun, run_b: str | MovieRun | ClickRun) -> Comparison:
     """Whether one run is better than another, from paired results on what both held out."""
-    from recsys.evaluation import compare as comparing
-    from recsys.runs.measured import load_measured
+    from recsys.experiments import compare as comparing
+    from recsys.experiments.measured import load_measured
 
     return comparing.compare(*(load_measured(r) if isinstance(r, str) else r for r in (run_a, run_b)))
 

@@ -61,7 +61,7 @@ def movie_folder(movie_data, tmp_path_factory):
 @pytest.fixture(scope="session")
 def trained_home(movie_folder, tmp_path_factory):
     """A workspace whose active run, "base", was trained on `movie_folder` with the default settings."""
-    from recsys.training.movies.train import train_movielens
+    from recsys.movies.train import train_movielens
 
     with using_home(tmp_path_factory.mktemp("trained")) as path:
         train_movielens(movie_folder, name="base")
@@ -70,7 +70,7 @@ def trained_home(movie_folder, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def movie_run(trained_home):
-    from recsys.runs.movies.run import MovieRun
+    from recsys.movies.run import MovieRun
 
     with using_home(trained_home):
         return MovieRun.load("base")
@@ -91,7 +91,7 @@ def click_file(tmp_path_factory):
 @pytest.fixture(scope="session")
 def clicks_home(tmp_path_factory):
     """A workspace whose active click run, "clicks", was trained on generated rows."""
-    from recsys.training.clicks.train import train_criteo
+    from recsys.clicks.train import train_criteo
 
     with using_home(tmp_path_factory.mktemp("clicks")) as path:
         train_criteo("synthetic", name="clicks")
@@ -100,7 +100,7 @@ def clicks_home(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def click_run(clicks_home):
-    from recsys.runs.clicks.run import ClickRun
+    from recsys.clicks.run import ClickRun
 
     with using_home(clicks_home):
         return ClickRun.load("clicks")

@@ -14,8 +14,8 @@ from recsys.cli.output import note, print_frame, print_json, printable
 if TYPE_CHECKING:
     import pandas as pd
 
+    from recsys.movies.run import MovieRun
     from recsys.personal.profiles import Profile
-    from recsys.runs.movies.run import MovieRun
 
 MAX_NAMED = 20  # Of the rows that did not match; the table shows them all.
 

@@ -9,8 +9,9 @@ import recsys
 from recsys import api
 from recsys.cli.options import Command, add_json, comma_separated
 from recsys.cli.output import interval, note, print_json, print_table, progress_display
-from recsys.click_config import ClickConfig
-from recsys.config import MovieConfig, RunConfig
+from recsys.clicks.config import ClickConfig
+from recsys.config import RunConfig
+from recsys.movies.config import MovieConfig
 from recsys.runs import store
 from recsys.runs.suspicion import SuspectRunWarning
 

@@ -19,11 +19,11 @@ from features.columns import (
     TMDB,
     YEAR,
 )
+from recsys.movies.explain import BASELINE
+from recsys.movies.ranker import LESS_KNOWN, RETRIEVAL, VARIETY
+from recsys.movies.run import MovieRun
 from recsys.personal.index import MovieId, TitleIndex
 from recsys.personal.titles import display_title
-from recsys.ranking.explain import BASELINE
-from recsys.ranking.ranker import LESS_KNOWN, RETRIEVAL, VARIETY
-from recsys.runs.movies.run import MovieRun
 
 Card = dict[str, Any]
 

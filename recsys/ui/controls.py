@@ -6,8 +6,8 @@ from typing import Any, Literal, get_args, get_origin
 import streamlit as st
 from pydantic.fields import FieldInfo
 
+from recsys.choice import Declared
 from recsys.config import RunConfig
-from recsys.training.choice import Declared
 from recsys.ui.display import plain
 
 SIDES = {"wide": ("Wide", "orange", "memorises"), "deep": ("Deep", "blue", "generalises")}

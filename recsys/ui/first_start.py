@@ -4,9 +4,8 @@ import streamlit as st
 
 from recsys.datasets.movies.editions import DEFAULT
 from recsys.datasets.movies.library import fetch_edition
-from recsys.runs import store
-from recsys.runs.movies.run import MovieRun
-from recsys.training import jobs
+from recsys.movies.run import MovieRun
+from recsys.runs import jobs, store
 from recsys.ui import job_panel
 from recsys.ui.access import read_only
 from recsys.ui.display import action, errors_shown, prose, say

@@ -6,8 +6,7 @@ from typing import Any
 import streamlit as st
 
 from recsys.errors import RecsysError
-from recsys.runs import store
-from recsys.training import jobs
+from recsys.runs import jobs, store
 from recsys.ui.access import read_only
 from recsys.ui.charts import learning_curves
 from recsys.ui.display import action, plain, say

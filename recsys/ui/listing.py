@@ -9,7 +9,7 @@ import streamlit as st
 
 from features.columns import MOVIE, SOURCE, YEAR
 from recsys.config import MAX_N
-from recsys.runs.movies.run import MovieRun
+from recsys.movies.run import MovieRun
 from recsys.text import to_csv
 from recsys.ui import loading
 from recsys.ui.access import read_only

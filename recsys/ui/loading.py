@@ -12,12 +12,12 @@ from threadpoolctl import threadpool_limits
 from recsys.runs import store
 
 if TYPE_CHECKING:
+    from recsys.clicks.run import ClickRun
+    from recsys.movies.run import MovieRun
     from recsys.personal.index import TitleIndex
-    from recsys.runs.clicks.run import ClickRun
-    from recsys.runs.movies.run import MovieRun
 
 MAX_LOADED = 3  # the active run, and two being compared
-CLASSES = {"movielens": "recsys.runs.movies.run:MovieRun", "criteo": "recsys.runs.clicks.run:ClickRun"}
+CLASSES = {"movielens": "recsys.movies.run:MovieRun", "criteo": "recsys.clicks.run:ClickRun"}
 
 
 def movie_run(name: str) -> MovieRun:

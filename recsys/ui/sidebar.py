@@ -7,10 +7,10 @@ from typing import Any
 import streamlit as st
 
 from features.registry import movie_sets
-from recsys.config import MovieConfig
 from recsys.errors import RecsysError
+from recsys.movies.config import MovieConfig
+from recsys.movies.run import MovieRun
 from recsys.runs import store
-from recsys.runs.movies.run import MovieRun
 from recsys.ui import first_start, job_panel, loading
 from recsys.ui.access import read_only
 from recsys.ui.controls import SIDES, set_toggles, settings_inputs

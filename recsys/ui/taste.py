@@ -8,9 +8,9 @@ import pandas as pd
 
 from features.columns import GENRE_SEPARATOR, GENRES, MOVIE, RANK, RATING, TITLE, USER, YEAR
 from features.log import LIKED
-from recsys.evaluation.saved import MODEL
+from recsys.movies.run import MovieRun
+from recsys.movies.saved import MODEL
 from recsys.personal.index import MovieId, TitleIndex
-from recsys.runs.movies.run import MovieRun
 
 NO_TASTE = {"", "IMAX"}  # MovieLens lists that format among the genres
 MIN_FILMS = 5  # of a genre, before its mean rating says anything

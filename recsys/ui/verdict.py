@@ -3,8 +3,7 @@
 import streamlit as st
 
 from recsys.errors import RecsysError
-from recsys.runs import store
-from recsys.training import jobs
+from recsys.runs import jobs, store
 from recsys.ui import loading
 from recsys.ui.display import Tone, action, plain, say
 
@@ -34,7 +33,7 @@ def show_verdict(job: jobs.Job) -> None:
 @st.cache_data(max_entries=4, show_spinner=False)
 def _compared(old: str, new: str, ids: tuple[str, str]) -> tuple[str, str]:
     """The verdict and a sentence. Runs that cannot be compared have no verdict, and the sentence says why."""
-    from recsys.evaluation.compare import compare
+    from recsys.experiments.compare import compare
 
     try:
         comparison = compare(loading.movie_run(old), loading.movie_run(new))

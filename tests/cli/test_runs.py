@@ -92,7 +92,7 @@ def test_fault_an_export_that_fails_half_way_can_be_repeated(cli, refused, works
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("recsys.runs.movies.export.export_movies", full)
+        patch.setattr("recsys.movies.export.export_movies", full)
         assert "No space left" in refused("export base", tmp_path)
     assert list(tmp_path.iterdir()) == []
     cli("export base", tmp_path)

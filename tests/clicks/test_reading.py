@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recsys.click_config import ClickConfig
+from recsys.clicks.config import ClickConfig
 from recsys.datasets.clicks import library
 from recsys.datasets.clicks.generated import generate_clicks
 from recsys.datasets.clicks.schema import infer_schema

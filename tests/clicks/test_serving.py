@@ -5,9 +5,9 @@ import sys
 import numpy as np
 import pytest
 
+from recsys.clicks.export import export_clicks
 from recsys.datasets.clicks.generated import generate_clicks
 from recsys.errors import RecsysError
-from recsys.runs.clicks.export import export_clicks
 
 SCORE_EXPORT = """
 import json, sys

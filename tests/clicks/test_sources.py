@@ -15,16 +15,16 @@ import tensorflow as tf
 import uvicorn
 from sklearn.metrics import roc_auc_score
 
+from recsys.clicks.export import export_clicks
+from recsys.clicks.train import train_criteo
 from recsys.datasets.clicks.cells import categories_of
 from recsys.datasets.clicks.schema import likely_labels
 from recsys.datasets.clicks.sources import read_pieces
 from recsys.datasets.clicks.spelling import respelled
 from recsys.datasets.sources import Upload
 from recsys.errors import RecsysError
-from recsys.runs.clicks.export import export_clicks
 from recsys.server.active import ActiveRuns
 from recsys.server.app import create_app
-from recsys.training.clicks.train import train_criteo
 
 CITIES = ["New York", "Zürich", "a,b", ""]
 
@@ -57,9 +57,9 @@ def served(tmp_path_factory):
     home = tmp_path_factory.mktemp("sources")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RECSYS_HOME", str(home))
-        patch.setattr("recsys.training.clicks.session.BASELINES", {})
-        patch.setattr("recsys.training.clicks.session.MAX_REFITTED", 0)
-        patch.setattr("recsys.evaluation.clicks.splits.ENOUGH", 0)
+        patch.setattr("recsys.clicks.session.BASELINES", {})
+        patch.setattr("recsys.clicks.session.MAX_REFITTED", 0)
+        patch.setattr("recsys.clicks.splits.ENOUGH", 0)
         run = train_criteo(as_csv(typed_table(1000, 0)))
     export_clicks(run, home / "export")
     inputs = json.loads((home / "export" / "inputs.json").read_text())

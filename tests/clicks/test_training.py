@@ -5,16 +5,16 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from recsys.click_config import ClickConfig
+from recsys.clicks import session
+from recsys.clicks.config import ClickConfig
+from recsys.clicks.fitting import make_recipe
+from recsys.clicks.plan import make_plan
+from recsys.clicks.run import ClickRun
+from recsys.clicks.train import train_criteo
 from recsys.datasets.clicks import spool
 from recsys.datasets.clicks.generated import PLANTED, generate_clicks
 from recsys.errors import RecsysError
 from recsys.runs import store
-from recsys.runs.clicks.run import ClickRun
-from recsys.training.clicks import session
-from recsys.training.clicks.fitting import make_recipe
-from recsys.training.clicks.plan import make_plan
-from recsys.training.clicks.train import train_criteo
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def once(monkeypatch):
     """Train as on a large table, with one fit, and without the baselines."""
     monkeypatch.setattr(session, "MAX_REFITTED", 0)
     monkeypatch.setattr(session, "BASELINES", {})
-    monkeypatch.setattr("recsys.evaluation.clicks.splits.ENOUGH", 0)
+    monkeypatch.setattr("recsys.clicks.splits.ENOUGH", 0)
 
 
 def test_planted_crosses_are_picked_and_beat_the_baselines(click_run):
@@ -102,7 +102,7 @@ def test_each_side_trains_alone_and_l1_makes_the_wide_one_sparse(once, shops):
 
 @pytest.mark.parametrize("column", ["price", "shop"])
 def test_a_table_of_one_column_switches_off_what_it_cannot_use(monkeypatch, shops, column):
-    monkeypatch.setattr("recsys.evaluation.clicks.splits.ENOUGH", 0)
+    monkeypatch.setattr("recsys.clicks.splits.ENOUGH", 0)
     run = train_criteo(shops(500)[[column, "clicked"]], label="clicked", epochs=1)
     assert "The set crosses is off: it needs two columns." in run.record.data["notices"]
     assert np.isfinite(run.predict([{column: None}])).all()

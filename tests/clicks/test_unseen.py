@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from features import clicks
+from recsys.clicks.run import ClickRun
+from recsys.clicks.train import train_criteo
 from recsys.runs import store
-from recsys.runs.clicks.run import ClickRun
-from recsys.training.clicks.train import train_criteo
 
 SITES = {"blog": 0.1, "news": 0.15, "shop": 0.5, "sport": 0.2}
 
@@ -32,9 +32,9 @@ def ads(rows=1000):
 @pytest.fixture(scope="module", params=["default", "tutorial"])
 def run(request):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("recsys.training.clicks.session.BASELINES", {})
-        patch.setattr("recsys.training.clicks.session.MAX_REFITTED", 0)
-        patch.setattr("recsys.evaluation.clicks.splits.ENOUGH", 0)
+        patch.setattr("recsys.clicks.session.BASELINES", {})
+        patch.setattr("recsys.clicks.session.MAX_REFITTED", 0)
+        patch.setattr("recsys.clicks.splits.ENOUGH", 0)
         return train_criteo(ads(), preset=request.param, layers=[32], min_count=2, save=False)
 
 

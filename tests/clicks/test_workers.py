@@ -9,9 +9,9 @@ from contextlib import ExitStack, contextmanager
 
 from sklearn.metrics import roc_auc_score
 
+from recsys.clicks.run import ClickRun
+from recsys.clicks.train import train_criteo
 from recsys.runs import store
-from recsys.runs.clicks.run import ClickRun
-from recsys.training.clicks.train import train_criteo
 
 # Trains, and with a second argument kills itself at the first report of the second epoch.
 WORKER = """

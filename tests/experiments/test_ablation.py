@@ -10,12 +10,12 @@ import pytest
 
 from recsys.cli import main
 from recsys.errors import NotFoundError, RecsysError
-from recsys.evaluation.compare import compare
+from recsys.experiments.ablation import ablate
+from recsys.experiments.ablations import save_ablation, saved_ablation
+from recsys.experiments.compare import compare
+from recsys.experiments.variants import trainings, variants_of
+from recsys.movies.train import train_movielens
 from recsys.runs import store
-from recsys.runs.ablations import save_ablation, saved_ablation
-from recsys.training.ablation import ablate
-from recsys.training.movies.train import train_movielens
-from recsys.training.variants import trainings, variants_of
 
 QUICK = {"epochs": 1, "points": 16, "layers": [4], "seed": 3}
 
@@ -153,7 +153,7 @@ def test_an_ablation_that_could_show_nothing_is_refused(copied):
 
 
 def test_a_click_run_is_ablated_on_its_own_table_wherever_that_is_now(tmp_path, capsys):
-    from recsys.training.clicks.train import train_criteo
+    from recsys.clicks.train import train_criteo
 
     # A click is A xor B, which only their cross can tell.
     rows = [f"{(row ^ row >> 1) & 1},a{row & 1},b{row >> 1 & 1}\n" for row in range(2400)]

@@ -13,13 +13,13 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from recsys.errors import NotFoundError, RecsysError
-from recsys.evaluation import paired
-from recsys.evaluation.compare import compare
-from recsys.evaluation.saved import Evaluation
+from recsys.experiments import paired
+from recsys.experiments.compare import compare
+from recsys.experiments.measured import load_measured
+from recsys.movies.run import MovieRun
+from recsys.movies.saved import Evaluation
 from recsys.runs import store
 from recsys.runs.archive import RunRecord
-from recsys.runs.measured import load_measured
-from recsys.runs.movies.run import MovieRun
 from recsys.text import to_json
 
 FILLERS = np.arange(3, 13)

@@ -5,9 +5,9 @@ import dataclasses
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from recsys.experiments.standings import standings
+from recsys.movies.train import train_movielens
 from recsys.runs import store
-from recsys.runs.standings import standings
-from recsys.training.movies.train import train_movielens
 
 
 def draw(task):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from features.log import RatingLog
 from recsys.errors import RecsysError
-from recsys.evaluation import baselines, metrics
-from recsys.evaluation.splits import rating_log, split
+from recsys.movies import baselines, metrics
+from recsys.movies.splits import rating_log, split
 
 
 def tables(lists, held_out):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from features.layout import Layout
-from recsys.config import MovieConfig
-from recsys.training.movies import ahead, examples
-from recsys.training.movies.reuse import SharedBuilder
+from recsys.movies import ahead, examples
+from recsys.movies.config import MovieConfig
+from recsys.movies.reuse import SharedBuilder
 
 
 def build(run, log, points, layout=None, builder=examples.build):

@@ -4,10 +4,10 @@ import pytest
 
 from recsys.datasets.movies.generated import generate_movielens
 from recsys.errors import NotFoundError, RecsysError
-from recsys.ranking import shortlist
-from recsys.ranking.explain import shapley
-from recsys.runs.movies.ids import Ids
-from recsys.training.movies.train import train_movielens
+from recsys.movies import shortlist
+from recsys.movies.explain import shapley
+from recsys.movies.ids import Ids
+from recsys.movies.train import train_movielens
 
 
 def famous(run, genre, count=5):

@@ -11,12 +11,12 @@ from features.layout import Layout
 from features.registry import movie_sets
 from recsys.datasets.movies.generated import generate_movielens
 from recsys.errors import RecsysError
-from recsys.evaluation.splits import rating_log, split
+from recsys.movies.dataset import dataset_of
+from recsys.movies.people import dataset_user
+from recsys.movies.run import MovieRun
+from recsys.movies.splits import rating_log, split
+from recsys.movies.train import train_movielens
 from recsys.runs import store
-from recsys.runs.movies.dataset import dataset_of
-from recsys.runs.movies.people import dataset_user
-from recsys.runs.movies.run import MovieRun
-from recsys.training.movies.train import train_movielens
 
 QUICK = {"points": 3, "epochs": 1}
 
@@ -186,7 +186,7 @@ def test_a_warm_start_keeps_what_was_learned_and_takes_in_new_movies(workspace, 
 
 
 def test_the_export_gives_our_scores_in_a_fresh_process(movie_run, tmp_path):
-    from recsys.runs.movies.export import export_movies
+    from recsys.movies.export import export_movies
 
     export_movies(movie_run, tmp_path / "model")
     listed = movie_run.recommend(movie_run.users[4], n=7)

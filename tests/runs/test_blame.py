@@ -5,8 +5,8 @@ import pytest
 
 import recsys
 from recsys.errors import RecsysError
+from recsys.experiments.measured import load_measured
 from recsys.runs import archive, store
-from recsys.runs.measured import load_measured
 
 
 def save(task):

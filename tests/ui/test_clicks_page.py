@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from recsys.runs.clicks.run import ClickRun
+from recsys.clicks.run import ClickRun
 
 CHARTS = (
     "Training and validation loss by epoch",

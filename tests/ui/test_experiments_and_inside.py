@@ -8,10 +8,10 @@ import pytest
 from playwright.sync_api import expect
 
 import recsys
+from recsys.experiments.ablations import saved_ablation
+from recsys.movies import inside
+from recsys.movies.packing import pack_texts
 from recsys.runs import store
-from recsys.runs.ablations import saved_ablation
-from recsys.runs.movies import inside
-from recsys.runs.movies.packing import pack_texts
 
 AWKWARD = "M*A*S*H <b>bold</b> [link](x) $1$ _too_"
 

@@ -13,9 +13,9 @@ import streamlit as st
 from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
+from recsys.movies.packing import pack_texts
 from recsys.personal.profiles import ProfileStore
 from recsys.runs import store
-from recsys.runs.movies.packing import pack_texts
 from recsys.ui import access, launch, loading
 from recsys.ui.display import WORD_JOINER, prose
 

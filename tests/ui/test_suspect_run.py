@@ -5,8 +5,7 @@ import dataclasses
 import pytest
 from playwright.sync_api import expect
 
-from recsys.runs import store
-from recsys.training import jobs
+from recsys.runs import jobs, store
 
 
 @pytest.mark.filterwarnings("ignore::recsys.SuspectRunWarning")

@@ -5,8 +5,8 @@ import shutil
 import psutil
 from playwright.sync_api import expect
 
+from recsys.movies.run import MovieRun
 from recsys.runs import store
-from recsys.runs.movies.run import MovieRun
 
 
 def press(page, name):

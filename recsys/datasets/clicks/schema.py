@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.click_config import ClickConfig
+from recsys.clicks.config import ClickConfig
 from recsys.datasets.clicks.cells import find_columns, label_of, labels_of, numbers_of, texts_of
 from recsys.datasets.clicks.sources import CRITEO, CRITEO_NUMERIC, LABEL, Piece
 from recsys.datasets.ids import natural_sorted

@@ -6,9 +6,8 @@ from recsys.datasets.movies import library
 from recsys.datasets.movies.editions import EDITIONS
 from recsys.datasets.sources import Upload
 from recsys.errors import RecsysError
-from recsys.runs import store
+from recsys.runs import jobs, store
 from recsys.runs.store import RunRecord
-from recsys.training import jobs
 from recsys.ui import job_panel
 from recsys.ui.access import read_only
 from recsys.ui.display import action, errors_shown, plain, prose

@@ -9,10 +9,10 @@ import streamlit as st
 
 from features.columns import MOVIE, RATING, TIME, TITLE
 from recsys.errors import NotFoundError
-from recsys.evaluation.metrics import HIT_RATE
-from recsys.evaluation.saved import MODEL
+from recsys.movies.metrics import HIT_RATE
+from recsys.movies.run import MovieRun
+from recsys.movies.saved import MODEL
 from recsys.personal.index import TitleIndex
-from recsys.runs.movies.run import MovieRun
 from recsys.ui import listing, loading, taste
 from recsys.ui.card_data import film_cards
 from recsys.ui.cards import show_cards

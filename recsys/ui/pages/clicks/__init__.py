@@ -3,9 +3,9 @@
 import pandas as pd
 import streamlit as st
 
+from recsys.clicks.run import PROBABILITY, ClickRun
 from recsys.datasets.sources import Upload
 from recsys.runs import store
-from recsys.runs.clicks.run import PROBABILITY, ClickRun
 from recsys.text import to_csv
 from recsys.ui import loading
 from recsys.ui.access import read_only

@@ -6,14 +6,14 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from recsys.click_config import ClickConfig
+from recsys.clicks.config import ClickConfig
+from recsys.clicks.plan import preset_sets
 from recsys.datasets.clicks import library
 from recsys.datasets.clicks.cells import labels_of
 from recsys.datasets.clicks.generated import SYNTHETIC
 from recsys.datasets.clicks.schema import infer_schema, likely_labels
 from recsys.datasets.clicks.sources import Piece
 from recsys.datasets.sources import Upload
-from recsys.training.clicks.plan import preset_sets
 from recsys.ui import job_panel
 from recsys.ui.controls import set_toggles, settings_inputs
 from recsys.ui.display import action, errors_shown, plain, say

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from recsys.evaluation.compare import METRIC_LABELS
+from recsys.experiments.ablations import Ablation, saved_ablation
+from recsys.experiments.compare import METRIC_LABELS
+from recsys.experiments.variants import trainings, why_not
 from recsys.runs import store
-from recsys.runs.ablations import Ablation, saved_ablation
 from recsys.runs.archive import RunRecord
 from recsys.text import to_csv
-from recsys.training.variants import trainings, why_not
 from recsys.ui import figures, job_panel
 from recsys.ui.access import read_only
 from recsys.ui.display import plain, say

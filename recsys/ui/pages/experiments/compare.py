@@ -7,12 +7,12 @@ import streamlit as st
 
 from features.columns import RANK, RATING, TITLE, YEAR
 from features.log import LIKED
-from recsys.evaluation.compare import METRIC_LABELS, Comparison, Run, compare, obstacle
-from recsys.evaluation.paired import Difference
-from recsys.evaluation.slices import GROUP, HIT, USERS
+from recsys.experiments.compare import METRIC_LABELS, Comparison, Run, compare, obstacle
+from recsys.experiments.measured import load_measured
+from recsys.experiments.paired import Difference
+from recsys.movies.slices import GROUP, HIT, USERS
 from recsys.personal.titles import display_title
 from recsys.runs.archive import RunRecord
-from recsys.runs.measured import load_measured
 from recsys.ui import figures
 from recsys.ui.display import Tone, plain, say
 from recsys.ui.figures import cell, interval, number

@@ -6,10 +6,10 @@ from datetime import datetime
 import pandas as pd
 import streamlit as st
 
-from recsys.evaluation.compare import METRIC_LABELS, settings_of
+from recsys.experiments.compare import METRIC_LABELS, settings_of
+from recsys.experiments.standings import Standings, describe_sets, standings
 from recsys.runs import store
 from recsys.runs.archive import RunRecord
-from recsys.runs.standings import Standings, describe_sets, standings
 from recsys.text import to_csv
 from recsys.ui import figures
 from recsys.ui.access import read_only

@@ -7,10 +7,10 @@ import pandas as pd
 import streamlit as st
 
 from features.columns import COUNT, GENRE_SEPARATOR, GENRES, MOVIE, TITLE, YEAR
+from recsys.movies import taste_map
+from recsys.movies.run import MovieRun
+from recsys.movies.taste_map import Kind
 from recsys.personal.titles import display_title
-from recsys.runs.movies import taste_map
-from recsys.runs.movies.run import MovieRun
-from recsys.runs.movies.taste_map import Kind
 from recsys.ui.charts import ACCENT, BAD, DEEP, GOOD, NEUTRAL, WIDE
 from recsys.ui.display import say
 

@@ -5,7 +5,7 @@ from typing import Literal
 import pandas as pd
 import streamlit as st
 
-from recsys.runs.movies import inside
+from recsys.movies import inside
 from recsys.ui import figures
 from recsys.ui.charts import BAD, GOOD
 from recsys.ui.display import say

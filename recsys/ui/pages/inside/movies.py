@@ -6,9 +6,9 @@ import pandas as pd
 import streamlit as st
 
 from features.columns import COUNT, GENRE_SEPARATOR, GENRES, MOVIE
-from recsys.runs.movies import inside
-from recsys.runs.movies.inside import BOOST, LIKED_ID, WEIGHT
-from recsys.runs.movies.run import MovieRun
+from recsys.movies import inside
+from recsys.movies.inside import BOOST, LIKED_ID, WEIGHT
+from recsys.movies.run import MovieRun
 from recsys.text import to_csv
 from recsys.ui import figures, loading
 from recsys.ui.charts import DEEP, WIDE

@@ -5,8 +5,8 @@ from collections.abc import Collection
 import streamlit as st
 
 from features.sets import Side
-from recsys.runs.movies import inside
-from recsys.runs.movies.run import MovieRun
+from recsys.movies import inside
+from recsys.movies.run import MovieRun
 from recsys.ui import figures
 from recsys.ui.charts import SIDE_COLOURS, WIDE
 from recsys.ui.figures import Row, Scale, cell

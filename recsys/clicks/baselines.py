@@ -1,0 +1,68 @@
+"""scikit-learn's logistic regression and gradient boosting, on the rows and encodings that the model gets."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+
+from features.clicks.deep import rates
+from features.clicks.sets import Rows, Training
+from recsys.clicks.metrics import Scored
+
+Predictor = Callable[[Rows], np.ndarray]
+
+STRENGTHS = (0.01, 0.05, 0.25, 1.25)  # the values of scikit-learn's C that validation chooses from
+FEATURES_PER_SPLIT = 20
+
+
+def logistic_regression(training: Training, validation: Rows) -> Predictor:
+    """On one-hot values and binned numbers."""
+    bins = training.slots.bins(training.bins)
+    used = np.zeros(len(bins), bool)
+    used[bins[training.sample.slots]] = True
+    column = (np.cumsum(used) * used)[bins].astype(np.int32)  # 0 for what the sample does not hold
+
+    def one_hot(rows: Rows) -> sparse.csr_array:
+        places = column[rows.slots]
+        starts = np.arange(0, places.size + 1, places.shape[1], dtype=np.int32)
+        return sparse.csr_array((np.ones(places.size), places.ravel(), starts), (len(places), used.sum() + 1))
+
+    inputs, checks = one_hot(training.sample), one_hot(validation)
+    best_loss, best = np.inf, None
+    for strength in STRENGTHS:
+        model = LogisticRegression(C=strength, solver="newton-cg").fit(inputs, training.sample.labels)
+        loss = Scored(validation.labels, model.predict_proba(checks)[:, 1]).losses.mean()
+        if loss >= best_loss:
+            break
+        best_loss, best = loss, model
+    assert best is not None
+    return lambda rows: best.predict_proba(one_hot(rows))[:, 1]
+
+
+def gradient_boosting(training: Training, validation: Rows) -> Predictor:
+    """On the numbers, and on each value's click rate and count out of fold. It stops early on validation."""
+    sample = training.sample
+    counted = rates.fit(replace(training, blocks=lambda: [sample]), {})
+    never_given = np.isnan(sample.numbers).all(axis=0)
+
+    def table(rows: Rows) -> np.ndarray:
+        values = [rates.compute(np, counted, rows)] if training.slots.categorical else []
+        return np.hstack([np.where(never_given, 0, rows.numbers), *values])
+
+    inputs = table(sample)
+    model = HistGradientBoostingClassifier(
+        max_iter=300,
+        max_features=min(1.0, FEATURES_PER_SPLIT / inputs.shape[1]),
+        min_samples_leaf=int(np.clip(len(inputs) // 1000, 10, 100)),
+        l2_regularization=10.0,
+        early_stopping=True,
+        n_iter_no_change=5,
+        random_state=0,
+    ).fit(inputs, sample.labels, X_val=table(validation), y_val=validation.labels)
+    return lambda rows: model.predict_proba(table(rows))[:, 1]
+
+
+BASELINES = {"logistic regression": logistic_regression, "gradient boosting": gradient_boosting}

@@ -1,0 +1,112 @@
+"""A click run as a TensorFlow SavedModel that takes raw rows. The feature sets' own code runs inside it."""
+
+import re
+import unicodedata
+from pathlib import Path
+
+import keras
+import numpy as np
+import pyarrow as pa
+import tensorflow as tf
+
+from features.clicks.sets import Rows, Tensor
+from features.clicks.support import STAND_INS
+from recsys.clicks.model import ClickModel
+from recsys.clicks.run import PROBABILITY, ClickRun
+from recsys.datasets.clicks.cells import LARGEST
+from recsys.datasets.clicks.spelling import SPELLINGS
+from recsys.datasets.tables.numbers import MISSING
+from recsys.model.saved import write_saved_model
+
+
+def export_clicks(run: ClickRun, folder: Path) -> None:
+    """Write the model, and `inputs.json`, which names each column's input.
+
+    serving_default  an input [rows] for each column: float32 with NaN for missing, or text with ""
+    text             one input, "rows" [rows, columns], with every cell as text in the order of inputs.json
+    """
+    module, inputs = _Module(run.model), _input_names(list(run.columns))
+    specs = [
+        tf.TensorSpec([None], tf.float32 if kind == "numeric" else tf.string, name)
+        for name, kind in zip(inputs, run.columns.values(), strict=True)
+    ]
+    cells = tf.TensorSpec([None, len(specs)], tf.string, "rows")
+    signatures = {
+        "serving_default": tf.function(lambda *columns: module.score(columns), specs, autograph=False),
+        "text": tf.function(module.score_text, [cells], autograph=False),
+    }
+    described = [
+        {"column": column, "input": name, "kind": kind}
+        for (column, kind), name in zip(run.columns.items(), inputs, strict=True)
+    ]
+    write_saved_model(module, signatures, described, folder)
+
+
+def _input_names(columns: list[str]) -> list[str]:
+    """The columns' own names, unless one cannot name a tensor. TensorFlow ignores their case."""
+    names = [re.sub(r"[^A-Za-z0-9_]", "_", column) for column in columns]
+    folded = [name.lower() for name in names]
+    return [
+        name if name[:1].isalpha() and folded.count(name.lower()) == 1 else f"column_{place}_{name}"
+        for place, name in enumerate(names)
+    ]
+
+
+def _lookup(values: pa.Array, slots: np.ndarray) -> tf.lookup.StaticHashTable:
+    """One column's slots by value. TensorFlow cannot compose accents, so both forms of a value are keys."""
+    found = {" ": slots[0]}  # a table cannot be empty, and no trimmed cell equals this key
+    for value, slot in zip(values.to_pylist(), slots[1:], strict=True):
+        found.setdefault(value, slot)
+        found.setdefault(unicodedata.normalize("NFD", value), slot)
+    initializer = tf.lookup.KeyValueTensorInitializer(list(found), np.array(list(found.values())))
+    return tf.lookup.StaticHashTable(initializer, slots[0])
+
+
+def _respelled(cells: Tensor) -> Tensor:
+    for pattern, replacement in SPELLINGS:
+        cells = tf.strings.regex_replace(cells, pattern, replacement)
+    return cells
+
+
+class _Module(tf.Module):
+    def __init__(self, model: ClickModel) -> None:
+        super().__init__()
+        self.model, self.weights = model, {name: tf.Variable(w) for name, w in model.weights.items()}
+        self.lookups = [_lookup(*vocabulary) for vocabulary in model.encoder.slots.vocabularies]
+
+    def score(self, columns: tuple[Tensor, ...]) -> dict[str, Tensor]:
+        """The counterpart of `Slots.encode`, then the shared features and forward pass."""
+        support, edges = self.model.encoder.support, self.model.encoder.slots.edges
+        numbers = [
+            tf.where(tf.math.is_nan(column), column, tf.clip_by_value(column, -LARGEST, LARGEST))
+            for column in columns[: len(edges)]
+        ]
+        slots = [
+            missing + tf.where(tf.math.is_nan(column), 0, tf.searchsorted(starts, column, "right"))
+            for column, (missing, starts) in zip(numbers, edges, strict=True)
+        ]
+        if self.lookups:
+            texts = tf.unstack(_respelled(tf.stack(columns[len(edges) :])))
+            slots += [lookup.lookup(text) for text, lookup in zip(texts, self.lookups, strict=True)]
+        table = tf.stack(numbers, axis=1) if numbers else tf.zeros([tf.shape(slots[0])[0], 0])
+        rows = support.bounded(keras.ops, Rows(tf.stack(slots, axis=1), table))
+        lacking = tf.where(support.lacks(keras.ops, rows))
+        own = Rows(tf.gather(rows.slots, lacking[:, 0]), tf.gather(rows.numbers, lacking[:, 0]))
+        filled = tf.reshape(self._probabilities(support.filled(keras.ops, own)), (-1, STAND_INS))
+        means = tf.reduce_mean(filled, axis=1)
+        return {PROBABILITY: tf.tensor_scatter_nd_update(self._probabilities(rows), lacking, means)}
+
+    def _probabilities(self, rows: Rows) -> Tensor:
+        batch = self.model.encoder.inputs(rows, keras.ops)
+        return tf.sigmoid(self.model.network.logits(keras.ops, self.weights, batch))
+
+    def score_text(self, rows: Tensor) -> dict[str, Tensor]:
+        numeric = len(self.model.encoder.slots.numeric)
+        columns = tf.unstack(tf.concat([_respelled(rows[:, :numeric]), rows[:, numeric:]], axis=1), axis=1)
+        for place in range(numeric):
+            missing = tf.reduce_any(
+                tf.strings.lower(columns[place])[:, None] == np.array(sorted(MISSING)), axis=1
+            )
+            number = tf.strings.to_number(tf.where(missing, "nan", columns[place]), tf.float64)
+            columns[place] = tf.cast(number, tf.float32)
+        return self.score(tuple(columns))

@@ -1,0 +1,127 @@
+"""A saved click run: its figures, and probabilities for new rows. It needs no TensorFlow."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from features.clicks.encoder import SLOTS, SUPPORT, Encoder
+from features.clicks.slots import Slots
+from features.clicks.support import Support
+from features.clicks.wide import crosses
+from features.sets import Arrays
+from recsys.clicks.config import ClickConfig
+from recsys.clicks.model import ClickModel
+from recsys.clicks.unseen import UnseenValues
+from recsys.datasets.clicks.cells import cells_of
+from recsys.datasets.clicks.sources import LABEL, ClickSource, pieces_to_score
+from recsys.datasets.clicks.spelling import respelled
+from recsys.errors import RecsysError, opening_run
+from recsys.model.network import Network
+from recsys.runs import store
+from recsys.runs.archive import Metrics, RunRecord
+
+ROW, PROBABILITY = "row", "probability"
+
+Notify = Callable[[str], object]
+
+
+@dataclass(frozen=True, eq=False)
+class ClickRun:
+    """`measured` holds the columns of `held_out`, and `seen` the smallest hashes of its rows."""
+
+    record: RunRecord
+    model: ClickModel
+    measured: Arrays
+    seen: np.ndarray
+
+    @classmethod
+    def load(cls, name: str | None = None) -> "ClickRun":
+        """The run of that name, or the active one."""
+        record, parts = store.read_run(store.choose_run(name, "criteo"))
+        if record.task != "criteo":
+            raise RecsysError(
+                f"Run {record.name!r} recommends movies. Choose a run from `recsys train criteo`."
+            )
+        with opening_run(record.name):
+            encoder = Encoder.from_parts(
+                parts if SUPPORT in parts else _upgraded(parts), record.details["sets"]
+            )
+            model = ClickModel(encoder, Network.from_dict(record.details["network"]), parts["weights"])
+            return cls(record, model, parts["measured"], parts["seen"]["hashes"])
+
+    def as_parts(self) -> dict[str, Arrays]:
+        own = {"weights": self.model.weights, "measured": self.measured, "seen": {"hashes": self.seen}}
+        return self.model.encoder.as_parts() | own
+
+    @property
+    def name(self) -> str:
+        return self.record.name
+
+    @property
+    def config(self) -> ClickConfig:
+        return ClickConfig.of(**self.record.config)
+
+    @property
+    def metrics(self) -> Metrics:
+        return self.record.metrics
+
+    @property
+    def baselines(self) -> dict[str, Metrics]:
+        return self.record.baselines
+
+    @property
+    def sets(self) -> tuple[str, ...]:
+        return tuple(self.model.encoder.arrays)
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The columns that a row needs, each "numeric" or "categorical"."""
+        slots = self.model.encoder.slots
+        return dict.fromkeys(slots.numeric, "numeric") | dict.fromkeys(slots.categorical, "categorical")
+
+    @property
+    def held_out(self) -> pd.DataFrame:
+        """The rows that the metrics come from, each scored by a model that had not seen it.
+
+        Its columns are row (from 0), label, probability, and each baseline's probability under its name.
+        """
+        first = [ROW, LABEL, PROBABILITY]
+        return pd.DataFrame(self.measured)[first + [name for name in self.measured if name not in first]]
+
+    def predict(self, rows: ClickSource, notify: Notify = warnings.warn) -> np.ndarray:
+        """A click probability for each row of a DataFrame, a list of dicts or a file, in order.
+
+        `notify` is told of each column that has far more unseen values than training had.
+        """
+        return np.concatenate([np.empty(0), *self.predict_chunks(rows, notify)])
+
+    def predict_chunks(self, rows: ClickSource, notify: Notify = warnings.warn) -> Iterator[np.ndarray]:
+        """Like `predict`, a piece at a time and in flat memory. Notices follow the last piece."""
+        encoder = self.model.encoder
+        unseen = UnseenValues(encoder.support, self.record.details["plan"]["min_count"])
+        for piece in pieces_to_score(rows, encoder.slots.names):
+            encoded = encoder.rows(cells_of(piece, encoder.slots.numeric, encoder.slots.categorical))
+            unseen.add(encoded)
+            yield self.model.probabilities(encoded)
+        for notice in unseen.notices():
+            notify(notice)
+
+    def strongest_crosses(self, n: int = 10) -> pd.DataFrame:
+        """The `n` pairs of values that raise the log-odds most, and the `n` that lower them most."""
+        encoder, name = self.model.encoder, crosses.SET.name
+        found = []
+        if name in encoder.arrays:
+            found = crosses.strongest(encoder.slots, encoder.arrays[name], self.model.weights[name], n)
+        return pd.DataFrame(found, columns=["first", "second", "weight"])
+
+
+def _upgraded(parts: dict[str, Arrays]) -> dict[str, Arrays]:
+    """The parts of a run that was saved without its support, and with values in earlier spellings."""
+    slots = Slots.from_arrays(parts[SLOTS])
+    slots = replace(slots, values=respelled(slots.values))
+    support = Support.recovered(slots, parts["rates"]["counts"].sum(axis=1) if "rates" in parts else None)
+    return parts | {SLOTS: slots.as_arrays(), SUPPORT: support.as_arrays()}

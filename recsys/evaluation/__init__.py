@@ -1,1 +1,0 @@
-"""Splits, metrics, baselines and comparisons."""

@@ -1,0 +1,1 @@
+"""Judging runs: comparisons, leaderboards and ablations."""

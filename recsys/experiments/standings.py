@@ -1,0 +1,72 @@
+"""Runs beside their baselines. Only figures from the same held-out data share a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from recsys.experiments.compare import HEADLINE, describe_data, obstacle
+from recsys.runs.archive import Metrics, RunRecord
+
+BOUNDS = {"value": "", "low": " low", "high": " high"}
+
+
+@dataclass(frozen=True)
+class Standings:
+    """Runs that were measured alike, newest first."""
+
+    records: tuple[RunRecord, ...]
+
+    @property
+    def title(self) -> str:
+        return describe_data(self.records[0])
+
+    @property
+    def method(self) -> str:
+        """What was held out, as a sentence."""
+        data, details = self.records[0].data, self.records[0].details
+        generated = " The data are generated, not real." if data.get("generated") else ""
+        if self.records[0].task == "movielens":
+            return f"Measured on {details['measured_on']}: {details['measured_users']:,} users.{generated}"
+        if folds := details["folds"]:
+            return f"Cross-validated in {len(folds)} folds.{generated}"
+        return f"Measured on {details['rows']['test']:,} held-out rows.{generated}"
+
+    @property
+    def metrics(self) -> list[str]:
+        """Their names, the one that verdicts rest on first."""
+        return list(dict.fromkeys([HEADLINE[self.records[0].task], *self.records[0].metrics]))
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """name, kind ("run" or "baseline"), and "M", "M low" and "M high" for each metric M. Best first."""
+        entries = [(record.name, "run", record.metrics) for record in self.records]
+        entries += [(name, "baseline", figures) for name, figures in self.records[0].baselines.items()]
+        table = pd.DataFrame({"name": name, "kind": kind} | self._flat(own) for name, kind, own in entries)
+        return table.sort_values(self.metrics[0], ascending=False, kind="stable", ignore_index=True)
+
+    def _flat(self, figures: Metrics) -> dict[str, float]:
+        return {
+            metric + ending: np.nan if (value := figures.get(metric, {}).get(bound)) is None else value
+            for metric in self.metrics
+            for bound, ending in BOUNDS.items()
+        }
+
+
+def standings(records: Sequence[RunRecord]) -> list[Standings]:
+    """Group one task's runs, given newest first, by what they were measured on."""
+    groups: list[list[RunRecord]] = []
+    for record in records:
+        if alike := next((group for group in groups if not obstacle(group[0], record)), None):
+            alike.append(record)
+        else:
+            groups.append([record])
+    return [Standings(tuple(group)) for group in groups]
+
+
+def describe_sets(record: RunRecord) -> str:
+    """A run's feature sets in short: "6 wide + 5 deep sets"."""
+    sizes = {side: len(record.config[side]) for side in ("wide", "deep") if record.config[side]}
+    ending = "set" if sum(sizes.values()) == 1 else "sets"
+    return f"{' + '.join(f'{size} {side}' for side, size in sizes.items())} {ending}"

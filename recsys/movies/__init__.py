@@ -1,0 +1,1 @@
+"""The movie task: from ratings to a measured run, and from a run to explained lists."""

@@ -1,0 +1,75 @@
+"""A trained movie model: its feature layout, scaling and weights, scored with NumPy."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from features.catalogue import Catalogue
+from features.layout import SIDES, Layout
+from features.sets import Arrays, Context
+from recsys.model.network import Network, Table, Weights
+from recsys.movies.config import MovieConfig
+
+CHUNK = 4096  # candidates scored at a time: their hidden layers stay in the processor's cache
+
+
+def network_for(layout: Layout, catalogue: Catalogue, config: MovieConfig) -> Network:
+    tables = []
+    for each, cross in layout.crosses:
+        rows, tokens = (len(catalogue.facets[f].labels) for f in (cross.history_facet, cross.candidate_facet))
+        width = tokens if each.side == "wide" else config.embedding_width
+        tables.append(Table(cross.name, each.side, rows, width, tokens=tokens, dense=not cross.sparse))
+    return Network(layout.widths["wide"], layout.widths["deep"], tuple(tables), config.layers)
+
+
+def facet_weights(layout: Layout, catalogue: Catalogue) -> Weights:
+    """The fixed matrices that tell each crossed table which tokens a candidate's code stands for."""
+    return {
+        f"{cross.name}/facet": np.ascontiguousarray(catalogue.facets[cross.candidate_facet].matrix.T)
+        for _, cross in layout.crosses
+    }
+
+
+def standardise(arrays: Arrays, scaling: Mapping[str, np.ndarray]) -> Arrays:
+    """Bring the dense columns to mean 0 and spread 1, in place."""
+    for side in SIDES:
+        arrays[side] -= scaling[f"{side}/mean"]
+        arrays[side] *= scaling[f"{side}/scale"]
+    return arrays
+
+
+@dataclass(frozen=True)
+class MovieModel:
+    """`scaling` has each side's "/mean" and "/scale", and each table's mean output as "TABLE/mean"."""
+
+    layout: Layout
+    network: Network
+    weights: Weights
+    scaling: Arrays
+
+    def inputs(self, context: Context) -> Arrays:
+        """The batch that the network is given."""
+        return standardise(self.layout.arrays(context), self.scaling)
+
+    def table_outputs(self, batch: Arrays) -> Arrays:
+        return self.network.table_outputs(
+            np, self.weights, batch, self.network.look_up(np, self.weights, batch)
+        )
+
+    def scores(self, context: Context, off: Collection[str] = ()) -> np.ndarray:
+        """[C] for one history. A set that is `off` takes its mean in training."""
+        chunks = range(0, context.candidates.shape[1], CHUNK)
+        return np.concatenate(
+            [self._scores(context.on(context.candidates[:, i : i + CHUNK]), off) for i in chunks]
+        )
+
+    def _scores(self, context: Context, off: Collection[str]) -> np.ndarray:
+        batch = self.inputs(context)
+        outputs = self.table_outputs(batch)
+        for each in self.layout.sets:
+            if each.name in off:
+                batch[each.side][..., self.layout.spans[each.name]] = 0
+                for cross in each.crosses:
+                    outputs[cross.name][:] = self.scaling[f"{cross.name}/mean"]
+        return self.network.combine(np, self.weights, batch, outputs)

@@ -1,0 +1,229 @@
+"""A saved MovieLens run, ready to recommend. It needs no dataset and no TensorFlow, and is thread-safe."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
+
+from features.catalogue import Catalogue
+from features.columns import (
+    GENRES,
+    MOVIE,
+    PARTS,
+    RANK,
+    RATING,
+    REASONS,
+    SCORE,
+    SOURCE,
+    STARS,
+    TIME,
+    TITLE,
+    USER,
+    YEAR,
+)
+from features.layout import Layout
+from features.log import RatingLog
+from features.registry import movie_sets
+from features.sets import Arrays, FeatureSet
+from features.statistics.timeline import TIMELINE
+from recsys.errors import RecsysError
+from recsys.movies import stars
+from recsys.movies.config import MovieConfig
+from recsys.movies.ids import Ids
+from recsys.movies.lists import Person, list_for
+from recsys.movies.model import MovieModel, facet_weights, network_for
+from recsys.movies.options import Options, best_first, known_names
+from recsys.movies.people import Ratings, dataset_user, newcomer
+from recsys.movies.ranker import Ranker
+from recsys.movies.saved import Evaluation
+from recsys.movies.shortlist import Shortlist
+from recsys.movies.table import MovieTable
+from recsys.runs import store
+
+STATISTIC = "statistic-"
+HEADER = pd.Index([USER, MOVIE, RANK, TITLE, YEAR, GENRES, SCORE, STARS, SOURCE])
+EXPLAINED = pd.Index([*HEADER, REASONS, PARTS])
+SOURCES = np.array(["model", "popular"], object)
+
+
+class MovieRun:
+    """`options` are the fields of `Options`: genres, years, niche, variety, off, today and explain."""
+
+    def __init__(self, record: store.RunRecord, arrays: Mapping[str, Arrays]) -> None:
+        if record.task != "movielens":
+            raise RecsysError(
+                f"Run {record.name!r} predicts clicks, not movies. Choose a movielens run.", "run"
+            )
+        self.record, self.name, self.metrics, self.baselines = (
+            record,
+            record.name,
+            record.metrics,
+            record.baselines,
+        )
+        self.arrays = arrays
+        self.log = RatingLog(**arrays["ratings"])
+        self._users, self._table = Ids(arrays["users"][USER], "user"), MovieTable(arrays["movies"])
+        self.config = MovieConfig.of(**record.config)
+        declared = {each.name: each for each in movie_sets()}
+        names = known_names([*record.config["wide"], *record.config["deep"]], declared, "feature set", "run")
+        layout, catalogue = (
+            Layout(tuple(declared[n] for n in names)),
+            Catalogue.from_arrays(arrays["catalogue"]),
+        )
+        if changed := layout.changed_since(record.details["inputs"]):
+            raise RecsysError(
+                f"The feature set {changed} has changed since run {self.name!r} was "
+                "trained. Undo that change, or train again.",
+                "run",
+            )
+        weights = arrays["weights"] | facet_weights(layout, catalogue)
+        model = MovieModel(layout, network_for(layout, catalogue, self.config), weights, arrays["scaling"])
+        statistics = {
+            part.removeprefix(STATISTIC): arrays[part] for part in arrays if part.startswith(STATISTIC)
+        }
+        self.ranker = Ranker(model, catalogue, statistics, Shortlist.from_arrays(arrays["shortlist"]))
+
+    @classmethod
+    def load(cls, name: str) -> "MovieRun":
+        return cls(*store.read_run(name))
+
+    def __repr__(self) -> str:
+        return f"MovieRun({self.name!r}, data={self.record.data['name']!r})"
+
+    @property
+    def sets(self) -> tuple[FeatureSet, ...]:
+        return self.ranker.model.layout.sets
+
+    @property
+    def users(self) -> np.ndarray:
+        return self._users.values
+
+    @property
+    def movies(self) -> pd.DataFrame:
+        """movieId, title, year, genres, imdbId, tmdbId, rating_count and mean_rating."""
+        return self._table.frame
+
+    @property
+    def genres(self) -> list[str]:
+        return list(self._table.by_genre)
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        return Evaluation(self.arrays["evaluation"], self.users, self._table.ids.values)
+
+    def user_id(self, user: object) -> int | str:
+        """A user's id as this run's tables spell it, or an error if there is no such user."""
+        return self.users.item(self._users.row(user, "user"))
+
+    def as_of(self, user: object = None) -> datetime | None:
+        """The date of a user's last rating or, with no user, the catalogue's last day. None without dates."""
+        if not self.log.dated:
+            return None
+        last = self.ranker.statistics[TIMELINE.name]["span"][1] - 1
+        if user is not None:
+            last = min(last, self.log.times[self.log.rows(self._users.row(user, "user"))].max())
+        return datetime.fromtimestamp(0, UTC) + pd.Timedelta(seconds=last)
+
+    def history(self, user: object) -> pd.DataFrame:
+        """A user's ratings, latest first: movieId, title, year, genres, rating and timestamp."""
+        rows = self.log.rows(self._users.row(user, "user"))
+        columns = {RATING: self.log.stars[rows][::-1].astype(float), TIME: self.log.times[rows][::-1]}
+        if not self.log.dated:
+            columns[TIME] = np.full(len(columns[TIME]), np.nan)
+        return pd.DataFrame(self._table.describe(self.log.movies[rows][::-1]) | columns)
+
+    def recommend(
+        self, user: object = None, n: int = 10, *, ratings: Ratings | None = None, **options: Any
+    ) -> pd.DataFrame:
+        """The top n for a user of the dataset, or for someone new with these `ratings`."""
+        if (user is None) == (ratings is None):
+            raise RecsysError("Give either a user or ratings.", "user")
+        chosen = self._options(n, options)
+        person = (
+            dataset_user(self.log, self._users.row(user, "user"), chosen.today)
+            if ratings is None
+            else newcomer(ratings, self._table.ids)
+        )
+        return self._lists([[person]], chosen)
+
+    def recommend_all(self, n: int = 10, **options: Any) -> pd.DataFrame:
+        """Every user's top n, in one table."""
+        chosen = self._options(n, options)
+        return self._lists(
+            ([dataset_user(self.log, u, chosen.today)] for u in range(len(self.users))), chosen
+        )
+
+    def recommend_together(self, people: Sequence[object], n: int = 10, **options: Any) -> pd.DataFrame:
+        """Movies that none of some users or sets of ratings has seen, and none is expected to dislike.
+
+        The score is their mean as of the last day, and the predicted rating is the lowest among them.
+        """
+        if len(people) < 2:
+            raise RecsysError("Watching together takes two people or more.", "people")
+        return self._lists([[self._person(each, today=True) for each in people]], self._options(n, options))
+
+    def predict_rating(self, who: object, movies: Iterable[object]) -> np.ndarray:
+        """Stars for each movie, for a user id or for someone's ratings."""
+        return stars.predict(self.arrays["stars"], self._person(who).history, self._rows(movies))
+
+    def feature_arrays(self, who: object, movies: Iterable[object]) -> Arrays:
+        """What the exported SavedModel takes, to score some movies for a user id or someone's ratings."""
+        context = self.ranker.context(self._person(who).history).on(self._rows(movies)[None])
+        arrays = self.ranker.model.layout.arrays(context)
+        return {name.replace("/", "_"): values[0] for name, values in arrays.items()}
+
+    def similar(self, movie: object, n: int = 10) -> pd.DataFrame:
+        """The movies most like one: movieId, title, year, genres, and a similarity of at most 1."""
+        row = self._table.ids.row(movie, "movie")
+        others = np.delete(np.arange(len(self.ranker.catalogue)), row)
+        similarity = (self.ranker.likeness @ self.ranker.likeness[row])[others].astype(float)
+        best = best_first(similarity, Options(n).n)
+        return pd.DataFrame(self._table.describe(others[best]) | {"similarity": similarity[best]})
+
+    def _rows(self, movies: Any) -> np.ndarray:
+        given = movies if pd.api.types.is_list_like(movies) else [movies]
+        return np.array([self._table.ids.row(movie, "movies") for movie in given], int)
+
+    def _person(self, who: object, today: bool = False) -> Person:
+        if isinstance(who, Mapping | pd.DataFrame):
+            return newcomer(who, self._table.ids)
+        return dataset_user(self.log, self._users.row(who, "user"), today)
+
+    def _options(self, n: int, options: dict[str, Any]) -> Options:
+        off = known_names(
+            options.pop("off", ()), [each.name for each in self.sets], "feature set in this run called", "off"
+        )
+        if len(set(off)) == len(self.sets):
+            raise RecsysError("Every feature set is switched off. Leave at least one on.", "off")
+        return Options(n, off=frozenset(off), **options)
+
+    def _lists(self, groups: Iterable[list[Person]], options: Options) -> pd.DataFrame:
+        allowed, users, lists = self._table.allowed(options), [], []
+        for people in groups:
+            lists.append(list_for(self.ranker, self.arrays["stars"], people, allowed, options))
+            users.append(
+                self.users[people[0].user] if len(people) == 1 and people[0].user is not None else None
+            )
+        sizes = [len(each.movies) for each in lists]
+        shown = self._table.describe(np.concatenate([each.movies for each in lists]))
+        columns = {USER: np.array(users).repeat(sizes), MOVIE: shown.pop(MOVIE)}
+        columns |= {RANK: np.concatenate([np.arange(1, size + 1) for size in sizes])} | shown
+        columns[SCORE] = np.concatenate([each.scores for each in lists])
+        columns[STARS] = np.concatenate([each.stars for each in lists])
+        columns[SOURCE] = SOURCES.take(np.repeat([int(each.popular) for each in lists], sizes))
+        if options.explain:
+            explanations = [explanation for each in lists for explanation in each.explanations]
+            columns[REASONS] = np.fromiter((each.reasons(self._table.title) for each in explanations), object)
+            columns[PARTS] = np.fromiter((each.parts for each in explanations), object)
+        # pd.DataFrame would spend a tenth of a top-10's time on working out what these columns are.
+        blocks = [
+            (c[None] if isinstance(c, np.ndarray) else c, np.array([i]))
+            for i, c in enumerate(columns.values())
+        ]
+        return create_dataframe_from_blocks(
+            blocks, pd.RangeIndex(sum(sizes)), (EXPLAINED if options.explain else HEADER).view()
+        )

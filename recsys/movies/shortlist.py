@@ -1,0 +1,111 @@
+"""The retrieval stage: a linear imitation of the model picks the movies that the model then ranks.
+
+It is fitted to the model's own scores for the dataset's users, and lengthened until it keeps their top tens.
+So it serves only those users, and only on a catalogue that is too large to score whole.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from features.sets import Arrays, Context
+from features.sketch import sketch
+from recsys.movies.model import MovieModel
+from recsys.movies.options import best_first
+
+SCORED_WHOLE = 20_000  # a catalogue of up to this many movies needs no retrieval
+SHORTEST, LONGEST = 256, 4096
+RECALL = 0.99  # of the model's top tens
+TOP = 10
+LONGEST_LIST = 24  # the places of a ranking that retrieval fills; the later ones come from every movie
+HEAD, TAIL = 800, 1500  # the imitation is fitted on each history's best movies and a sample of the rest
+RIDGE = 0.01
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    weights: np.ndarray
+    size: int
+
+    def candidates(self, context: Context, movies: np.ndarray) -> np.ndarray:
+        """Those of some movies that are worth scoring for the top of a list, in the same order."""
+        if (
+            len(context.catalogue) <= SCORED_WHOLE
+            or context.histories.users[0] < 0
+            or len(movies) <= self.size
+        ):
+            return movies
+        guesses = self._guesses(context).take(movies)
+        return movies[guesses >= np.partition(guesses, -self.size)[-self.size]]
+
+    def _guesses(self, context: Context) -> np.ndarray:
+        """[movies]. A group is summed before it is spread over the movies, which is most of the saving."""
+        guesses, used = np.zeros(len(context.catalogue), np.float32), 0
+        for signals, codes in sketch(context):
+            summed = np.dot(self.weights[used : (used := used + len(signals))], signals)
+            guesses += summed if codes is None else summed.take(codes)
+        return guesses
+
+    def arrays(self) -> Arrays:
+        return {"weights": self.weights, "size": np.array(self.size)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Shortlist":
+        return cls(arrays["weights"], int(arrays["size"]))
+
+    @classmethod
+    def fit(cls, model: MovieModel, contexts: Iterable[Context]) -> "Shortlist":
+        """From some histories, each with every unrated movie as its candidates."""
+        samples = [
+            (_signals(each), model.scores(each))
+            for each in contexts
+            if len(each.catalogue) > SCORED_WHOLE and each.candidates.size > SHORTEST
+        ]
+        if not samples:
+            return cls(np.zeros(0, np.float32), np.iinfo(np.int32).max)
+        weights, places = _imitate(samples), []
+        for signals, scores in samples:
+            guesses = weights @ signals
+            places.append((guesses >= guesses[best_first(scores, TOP), None]).sum(axis=1))
+        return cls(weights, int(np.clip(np.quantile(np.concatenate(places), RECALL), SHORTEST, LONGEST)))
+
+
+def _signals(context: Context) -> np.ndarray:
+    """[signals, C]"""
+    movies = context.candidates[0]
+    return np.vstack(
+        [each.take(movies if codes is None else codes[movies], axis=1) for each, codes in sketch(context)]
+    )
+
+
+def _imitate(samples: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """The weights whose softmax over the catalogue is likeliest to pick each history's best movies.
+
+    Least squares on the scores would spend itself on the thousands of movies that are never listed.
+    """
+    from scipy.optimize import minimize
+    from scipy.special import logsumexp
+
+    size = min(len(scores) for _, scores in samples)
+    head, stride = min(size, HEAD), max(1, size // TAIL)
+    places = np.r_[:head, head:size:stride]
+    stands_for = np.log(np.where(places < head, 1, stride))
+    signals = np.array(
+        [each[:, np.argsort(-scores, kind="stable")[places]] for each, scores in samples], float
+    )
+    spread = signals.std(axis=(0, 2)) + 1e-6
+    signals /= spread[:, None]
+    wanted = signals[:, :, :LONGEST_LIST].mean(axis=2).sum(axis=0)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = weights @ signals + stands_for
+        totals = logsumexp(logits, axis=1, keepdims=True)
+        expected = (signals @ np.exp(logits - totals)[..., None]).sum(axis=(0, 2))
+        return (
+            totals.sum() - wanted @ weights + RIDGE * weights @ weights,
+            expected - wanted + 2 * RIDGE * weights,
+        )
+
+    fitted = minimize(loss, np.zeros(len(spread)), jac=True, method="L-BFGS-B", options={"maxiter": 40})
+    return (fitted.x / spread).astype(np.float32)

@@ -1,0 +1,76 @@
+"""The movies as people see them: stored in a run without pickle, and filtered by genre and year."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from features.columns import COUNT, GENRE_SEPARATOR, GENRES, IMDB, MEAN, MOVIE, TITLE, TMDB, YEAR
+from features.log import RatingLog
+from features.sets import Arrays
+from recsys.movies.ids import Ids
+from recsys.movies.options import Options, known_names
+from recsys.movies.packing import pack_texts, unpack_texts
+from recsys.personal.titles import display_title
+
+TEXTS = (TITLE, GENRES, IMDB, TMDB)
+
+
+def pack_movies(movies: pd.DataFrame, log: RatingLog) -> Arrays:
+    counts = np.bincount(log.movies, minlength=len(movies))
+    means = np.bincount(log.movies, log.stars, len(movies)) / np.where(counts, counts, np.nan)
+    packed = {name: pack_texts(movies[name]) for name in TEXTS}
+    return packed | {
+        MOVIE: movies[MOVIE].to_numpy(str),
+        YEAR: movies[YEAR].to_numpy(float),
+        COUNT: counts,
+        MEAN: means,
+    }
+
+
+class MovieTable:
+    def __init__(self, arrays: Arrays) -> None:
+        self.ids = Ids(arrays[MOVIE], "movie")
+        self.years, self._arrays = arrays[YEAR], arrays
+        # Plain arrays, as picking ten rows from pandas's own takes longer than ranking them.
+        self._texts = {name: unpack_texts(arrays[name]) for name in TEXTS}
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        columns = self._arrays | self._texts | {MOVIE: self.ids.values}
+        return pd.DataFrame(
+            {name: columns[name] for name in (MOVIE, TITLE, YEAR, GENRES, IMDB, TMDB, COUNT, MEAN)}
+        )
+
+    def describe(self, movies: np.ndarray) -> dict[str, Any]:
+        """The id, title, year and genres of some movies, as columns."""
+        unknown = np.isnan(years := self.years[movies])
+        return {
+            MOVIE: self.ids.values[movies],
+            TITLE: self._texts[TITLE][movies],
+            YEAR: pd.arrays.IntegerArray(np.where(unknown, 0, years).astype(np.int64), unknown),
+            GENRES: self._texts[GENRES][movies],
+        }
+
+    def title(self, movie: int) -> str:
+        return display_title(self._texts[TITLE][movie])
+
+    @cached_property
+    def by_genre(self) -> dict[str, np.ndarray]:
+        """For each genre, a mask of the movies that have it."""
+        codes, combinations = pd.factorize(self._texts[GENRES])
+        held = [set(text.split(GENRE_SEPARATOR)) - {""} for text in combinations]
+        return {
+            genre: np.array([genre in each for each in held])[codes] for genre in sorted(set().union(*held))
+        }
+
+    def allowed(self, options: Options) -> np.ndarray:
+        """A mask of the movies that pass the filters."""
+        allowed = np.ones(len(self.years), bool)
+        if len(options.genres):
+            genres = known_names(options.genres, self.by_genre, "genre", "genres")
+            allowed &= np.any([self.by_genre[genre] for genre in genres], axis=0)
+        if options.years is not None:
+            allowed &= (self.years >= options.years[0]) & (self.years <= options.years[1])
+        return allowed

@@ -1,1 +1,0 @@
-"""From scores to lists: shortlists, filters, stars and explanations."""

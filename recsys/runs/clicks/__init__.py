@@ -1,1 +1,0 @@
-"""A saved click run: predicting with it and exporting it."""

@@ -1,1 +1,0 @@
-"""From a dataset to a saved, measured run, in this process or in the background."""

@@ -1,1 +1,0 @@
-"""From a click table to a saved, measured run."""
