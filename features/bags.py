@@ -1,4 +1,4 @@
-"""Descriptions of a history in a facet's tokens: the history's half of a learned cross."""
+"""Descriptions of a history in a field's tokens: the history's half of a learned cross."""
 
 from collections.abc import Callable
 
@@ -11,11 +11,11 @@ from features.sets import Bag, Context
 MOVIES_IN_A_BAG = 8
 
 
-def profile_bag(facet: str, view: int) -> Callable[[Context], Bag]:
-    """Every token of a small facet, weighted by its share of one view."""
+def profile_bag(field: str, view: int) -> Callable[[Context], Bag]:
+    """Every token of a small field, weighted by its share of one view."""
 
     def bag(context: Context) -> Bag:
-        return Bag(context.once(profiles, facet)[:, view])
+        return Bag(context.once(profiles, field)[:, view])
 
     return bag
 
@@ -25,7 +25,7 @@ def liked_movie_bag(context: Context) -> Bag:
 
     Among ratings with no order the most-rated movies come first.
     """
-    tokens = context.catalogue.facets["movie"].token[context.histories.movies]
+    tokens = context.catalogue.fields["movie"].token[context.histories.movies]
     weights = context.histories.weights[:, LIKES] * (tokens >= 0)
     order = np.lexsort((tokens, -weights), axis=1)[:, :MOVIES_IN_A_BAG]
     rows = np.arange(len(order))[:, None]

@@ -1,7 +1,8 @@
 """What is known of the movies apart from their ratings, and the vocabularies of the learned tables."""
 
+import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -18,11 +19,11 @@ FIRST_DECADE, LAST_DECADE = 1920, 2030
 USUAL_YEAR = 2000
 YEARS = np.arange(1915, 2036)
 YEAR_KERNEL = np.exp(-np.minimum(np.abs(YEARS[:, None] - YEARS) / 1.5, 30)).astype(np.float32)
-FACETS = ("genre", "era", "tag", "movie", "always")
+FIELDS = ("genre", "era", "tag", "movie", "always")
 
 
 @dataclass(frozen=True)
-class Facet:
+class Field:
     """One way to describe movies by tokens. Movies that hold the same tokens share a code."""
 
     labels: np.ndarray  # [tokens] text
@@ -30,7 +31,7 @@ class Facet:
     matrix: np.ndarray  # [codes, tokens] float32; rows have unit length, or are empty
 
     @classmethod
-    def of(cls, labels: np.ndarray, holds: np.ndarray) -> "Facet":
+    def of(cls, labels: np.ndarray, holds: np.ndarray) -> "Field":
         """From a boolean [movies, tokens] table. With no tokens it has one that no movie holds."""
         if not len(labels):
             labels, holds = np.array([""]), np.zeros((len(holds), 1), bool)
@@ -64,7 +65,7 @@ class Facet:
 class Catalogue:
     years: np.ndarray  # [movies] float32; the median where unknown
     shelf: np.ndarray  # [movies] int32; the place in the alphabetical order of titles
-    facets: Mapping[str, Facet]
+    fields: Mapping[str, Field]
 
     def __len__(self) -> int:
         return len(self.years)
@@ -87,30 +88,36 @@ class Catalogue:
         tagged = pd.Index(movies[MOVIE]).get_indexer(tags[MOVIE])
         words = pd.Series(tags[TAG].str.strip().str.lower().array, index=tagged)
         words = words[np.isin(tagged, best_known[:MAX_TAGGED_MOVIES])]
-        facets = {
+        fields = {
             "genre": _commonest(genres, len(movies), MAX_GENRES),
-            "era": Facet.of(np.char.add(decades.astype(str), "s"), decade[:, None] == decades),
+            "era": Field.of(np.char.add(decades.astype(str), "s"), decade[:, None] == decades),
             "tag": _commonest(words, len(movies), MAX_TAGS),
-            "movie": Facet.of(movies[MOVIE].to_numpy(str)[known], np.arange(len(movies))[:, None] == known),
-            "always": Facet.of(np.array(["always"]), np.ones((len(movies), 1), bool)),
+            "movie": Field.of(movies[MOVIE].to_numpy(str)[known], np.arange(len(movies))[:, None] == known),
+            "always": Field.of(np.array(["always"]), np.ones((len(movies), 1), bool)),
         }
-        return cls(years, movies[TITLE].str.lower().rank(method="first").to_numpy("i4") - 1, facets)
+        return cls(years, movies[TITLE].str.lower().rank(method="first").to_numpy("i4") - 1, fields)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        parts = {f"{n}/{f.name}": getattr(self.facets[n], f.name) for n in FACETS for f in fields(Facet)}
+        parts = {
+            f"{n}/{f.name}": getattr(self.fields[n], f.name)
+            for n in FIELDS
+            for f in dataclasses.fields(Field)
+        }
         return {"years": self.years, "shelf": self.shelf} | parts
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Catalogue":
-        facets = {name: Facet(*(arrays[f"{name}/{f.name}"] for f in fields(Facet))) for name in FACETS}
-        return cls(arrays["years"], arrays["shelf"], facets)
+        fields = {
+            name: Field(*(arrays[f"{name}/{f.name}"] for f in dataclasses.fields(Field))) for name in FIELDS
+        }
+        return cls(arrays["years"], arrays["shelf"], fields)
 
 
-def _commonest(tokens: pd.Series, movie_count: int, limit: int) -> Facet:
-    """The facet of the tokens that most movies hold. `tokens` is indexed by movie index."""
+def _commonest(tokens: pd.Series, movie_count: int, limit: int) -> Field:
+    """The field of the tokens that most movies hold. `tokens` is indexed by movie index."""
     pairs = tokens[tokens != ""].rename("token").rename_axis("movie").reset_index().drop_duplicates()
     labels = pairs.groupby("token").size().nlargest(limit).index.sort_values()
     column = labels.get_indexer(pairs["token"])
     holds = np.zeros((movie_count, len(labels)), bool)
     holds[pairs["movie"].to_numpy(int)[column >= 0], column[column >= 0]] = True
-    return Facet.of(labels.to_numpy(str), holds)
+    return Field.of(labels.to_numpy(str), holds)

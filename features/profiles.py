@@ -11,19 +11,19 @@ SHELF = np.arange(-6, 7)  # places along the alphabet of titles, where the films
 SHELF_KERNEL = (1000 / (1 + np.abs(SHELF) / 2) ** 2).astype(np.float32)
 
 
-def profiles(context: Context, facet: str) -> np.ndarray:
+def profiles(context: Context, field: str) -> np.ndarray:
     """[Q, 6, tokens]: the weighted mean of the tokens in each view of a history."""
-    return context.histories.pooled(context.catalogue.facets[facet].vectors)
+    return context.histories.pooled(context.catalogue.fields[field].vectors)
 
 
 def genre_affinities(context: Context) -> np.ndarray:
     """[6, Q, C]: the candidate's genres dotted with each view's, from 0 to 1."""
-    return context.dot(context.once(profiles, "genre"), context.catalogue.facets["genre"].vectors)
+    return context.dot(context.once(profiles, "genre"), context.catalogue.fields["genre"].vectors)
 
 
 def devotion(context: Context) -> np.ndarray:
     """[Q, genres]: near 0 for a mixed taste, and towards 1 for a genre that many likes all share."""
-    histories, genre = context.histories, context.catalogue.facets["genre"]
+    histories, genre = context.histories, context.catalogue.fields["genre"]
     likes = ((histories.stars >= LIKED) & histories.present).astype(np.float32)[:, None]
     shares = (likes @ genre.holds.take(histories.movies, axis=0))[:, 0] / (likes.sum(axis=2) + 1.5)
     return (np.maximum(shares - genre.shares, 0) / (1.01 - genre.shares)) ** 3
@@ -61,13 +61,13 @@ def usual_stars(context: Context) -> np.ndarray:
 
 def era_genre_tables(context: Context, weights: np.ndarray) -> np.ndarray:
     """[Q, eras, genres]: the sum of `weights` [Q, L] over the history's movies of each era and genre."""
-    facets, movies = context.catalogue.facets, context.histories.movies
-    eras = facets["era"].vectors.take(movies, axis=0) * weights[..., None]
-    return eras.transpose(0, 2, 1) @ facets["genre"].vectors.take(movies, axis=0)
+    fields, movies = context.catalogue.fields, context.histories.movies
+    eras = fields["era"].vectors.take(movies, axis=0) * weights[..., None]
+    return eras.transpose(0, 2, 1) @ fields["genre"].vectors.take(movies, axis=0)
 
 
 def at_era_and_genres(context: Context, tables: np.ndarray) -> np.ndarray:
     """[Q, C]: tables [Q, eras, genres] read at each candidate's era and over its genres."""
-    facets = context.catalogue.facets
-    rows = context.pick(tables, facets["era"].token)
-    return np.einsum("qcg,qcg->qc", rows, context.of_candidates(facets["genre"].vectors))
+    fields = context.catalogue.fields
+    rows = context.pick(tables, fields["era"].token)
+    return np.einsum("qcg,qcg->qc", rows, context.of_candidates(fields["genre"].vectors))

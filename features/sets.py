@@ -74,7 +74,7 @@ class Context:
 
 @dataclass(frozen=True)
 class Bag:
-    """Tokens of a facet that describe each history, and how much each counts."""
+    """Tokens of a field that describe each history, and how much each counts."""
 
     weights: np.ndarray  # [Q, F] float32
     ids: np.ndarray | None = None  # [Q, F] int32; None if the weights are those of all tokens, in order
@@ -89,8 +89,8 @@ class Cross:
     """
 
     name: str
-    history_facet: str
-    candidate_facet: str
+    history_field: str
+    candidate_field: str
     bag: Callable[[Context], Bag]
     sparse: bool = False  # whether its bags name a few tokens by id
 

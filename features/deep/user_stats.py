@@ -24,7 +24,7 @@ def compute(context: Context) -> Iterable[np.ndarray]:
     sums = era_genre_tables(context, (histories.stars - NEUTRAL - usual) * histories.kept)
     yield at_era_and_genres(context, sums / (counts + PRIOR_RATINGS))
     by_genre = sums.sum(axis=1, keepdims=True) / (counts.sum(axis=1, keepdims=True) + PRIOR_RATINGS)
-    yield context.dot(by_genre, context.catalogue.facets["genre"].vectors)[0]
+    yield context.dot(by_genre, context.catalogue.fields["genre"].vectors)[0]
 
 
 SET = FeatureSet(

@@ -12,7 +12,7 @@ from features.sets import Context, Cross, FeatureSet
 
 def compute(context: Context) -> Iterable[np.ndarray]:
     yield from context.shared(genre_affinities)[:DISLIKES]
-    yield context.dot(context.once(devotion)[:, None], context.catalogue.facets["genre"].holds)[0]
+    yield context.dot(context.once(devotion)[:, None], context.catalogue.fields["genre"].holds)[0]
 
 
 SET = FeatureSet(

@@ -2,7 +2,7 @@
 
 from features.bags import liked_movie_bag
 from features.sets import Cross, FeatureSet
-from features.statistics.passages import AROUND_LIKES, COLUMNS
+from features.statistics.session_knn import AROUND_LIKES, COLUMNS
 
 SET = FeatureSet(
     name="liked_movies",

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from features.sets import Context, FeatureSet
-from features.statistics.passages import AFTER_LATEST, AFTER_RECENT, COLUMNS
+from features.statistics.session_knn import AFTER_LATEST, AFTER_RECENT, COLUMNS
 
 
 def compute(context: Context) -> Iterable[np.ndarray]:

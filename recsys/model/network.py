@@ -7,9 +7,9 @@ A batch maps names to arrays. With B examples that each score C candidates (clic
     "wide", "deep"      [B, C, columns]  dense inputs, already scaled
     "TABLE/ids"         [B, F]           rows of a table
     "TABLE/weights"     [B, F]           for a crossed table: how much each row counts
-    "TABLE/codes"       [B, C]           for a crossed table: each candidate's column of "TABLE/facet"
+    "TABLE/codes"       [B, C]           for a crossed table: each candidate's column of "TABLE/field"
 
-"TABLE/facet", [tokens, codes], is a fixed matrix among the weights that says which tokens a code holds.
+"TABLE/field", [tokens, codes], is a fixed matrix among the weights that says which tokens a code holds.
 """
 
 from collections.abc import Callable, Mapping
@@ -161,6 +161,6 @@ def _cross(xp: Any, table: Table, weights: Batch, batch: Batch, rows: Batch) -> 
         scores = xp.squeeze(xp.expand_dims(shares, 1) @ rows[table.name], 1)
     if table.side == "deep":
         scores = scores @ weights[f"{table.name}/tokens"]
-    scores = scores @ weights[f"{table.name}/facet"]
+    scores = scores @ weights[f"{table.name}/field"]
     starts = xp.arange(scores.shape[0], dtype="int32")[:, None] * scores.shape[1]
     return xp.take(xp.reshape(scores, (-1,)), xp.reshape(batch[f"{table.name}/codes"] + starts, (-1, 1)))

@@ -54,7 +54,7 @@ class Trainer:
     ) -> None:
         self.network, self.recipe, self.seed = network, recipe, seed
         self.cluster = cluster or Cluster()
-        self.fixed = {name: value for name, value in weights.items() if name.endswith("/facet")}
+        self.fixed = {name: value for name, value in weights.items() if name.endswith("/field")}
         self.variables = {name: tf.Variable(w) for name, w in weights.items() if name not in self.fixed}
         by_side = {"wide": recipe.wide, "deep": recipe.embeddings or recipe.deep}
         self.optimisers = dict.fromkeys(self.variables, recipe.deep)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from features import sketch
+from features import retrieval
 from features.catalogue import Catalogue
 from features.histories import WINDOW, Histories
 from features.layout import Layout, count
@@ -94,7 +94,7 @@ def build(
     """Every point's unscaled inputs, and the loss's "gains" and "offsets"."""
     folds = np.random.default_rng(config.seed).permutation(log.user_count) % FOLDS
     step = max(8, min(128, CHUNK_CELLS // len(catalogue)))
-    needs = [*layout.needs, *sketch.SAMPLING_NEEDS]
+    needs = [*layout.needs, *retrieval.SAMPLING_NEEDS]
 
     def arrays(statistics: dict[str, Arrays], places: np.ndarray) -> Arrays:
         chunk = points[places]
@@ -143,7 +143,7 @@ def _with_negatives(
     Negatives are drawn where a mistake is likely, and that correction keeps the loss an estimate of the
     softmax over the whole catalogue.
     """
-    chances = sketch.plausibility(context)
+    chances = retrieval.plausibility(context)
     of_targets = np.take_along_axis(chances, targets, axis=1)
     rated, rows = spans(
         log.starts[points.users], np.minimum(points.ends + TARGETS, log.starts[points.users + 1])

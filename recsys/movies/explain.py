@@ -127,7 +127,7 @@ def credits(model: MovieModel, context: Context, parts: Arrays) -> np.ndarray:
         for cross in each.crosses:
             bag = context.once(cross.bag)
             if bag.ids is not None and bag.places is not None:
-                tokens = context.of_candidates(context.catalogue.facets[cross.candidate_facet].vectors)[0]
+                tokens = context.of_candidates(context.catalogue.fields[cross.candidate_field].vectors)[0]
                 pairs = model.weights[cross.name][bag.ids[0]] @ tokens.T * bag.weights[0, :, None]
                 np.add.at(earned.T, bag.places[0], pairs)
         total += earned * (parts[each.name] > 0)[:, None]

@@ -30,14 +30,14 @@ def export_movies(run: MovieRun, folder: Path) -> None:
             SCORE: model.network.logits(keras.ops, dict(module.weights), standardise(batch, model.scaling))
         }
 
-    facets = run.ranker.catalogue.facets
+    fields = run.ranker.catalogue.fields
     described = {
         "inputs": {
             name: {"shape": spec.shape.as_list(), "type": spec.dtype.name} for name, spec in specs.items()
         },
         "columns": {side: model.layout.columns(side) for side in SIDES},
         "tokens": {
-            cross.name: facets[cross.history_facet].labels.tolist() for _, cross in model.layout.crosses
+            cross.name: fields[cross.history_field].labels.tolist() for _, cross in model.layout.crosses
         },
     }
     write_saved_model(

@@ -13,7 +13,7 @@ from recsys.errors import RecsysError
 from recsys.model.network import Batch, Weights
 from recsys.movies import examples
 from recsys.movies.config import MovieConfig
-from recsys.movies.model import MovieModel, facet_weights, network_for, standardise
+from recsys.movies.model import MovieModel, field_weights, network_for, standardise
 from recsys.progress import Progress, Reporter
 from recsys.threads import ahead
 
@@ -76,7 +76,7 @@ def fit_movies(
     training, validation = np.flatnonzero(~checking), np.flatnonzero(checking)
 
     network = network_for(layout, catalogue, config)
-    weights = network.initial_weights(rng) | facet_weights(layout, catalogue)
+    weights = network.initial_weights(rng) | field_weights(layout, catalogue)
     scaling = _scaling(fetch(training[:SCALING_POINTS]))
     if warm:
         warm(weights, scaling)

@@ -30,7 +30,7 @@ def learned_rules(run: MovieRun, movie: object = None) -> pd.DataFrame:
     """
     cross = _wide_cross(run, "movie", "movie")
     weights = run.ranker.model.weights[cross.name] if cross else np.zeros((0, 0))
-    tokens = run.ranker.catalogue.facets["movie"].token
+    tokens = run.ranker.catalogue.fields["movie"].token
     rows = np.argsort(tokens)[np.count_nonzero(tokens < 0) :]
     first, second = np.nonzero(weights)
     liked, candidate = (run.movies.iloc[rows[each]] for each in (first, second))
@@ -83,21 +83,21 @@ def genre_table(run: MovieRun, liked: Literal["genre", "era"] = "genre") -> pd.D
 
     Empty if the run has no such cross, or its movies have no genres.
     """
-    facets, cross = run.ranker.catalogue.facets, _wide_cross(run, liked, "genre")
+    fields, cross = run.ranker.catalogue.fields, _wide_cross(run, liked, "genre")
     if cross is None or not run.genres:
         return pd.DataFrame()
     table = pd.DataFrame(
-        run.ranker.model.weights[cross.name].astype(float), facets[liked].labels, facets["genre"].labels
+        run.ranker.model.weights[cross.name].astype(float), fields[liked].labels, fields["genre"].labels
     )
-    return table[facets[liked].matrix.any(axis=0)]
+    return table[fields[liked].matrix.any(axis=0)]
 
 
 def sparsity(run: MovieRun) -> pd.DataFrame:
     """For each learned table of the wide side: set, label, weights, nonzero, and the share that is zero."""
-    model, facets, rows = run.ranker.model, run.ranker.catalogue.facets, []
+    model, fields, rows = run.ranker.model, run.ranker.catalogue.fields, []
     for each, cross in model.layout.crosses:
         # A token that no movie holds is no weight that L1 could have removed.
-        held = (facets[name].matrix.any(axis=0) for name in (cross.history_facet, cross.candidate_facet))
+        held = (fields[name].matrix.any(axis=0) for name in (cross.history_field, cross.candidate_field))
         if each.side == "wide" and (table := model.weights[cross.name][np.ix_(*held)]).size:
             nonzero = np.count_nonzero(table)
             rows.append((each.name, each.label, table.size, nonzero, 1 - nonzero / table.size))
@@ -153,7 +153,7 @@ def diagram(run: MovieRun, off: Collection[str] = ()) -> Diagram:
 
 def _wide_cross(run: MovieRun, history: str, candidate: str) -> Cross | None:
     for each, cross in run.ranker.model.layout.crosses:
-        if (each.side, cross.history_facet, cross.candidate_facet) == ("wide", history, candidate):
+        if (each.side, cross.history_field, cross.candidate_field) == ("wide", history, candidate):
             return cross
     return None
 

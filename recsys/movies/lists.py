@@ -56,7 +56,7 @@ def list_for(
 
 def _would_dislike(rater: Arrays, context: Context) -> np.ndarray:
     """A mask of the movies with low predicted stars, or of a genre that the person mostly dislikes."""
-    history, genres = context.histories, context.catalogue.facets["genre"].holds
+    history, genres = context.histories, context.catalogue.fields["genre"].holds
     low = stars.predict(rater, history, np.arange(len(genres))) < BEARABLE
     held = genres[history.movies[0]]
     disliked = history.weights[0, DISLIKES] > 0

@@ -11,36 +11,36 @@ from features.log import RatingLog
 from features.sets import Arrays, Context, Statistic
 from recsys.movies import metrics, stars
 from recsys.movies.baselines import baseline_lists
+from recsys.movies.candidates import CandidateGenerator
 from recsys.movies.model import MovieModel
 from recsys.movies.options import Options
 from recsys.movies.people import dataset_user
 from recsys.movies.ranker import Ranker
 from recsys.movies.saved import LISTS, MODEL
-from recsys.movies.shortlist import Shortlist
 from recsys.movies.splits import Split
 from recsys.progress import Progress, Reporter
 
-SHORTLIST_HISTORIES = 30
+RETRIEVAL_HISTORIES = 30
 
 
-def fit_shortlist(
+def fit_generator(
     model: MovieModel, catalogue: Catalogue, statistics: dict[str, Arrays], log: RatingLog
-) -> Shortlist:
+) -> CandidateGenerator:
     """On a sample of the log's users, some of them as of the last day."""
 
     def contexts() -> Iterator[Context]:
-        users = np.random.default_rng(0).permutation(np.flatnonzero(log.lengths))[:SHORTLIST_HISTORIES]
+        users = np.random.default_rng(0).permutation(np.flatnonzero(log.lengths))[:RETRIEVAL_HISTORIES]
         for turn, user in enumerate(users):
             person = dataset_user(log, user, today=turn % 6 == 0)
             yield Context(
                 catalogue, statistics, person.history, np.delete(np.arange(len(catalogue)), person.seen)[None]
             )
 
-    return Shortlist.fit(model, contexts())
+    return CandidateGenerator.fit(model, contexts())
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class BaselineResults:
     """All of a measurement that needs no weights. `arrays` are an `Evaluation`'s, less the model's lists."""
 
     statistics: dict[str, Arrays]
@@ -48,7 +48,7 @@ class Yardstick:
     star_error: metrics.Estimate
 
     @classmethod
-    def of(cls, split: Split, catalogue: Catalogue, needs: Iterable[Statistic]) -> "Yardstick":
+    def of(cls, split: Split, catalogue: Catalogue, needs: Iterable[Statistic]) -> "BaselineResults":
         size, users, held = len(catalogue), split.users, split.held_out
         statistics = count(needs, split.training, catalogue)
         rater, errors = stars.fit(split.training, catalogue, statistics), {}

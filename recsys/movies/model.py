@@ -17,16 +17,16 @@ CHUNK = 4096  # candidates scored at a time: their hidden layers stay in the pro
 def network_for(layout: Layout, catalogue: Catalogue, config: MovieConfig) -> Network:
     tables = []
     for each, cross in layout.crosses:
-        rows, tokens = (len(catalogue.facets[f].labels) for f in (cross.history_facet, cross.candidate_facet))
+        rows, tokens = (len(catalogue.fields[f].labels) for f in (cross.history_field, cross.candidate_field))
         width = tokens if each.side == "wide" else config.embedding_width
         tables.append(Table(cross.name, each.side, rows, width, tokens=tokens, dense=not cross.sparse))
     return Network(layout.widths["wide"], layout.widths["deep"], tuple(tables), config.layers)
 
 
-def facet_weights(layout: Layout, catalogue: Catalogue) -> Weights:
+def field_weights(layout: Layout, catalogue: Catalogue) -> Weights:
     """The fixed matrices that tell each crossed table which tokens a candidate's code stands for."""
     return {
-        f"{cross.name}/facet": np.ascontiguousarray(catalogue.facets[cross.candidate_facet].matrix.T)
+        f"{cross.name}/field": np.ascontiguousarray(catalogue.fields[cross.candidate_field].matrix.T)
         for _, cross in layout.crosses
     }
 

@@ -11,9 +11,9 @@ from features.histories import Histories
 from features.sets import Arrays, Context
 from features.statistics.popularity import LOG_COUNT, LOG_LIKES, POPULARITY
 from features.statistics.taste import LIKED_TOGETHER, RATED_TOGETHER
+from recsys.movies.candidates import LONGEST_LIST, CandidateGenerator
 from recsys.movies.model import MovieModel
 from recsys.movies.options import Options, best_first
-from recsys.movies.shortlist import LONGEST_LIST, Shortlist
 
 LESS_KNOWN, VARIETY, RETRIEVAL = "less-known", "variety", "retrieval"
 NICHE_STRENGTH = 1.5  # score lost for each factor e in a movie's number of ratings, with the slider at 1
@@ -38,7 +38,7 @@ class Ranker:
     model: MovieModel
     catalogue: Catalogue
     statistics: dict[str, Arrays]
-    shortlist: Shortlist
+    generator: CandidateGenerator
 
     def context(self, history: Histories) -> Context:
         return Context(self.catalogue, self.statistics, history)
@@ -54,7 +54,7 @@ class Ranker:
         if not (
             len(contexts) > 1 or options.off or options.niche or options.variety or is_empty(contexts[0])
         ):
-            retrieved = self.shortlist.candidates(contexts[0], movies)
+            retrieved = self.generator.candidates(contexts[0], movies)
             if len(retrieved) < len(movies):
                 return self._retrieved_first(contexts, retrieved, movies, options)
         return self._best(contexts, movies, options)
@@ -96,14 +96,14 @@ class Ranker:
         """[movies, D], at most unit length: mostly who watches and likes a movie, partly its genres."""
         tastes = [self.statistics[s.name] for s in (RATED_TOGETHER, LIKED_TOGETHER)]
         parts = [taste["vectors"] / taste["norms"][:, None] * 0.4**0.5 for taste in tastes]
-        return np.concatenate([*parts, self.catalogue.facets["genre"].vectors * 0.2**0.5], axis=1)
+        return np.concatenate([*parts, self.catalogue.fields["genre"].vectors * 0.2**0.5], axis=1)
 
     def _sameness(self, movies: np.ndarray, scores: np.ndarray, options: Options) -> np.ndarray:
         """Each movie's penalty for resembling one above it, picking greedily (maximal marginal relevance)."""
         strength = options.variety * VARIETY_STRENGTH
         pool = best_first(scores, VARIETY_POOL)
         vectors = np.hstack(
-            [self.likeness[movies[pool]], self.catalogue.facets["genre"].vectors[movies[pool]]]
+            [self.likeness[movies[pool]], self.catalogue.fields["genre"].vectors[movies[pool]]]
         )
         penalties, waiting = np.zeros(len(pool)), np.ones(len(pool), bool)
         for _ in range(min(options.n, VARIED_PLACES, len(pool))):

@@ -32,15 +32,15 @@ from features.sets import Arrays, FeatureSet
 from features.statistics.timeline import TIMELINE
 from recsys.errors import RecsysError
 from recsys.movies import stars
+from recsys.movies.candidates import CandidateGenerator
 from recsys.movies.config import MovieConfig
 from recsys.movies.ids import Ids
 from recsys.movies.lists import Person, list_for
-from recsys.movies.model import MovieModel, facet_weights, network_for
+from recsys.movies.model import MovieModel, field_weights, network_for
 from recsys.movies.options import Options, best_first, known_names
 from recsys.movies.people import Ratings, dataset_user, newcomer
 from recsys.movies.ranker import Ranker
 from recsys.movies.saved import Evaluation
-from recsys.movies.shortlist import Shortlist
 from recsys.movies.table import MovieTable
 from recsys.runs import store
 
@@ -80,12 +80,14 @@ class MovieRun:
                 "trained. Undo that change, or train again.",
                 "run",
             )
-        weights = arrays["weights"] | facet_weights(layout, catalogue)
+        weights = arrays["weights"] | field_weights(layout, catalogue)
         model = MovieModel(layout, network_for(layout, catalogue, self.config), weights, arrays["scaling"])
         statistics = {
             part.removeprefix(STATISTIC): arrays[part] for part in arrays if part.startswith(STATISTIC)
         }
-        self.ranker = Ranker(model, catalogue, statistics, Shortlist.from_arrays(arrays["shortlist"]))
+        self.ranker = Ranker(
+            model, catalogue, statistics, CandidateGenerator.from_arrays(arrays["shortlist"])
+        )
 
     @classmethod
     def load(cls, name: str) -> "MovieRun":

@@ -34,7 +34,7 @@ def fit(log: RatingLog, catalogue: Catalogue, statistics: dict[str, Arrays]) -> 
     mean, counts = log.stars.mean(dtype=float), np.bincount(log.movies, minlength=len(catalogue))
     traits = statistics[POPULARITY.name]["traits"]
     fame, year = traits[:, 0] - traits[log.movies, 0].mean(), traits[:, 2] - traits[log.movies, 2].mean()
-    genres = catalogue.facets["genre"].vectors
+    genres = catalogue.fields["genre"].vectors
     content = np.column_stack([fame, year, genres])
     users: np.ndarray = np.zeros(log.user_count)
     for _ in range(3):

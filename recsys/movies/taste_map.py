@@ -65,13 +65,13 @@ def movie_map(run: MovieRun, kind: Kind = "taste", places: np.ndarray | None = N
     """The map of one of `map_kinds(run)`. It never varies, so an earlier one's `places` save the work."""
     vectors = run.ranker.likeness
     if kind == "learned":
-        facet, weights, name = (
-            run.ranker.catalogue.facets["movie"],
+        field, weights, name = (
+            run.ranker.catalogue.fields["movie"],
             run.ranker.model.weights,
             _learned_table(run),
         )
         # A movie is learned twice over: as one that was liked, and as a candidate.
-        vectors = (facet.matrix @ np.hstack([weights[name], weights[f"{name}/tokens"].T]))[facet.codes]
+        vectors = (field.matrix @ np.hstack([weights[name], weights[f"{name}/tokens"].T]))[field.codes]
     best_known = np.argsort(-run.movies[COUNT].to_numpy(), kind="stable")
     rows = best_known[np.take(vectors.any(axis=1), best_known)][:LANDMARKS]
     return MovieMap(run, vectors, rows, lay_out(vectors[rows]) if places is None else places)
@@ -128,5 +128,5 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def _learned_table(run: MovieRun) -> str:
-    crosses = run.ranker.model.layout.crosses if run.ranker.catalogue.facets["movie"].matrix.any() else []
-    return next((c.name for each, c in crosses if each.side == "deep" and c.candidate_facet == "movie"), "")
+    crosses = run.ranker.model.layout.crosses if run.ranker.catalogue.fields["movie"].matrix.any() else []
+    return next((c.name for each, c in crosses if each.side == "deep" and c.candidate_field == "movie"), "")

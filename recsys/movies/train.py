@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from features import sketch
+from features import retrieval
 from features.catalogue import Catalogue
 from features.columns import MOVIE, USER
 from features.layout import Layout, count
@@ -26,7 +26,7 @@ from recsys.movies import examples, metrics, stars, warm
 from recsys.movies.config import MovieConfig
 from recsys.movies.dataset import dataset_of, pack_tags
 from recsys.movies.fitting import Counted, fit_movies
-from recsys.movies.measuring import Yardstick, fit_shortlist, measured_lists
+from recsys.movies.measuring import BaselineResults, fit_generator, measured_lists
 from recsys.movies.ranker import Ranker
 from recsys.movies.run import STATISTIC, MovieRun
 from recsys.movies.saved import MODEL, Evaluation
@@ -79,7 +79,7 @@ def train_movielens(
         update={s: tuple(e.name for e in sets if e.side == s) for s in ("wide", "deep")}
     )
     parts, layout = split(log, config.split), Layout(sets)
-    if clash := layout.clash([*sketch.NEEDS, *stars.NEEDS]):
+    if clash := layout.clash([*retrieval.NEEDS, *stars.NEEDS]):
         raise RecsysError(f"{clash}. Rename one of them in its feature set's file.")
     if strays := np.count_nonzero(log.times > log.period[1]):
         day = np.datetime64(log.period[1], "s").astype("M8[D]")
@@ -93,27 +93,29 @@ def train_movielens(
     counted = Counted.of(parts.training, catalogue, layout, config, within(report, 0.05, 0.4), builder)
 
     # Training keeps one core busy, so what needs no weights is worked out beside it.
-    needs = [*layout.needs, *sketch.NEEDS, *stars.NEEDS]
-    rest = beside(lambda: (Yardstick.of(parts, catalogue, needs), _served(dataset, log, catalogue, needs)))
+    needs = [*layout.needs, *retrieval.NEEDS, *stars.NEEDS]
+    rest = beside(
+        lambda: (BaselineResults.of(parts, catalogue, needs), _served(dataset, log, catalogue, needs))
+    )
     model, details = fit_movies(counted, catalogue, layout, config, within(report, 0.4, 0.8), start)
-    yardstick, arrays = rest.result()
+    results, arrays = rest.result()
 
-    shortlist = fit_shortlist(model, catalogue, yardstick.statistics, parts.training)
-    ranker = Ranker(model, catalogue, yardstick.statistics, shortlist)
-    lists = measured_lists(ranker, parts, within(report, 0.8, 0.95)) | yardstick.arrays
+    generator = fit_generator(model, catalogue, results.statistics, parts.training)
+    ranker = Ranker(model, catalogue, results.statistics, generator)
+    lists = measured_lists(ranker, parts, within(report, 0.8, 0.95)) | results.arrays
     evaluation = Evaluation(lists, np.arange(log.user_count), np.arange(len(catalogue)))
 
     report(Progress("Saving", 0.95))
-    arrays["weights"] = {key: values for key, values in model.weights.items() if not key.endswith("/facet")}
-    arrays |= {"scaling": model.scaling, "shortlist": shortlist.arrays(), "evaluation": lists}
+    arrays["weights"] = {key: values for key, values in model.weights.items() if not key.endswith("/field")}
+    arrays |= {"scaling": model.scaling, "shortlist": generator.arrays(), "evaluation": lists}
     details["inputs"] = layout.inputs
     details |= {"measured_on": parts.description, "measured_users": len(evaluation.per_user())}
-    details |= {"shortlist": min(shortlist.size, len(catalogue)), "warm_start": base.name if base else None}
+    details |= {"shortlist": min(generator.size, len(catalogue)), "warm_start": base.name if base else None}
     record = store.RunRecord(
         task="movielens",
         config=config.model_dump(mode="json"),
         data=_describe(dataset) | {"notices": list(dict.fromkeys(notices))},
-        metrics=evaluation.summary() | {metrics.RMSE: yardstick.star_error},
+        metrics=evaluation.summary() | {metrics.RMSE: results.star_error},
         baselines={each: evaluation.summary(each) for each in evaluation.recommenders if each != MODEL},
         details=details | {"seconds": time.perf_counter() - started},
     )

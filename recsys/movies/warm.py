@@ -25,7 +25,7 @@ def carry_over(
     base: MovieRun, layout: Layout, catalogue: Catalogue, weights: Weights, scaling: Arrays
 ) -> None:
     """Overwrite `weights` and `scaling` wherever the base run has a counterpart."""
-    old, old_facets = base.ranker.model, base.ranker.catalogue.facets
+    old, old_fields = base.ranker.model, base.ranker.catalogue.fields
     for side in SIDES:
         ours, theirs = _matches(layout.columns(side), old.layout.columns(side))
         for name in (f"{side}/mean", f"{side}/scale"):
@@ -41,8 +41,8 @@ def carry_over(
         if cross.name not in old.weights:
             continue
         (rows, old_rows), (tokens, old_tokens) = (
-            _matches(catalogue.facets[facet].labels.tolist(), old_facets[facet].labels.tolist())
-            for facet in (cross.history_facet, cross.candidate_facet)
+            _matches(catalogue.fields[field].labels.tolist(), old_fields[field].labels.tolist())
+            for field in (cross.history_field, cross.candidate_field)
         )
         if each.side == "wide":
             weights[cross.name][np.ix_(rows, tokens)] = old.weights[cross.name][np.ix_(old_rows, old_tokens)]

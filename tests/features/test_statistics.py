@@ -6,8 +6,8 @@ from features.layout import Layout, count
 from features.registry import movie_sets
 from features.sets import Context
 from features.statistics import taste
-from features.statistics.passages import AFTER_LATEST
 from features.statistics.popularity import LOG_COUNT, MEAN, POPULARITY
+from features.statistics.session_knn import AFTER_LATEST
 
 DAY = 86_400
 EVERYTHING = Layout(movie_sets())
@@ -39,9 +39,9 @@ def column(context, name):
 
 
 def test_vocabularies_hold_only_what_has_support(catalogue):
-    assert catalogue.facets["movie"].labels.tolist() == ["0", "1", "2"]
-    assert catalogue.facets["tag"].labels.tolist() == ["gory", "slow"]
-    assert catalogue.facets["tag"].vectors[:3] == pytest.approx(np.array([[1, 0], [0, 0], [0.5**0.5] * 2]))
+    assert catalogue.fields["movie"].labels.tolist() == ["0", "1", "2"]
+    assert catalogue.fields["tag"].labels.tolist() == ["gory", "slow"]
+    assert catalogue.fields["tag"].vectors[:3] == pytest.approx(np.array([[1, 0], [0, 0], [0.5**0.5] * 2]))
 
 
 def test_counts_are_rescaled_to_all_users_and_means_are_shrunk(log, catalogue):

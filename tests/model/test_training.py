@@ -44,7 +44,7 @@ def test_numpy_scores_as_tensorflow_does_with_every_kind_of_table():
     tables = (Table("pairs", "wide", 5, 4, 3, tokens=4), Table("taste", "deep", 5, 2, 3, tokens=4))
     network = Network(2, 3, tables, (6, 4))
     weights = network.initial_weights(rng) | {
-        f"{t.name}/facet": rng.random((4, 7), np.float32) for t in tables
+        f"{t.name}/field": rng.random((4, 7), np.float32) for t in tables
     }
     batch = {"wide": rng.random((8, 5, 2), np.float32), "deep": rng.random((8, 5, 3), np.float32)}
     for name in ("pairs", "taste"):

@@ -136,7 +136,7 @@ def test_names_on_the_map_keep_clear_of_one_another():
 
 def test_the_learned_map_holds_the_movies_that_have_an_embedding(movie_run):
     found = taste_map.movie_map(movie_run, "learned")
-    assert set(found.points["movieId"].astype(str)) == set(movie_run.ranker.catalogue.facets["movie"].labels)
+    assert set(found.points["movieId"].astype(str)) == set(movie_run.ranker.catalogue.fields["movie"].labels)
     assert found.locate(movie_run.movies.nsmallest(3, "rating_count")["movieId"]).empty
 
 

@@ -176,7 +176,7 @@ def test_a_warm_start_keeps_what_was_learned_and_takes_in_new_movies(workspace, 
 
     def by_movie(run):
         return pd.DataFrame(
-            run.ranker.model.weights["movie_embedding"], run.ranker.catalogue.facets["movie"].labels
+            run.ranker.model.weights["movie_embedding"], run.ranker.catalogue.fields["movie"].labels
         )
 
     old, new = by_movie(movie_run).align(by_movie(warm), join="inner")

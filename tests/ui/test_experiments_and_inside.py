@@ -24,7 +24,7 @@ def app(tabs, shared_app, movie_run):
         record, arrays = store.read_run("base")
         titles = movie_run.movies["title"].copy()
         titles[best_known := movie_run.movies["rating_count"].idxmax()] = AWKWARD
-        token = movie_run.ranker.catalogue.facets["movie"].token[best_known]
+        token = movie_run.ranker.catalogue.fields["movie"].token[best_known]
         arrays["movies"]["title"] = pack_texts(titles)
         arrays["weights"]["liked_movie_x_movie"][token, token - 1] = 7
         store.save_run(record, arrays, name="planted")
@@ -183,4 +183,4 @@ def test_rules_and_similar_movies_are_found_by_title_and_on_the_map(visit, app):
     nearest = run.similar(movie)["movieId"][0]
     expect(lines(page, "Similar movies")).to_contain_text(list(map(label, run.similar(nearest)["movieId"])))
     page.get_by_text("Learned", exact=True).click()
-    expect(dots).to_have_count(len(run.ranker.catalogue.facets["movie"].labels))
+    expect(dots).to_have_count(len(run.ranker.catalogue.fields["movie"].labels))

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from features.retrieval import retrieval_features
 from features.sets import Arrays, Context
-from features.sketch import sketch
 from recsys.movies.model import MovieModel
 from recsys.movies.options import best_first
 
@@ -24,7 +24,7 @@ RIDGE = 0.01
 
 
 @dataclass(frozen=True)
-class Shortlist:
+class CandidateGenerator:
     weights: np.ndarray
     size: int
 
@@ -42,7 +42,7 @@ class Shortlist:
     def _guesses(self, context: Context) -> np.ndarray:
         """[movies]. A group is summed before it is spread over the movies, which is most of the saving."""
         guesses, used = np.zeros(len(context.catalogue), np.float32), 0
-        for signals, codes in sketch(context):
+        for signals, codes in retrieval_features(context):
             summed = np.dot(self.weights[used : (used := used + len(signals))], signals)
             guesses += summed if codes is None else summed.take(codes)
         return guesses
@@ -51,11 +51,11 @@ class Shortlist:
         return {"weights": self.weights, "size": np.array(self.size)}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Shortlist":
+    def from_arrays(cls, arrays: Arrays) -> "CandidateGenerator":
         return cls(arrays["weights"], int(arrays["size"]))
 
     @classmethod
-    def fit(cls, model: MovieModel, contexts: Iterable[Context]) -> "Shortlist":
+    def fit(cls, model: MovieModel, contexts: Iterable[Context]) -> "CandidateGenerator":
         """From some histories, each with every unrated movie as its candidates."""
         samples = [
             (_signals(each), model.scores(each))
@@ -75,7 +75,10 @@ def _signals(context: Context) -> np.ndarray:
     """[signals, C]"""
     movies = context.candidates[0]
     return np.vstack(
-        [each.take(movies if codes is None else codes[movies], axis=1) for each, codes in sketch(context)]
+        [
+            each.take(movies if codes is None else codes[movies], axis=1)
+            for each, codes in retrieval_features(context)
+        ]
     )
 
 

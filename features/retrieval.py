@@ -6,8 +6,8 @@ from features.catalogue import YEARS
 from features.histories import DISLIKES, LIKES, RECENT
 from features.profiles import devotion, profiles, shelf_rows, year_profiles
 from features.sets import Context
-from features.statistics.passages import AFTER_LATEST, AFTER_RECENT, AROUND_LIKES, FLOOR
 from features.statistics.popularity import POPULARITY
+from features.statistics.session_knn import AFTER_LATEST, AFTER_RECENT, AROUND_LIKES, FLOOR
 from features.statistics.taste import RATED_TOGETHER, directions
 from features.statistics.timeline import TIMELINE, ages, periods_before
 
@@ -26,9 +26,9 @@ def plausibility(context: Context) -> np.ndarray:
     return chances
 
 
-def sketch(context: Context) -> list[tuple[np.ndarray, np.ndarray | None]]:
+def retrieval_features(context: Context) -> list[tuple[np.ndarray, np.ndarray | None]]:
     """One history's signals in groups: [signals, codes], and each movie's code, or None if it has its own."""
-    catalogue, genre = context.catalogue, context.catalogue.facets["genre"]
+    catalogue, genre = context.catalogue, context.catalogue.fields["genre"]
     now, then = (context[TIMELINE]["before"][row] for row in periods_before(context, TREND_DAYS)[:, 0])
     tastes, genres = context.once(directions, RATED_TOGETHER)[0], context.once(profiles, "genre")[0]
     own = np.empty((6, len(catalogue)), np.float32)
