@@ -9,8 +9,8 @@ import pandas as pd
 
 from benchmarks.clicks import PEER, split_files
 from benchmarks.harness import Bench, Table, against, log, median_seconds
-from recsys.clicks.model import SCORED_AT_ONCE
-from recsys.clicks.plan import TUTORIAL, Plan
+from recsys.clicks.presets import TUTORIAL, Plan
+from recsys.clicks.scoring import SCORED_AT_ONCE
 from recsys.datasets.clicks.cells import cells_of
 from recsys.datasets.clicks.sources import read_pieces
 from recsys.progress import Progress
@@ -51,7 +51,7 @@ def run(bench: Bench) -> Iterator[Table]:
 
 
 def our_rates(path: Path, plan: Plan) -> dict[str, float]:
-    from recsys.clicks.train import train_criteo
+    from recsys.clicks.training import train_criteo
 
     marks: dict[str, float] = {}
 
@@ -60,9 +60,12 @@ def our_rates(path: Path, plan: Plan) -> dict[str, float]:
 
     shape = {"layers": plan.layers, "embedding_width": plan.embedding_width, "batch_size": plan.batch_size}
     run = train_criteo(path, save=False, report=mark, epochs=2, **shape)  # type: ignore[arg-type]
-    slots = run.model.encoder.slots
-    pieces = read_pieces(path, slots.names)
-    blocks = [run.model.encoder.rows(cells_of(piece, slots.numeric, slots.categorical)) for piece in pieces]
+    vocabulary = run.model.encoder.vocabulary
+    pieces = read_pieces(path, vocabulary.names)
+    blocks = [
+        run.model.encoder.rows(cells_of(piece, vocabulary.numeric, vocabulary.categorical))
+        for piece in pieces
+    ]
 
     def rate(size: int) -> float:
         seconds = median_seconds(lambda: [run.model.probabilities(rows, size) for rows in blocks], 3)

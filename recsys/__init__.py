@@ -16,7 +16,7 @@ os.environ["KERAS_BACKEND"] = "tensorflow"
 
 _API = {
     "train_movielens": "movies.train:train_movielens",
-    "train_criteo": "clicks.train:train_criteo",
+    "train_criteo": "clicks.training:train_criteo",
     "ablate": "experiments.ablation:ablate",
     "load_run": "api:load_run",
     "feature_sets": "api:feature_sets",

@@ -91,7 +91,7 @@ def click_file(tmp_path_factory):
 @pytest.fixture(scope="session")
 def clicks_home(tmp_path_factory):
     """A workspace whose active click run, "clicks", was trained on generated rows."""
-    from recsys.clicks.train import train_criteo
+    from recsys.clicks.training import train_criteo
 
     with using_home(tmp_path_factory.mktemp("clicks")) as path:
         train_criteo("synthetic", name="clicks")

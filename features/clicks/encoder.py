@@ -8,18 +8,18 @@ import numpy as np
 
 from features.clicks import click_sets
 from features.clicks.sets import TRAINING_ONLY, ClickSet, Rows, Tensor, Training
-from features.clicks.slots import Cells, Slots
 from features.clicks.support import Support
+from features.clicks.vocabulary import Cells, Vocabulary
 from features.sets import Arrays
 
-SLOTS, SUPPORT = "slots", "support"
+VOCABULARY, SUPPORT = "slots", "support"
 
 
 @dataclass(frozen=True)
 class Encoder:
     """`arrays` holds what each of the run's sets was fitted to, by its name."""
 
-    slots: Slots
+    vocabulary: Vocabulary
     arrays: dict[str, Arrays]
     support: Support
 
@@ -28,14 +28,14 @@ class Encoder:
         """Fit `sets`, extending those that `earlier` had."""
         before = earlier.arrays if earlier else {}
         arrays = {each.name: each.fit(training, before.get(each.name, {})) for each in sets}
-        return cls(training.slots, arrays, Support.fit(training, earlier.support if earlier else None))
+        return cls(training.vocabulary, arrays, Support.fit(training, earlier.support if earlier else None))
 
     @property
     def sets(self) -> list[ClickSet]:
         return [each for each in click_sets() if each.name in self.arrays]
 
     def rows(self, cells: Cells) -> Rows:
-        return Rows(self.slots.encode(cells), cells.numbers)
+        return Rows(self.vocabulary.encode(cells), cells.numbers)
 
     def inputs(self, rows: Rows, xp: Any = np) -> dict[str, Tensor]:
         """A batch: "NAME/ids" for each set that is a table, and each side's other sets side by side."""
@@ -54,12 +54,12 @@ class Encoder:
             name: {key: array for key, array in arrays.items() if not key.startswith(TRAINING_ONLY)}
             for name, arrays in self.arrays.items()
         }
-        return Encoder(self.slots, kept, self.support)
+        return Encoder(self.vocabulary, kept, self.support)
 
     def as_parts(self) -> dict[str, Arrays]:
-        return {SLOTS: self.slots.as_arrays(), SUPPORT: self.support.as_arrays(), **self.arrays}
+        return {VOCABULARY: self.vocabulary.as_arrays(), SUPPORT: self.support.as_arrays(), **self.arrays}
 
     @classmethod
     def from_parts(cls, parts: dict[str, Arrays], names: Iterable[str]) -> "Encoder":
-        slots = Slots.from_arrays(parts[SLOTS])
-        return cls(slots, {name: parts[name] for name in names}, Support(slots, **parts[SUPPORT]))
+        vocabulary = Vocabulary.from_arrays(parts[VOCABULARY])
+        return cls(vocabulary, {name: parts[name] for name in names}, Support(vocabulary, **parts[SUPPORT]))

@@ -23,7 +23,7 @@ def fit_scaling(training: Training, earlier: Arrays) -> Arrays:
         "scaling": np.array(training.scaling),
         "mean": mean.astype(np.float32),
         "spread": np.where(spread > 0, spread, 1).astype(np.float32),
-        "quantile": np.nan_to_num(training.slots.quantile, nan=0.5),
+        "quantile": np.nan_to_num(training.vocabulary.quantile, nan=0.5),
     }
 
 

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from features.clicks.slots import Slots
+from features.clicks.vocabulary import Vocabulary
 from features.sets import Arrays, Side
 
 Tensor = Any  # a NumPy array, or a TensorFlow tensor in an exported model
+Crosses = tuple[tuple[int, int], ...]  # pairs of column numbers
 Scaling = Literal["standard", "log", "quantile"]
 
 FOLDS = 5
@@ -18,33 +19,33 @@ TRAINING_ONLY = "training/"  # starts the names of fitted arrays that a saved ru
 class Rows:
     """Encoded rows. Training rows have `folds`, so that what is counted from labels can leave them out."""
 
-    slots: Tensor  # [rows, columns] int32, numeric columns first
+    ids: Tensor  # [rows, columns] int32, numeric columns first
     numbers: Tensor  # [rows, numeric columns] float32, NaN where missing
     labels: Tensor = None  # [rows] 0 or 1
     folds: Tensor = None  # [rows] below FOLDS
 
     @property
     def ranges(self) -> Tensor:
-        """The slots of the numeric columns."""
-        return self.slots[:, : self.numbers.shape[1]]
+        """The ids of the numeric columns."""
+        return self.ids[:, : self.numbers.shape[1]]
 
     @property
     def categories(self) -> Tensor:
-        """The slots of the categorical columns."""
-        return self.slots[:, self.numbers.shape[1] :]
+        """The ids of the categorical columns."""
+        return self.ids[:, self.numbers.shape[1] :]
 
 
 @dataclass(frozen=True)
 class Training:
     """The training rows and the settings that a set is fitted with. `blocks()` streams every row."""
 
-    slots: Slots
+    vocabulary: Vocabulary
     sample: Rows
     blocks: Callable[[], Iterable[Rows]]
     scaling: Scaling
     bins: int
     embedding_count: int  # how often a value must occur to get an embedding of its own
-    crosses: tuple[tuple[int, int], ...]  # pairs of columns
+    crosses: Crosses
     repeats: bool = False  # whether some of these rows were already counted by an earlier run
 
 

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from features.clicks.deep import rates
 from features.clicks.sets import Rows, Training
-from recsys.clicks.metrics import Scored
+from recsys.clicks.evaluation import Scored
 
 Predictor = Callable[[Rows], np.ndarray]
 
@@ -20,13 +20,13 @@ FEATURES_PER_SPLIT = 20
 
 def logistic_regression(training: Training, validation: Rows) -> Predictor:
     """On one-hot values and binned numbers."""
-    bins = training.slots.bins(training.bins)
+    bins = training.vocabulary.bins(training.bins)
     used = np.zeros(len(bins), bool)
-    used[bins[training.sample.slots]] = True
+    used[bins[training.sample.ids]] = True
     column = (np.cumsum(used) * used)[bins].astype(np.int32)  # 0 for what the sample does not hold
 
     def one_hot(rows: Rows) -> sparse.csr_array:
-        places = column[rows.slots]
+        places = column[rows.ids]
         starts = np.arange(0, places.size + 1, places.shape[1], dtype=np.int32)
         return sparse.csr_array((np.ones(places.size), places.ravel(), starts), (len(places), used.sum() + 1))
 
@@ -49,7 +49,7 @@ def gradient_boosting(training: Training, validation: Rows) -> Predictor:
     never_given = np.isnan(sample.numbers).all(axis=0)
 
     def table(rows: Rows) -> np.ndarray:
-        values = [rates.compute(np, counted, rows)] if training.slots.categorical else []
+        values = [rates.compute(np, counted, rows)] if training.vocabulary.categorical else []
         return np.hstack([np.where(never_given, 0, rows.numbers), *values])
 
     inputs = table(sample)

@@ -29,7 +29,7 @@ class ClickConfig(RunConfig):
     learning_rate: float | None = Field(None, gt=0, description="The deep side's starting rate")
     wide_rate: float | None = Field(None, gt=0, description="The wide side's rate")
     l1: float | None = Field(None, ge=0, description="FTRL's L1 strength: higher leaves fewer wide weights")
-    min_count: int | None = Field(None, ge=1, description="Values seen fewer times share one slot")
+    min_count: int | None = Field(None, ge=1, description="Values seen fewer times share one id")
 
     @field_validator("crosses", mode="before")
     @classmethod

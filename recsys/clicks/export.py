@@ -11,8 +11,8 @@ import tensorflow as tf
 
 from features.clicks.sets import Rows, Tensor
 from features.clicks.support import STAND_INS
-from recsys.clicks.model import ClickModel
 from recsys.clicks.run import PROBABILITY, ClickRun
+from recsys.clicks.scoring import ClickModel
 from recsys.datasets.clicks.cells import LARGEST
 from recsys.datasets.clicks.spelling import SPELLINGS
 from recsys.datasets.tables.numbers import MISSING
@@ -52,14 +52,14 @@ def _input_names(columns: list[str]) -> list[str]:
     ]
 
 
-def _lookup(values: pa.Array, slots: np.ndarray) -> tf.lookup.StaticHashTable:
-    """One column's slots by value. TensorFlow cannot compose accents, so both forms of a value are keys."""
-    found = {" ": slots[0]}  # a table cannot be empty, and no trimmed cell equals this key
-    for value, slot in zip(values.to_pylist(), slots[1:], strict=True):
-        found.setdefault(value, slot)
-        found.setdefault(unicodedata.normalize("NFD", value), slot)
+def _lookup(values: pa.Array, ids: np.ndarray) -> tf.lookup.StaticHashTable:
+    """One column's ids by value. TensorFlow cannot compose accents, so both forms of a value are keys."""
+    found = {" ": ids[0]}  # a table cannot be empty, and no trimmed cell equals this key
+    for value, own in zip(values.to_pylist(), ids[1:], strict=True):
+        found.setdefault(value, own)
+        found.setdefault(unicodedata.normalize("NFD", value), own)
     initializer = tf.lookup.KeyValueTensorInitializer(list(found), np.array(list(found.values())))
-    return tf.lookup.StaticHashTable(initializer, slots[0])
+    return tf.lookup.StaticHashTable(initializer, ids[0])
 
 
 def _respelled(cells: Tensor) -> Tensor:
@@ -72,26 +72,26 @@ class _Module(tf.Module):
     def __init__(self, model: ClickModel) -> None:
         super().__init__()
         self.model, self.weights = model, {name: tf.Variable(w) for name, w in model.weights.items()}
-        self.lookups = [_lookup(*vocabulary) for vocabulary in model.encoder.slots.vocabularies]
+        self.lookups = [_lookup(*vocabulary) for vocabulary in model.encoder.vocabulary.by_column]
 
     def score(self, columns: tuple[Tensor, ...]) -> dict[str, Tensor]:
-        """The counterpart of `Slots.encode`, then the shared features and forward pass."""
-        support, edges = self.model.encoder.support, self.model.encoder.slots.edges
+        """The counterpart of `Vocabulary.encode`, then the shared features and forward pass."""
+        support, edges = self.model.encoder.support, self.model.encoder.vocabulary.edges
         numbers = [
             tf.where(tf.math.is_nan(column), column, tf.clip_by_value(column, -LARGEST, LARGEST))
             for column in columns[: len(edges)]
         ]
-        slots = [
+        ids = [
             missing + tf.where(tf.math.is_nan(column), 0, tf.searchsorted(starts, column, "right"))
             for column, (missing, starts) in zip(numbers, edges, strict=True)
         ]
         if self.lookups:
             texts = tf.unstack(_respelled(tf.stack(columns[len(edges) :])))
-            slots += [lookup.lookup(text) for text, lookup in zip(texts, self.lookups, strict=True)]
-        table = tf.stack(numbers, axis=1) if numbers else tf.zeros([tf.shape(slots[0])[0], 0])
-        rows = support.bounded(keras.ops, Rows(tf.stack(slots, axis=1), table))
+            ids += [lookup.lookup(text) for text, lookup in zip(texts, self.lookups, strict=True)]
+        table = tf.stack(numbers, axis=1) if numbers else tf.zeros([tf.shape(ids[0])[0], 0])
+        rows = support.bounded(keras.ops, Rows(tf.stack(ids, axis=1), table))
         lacking = tf.where(support.lacks(keras.ops, rows))
-        own = Rows(tf.gather(rows.slots, lacking[:, 0]), tf.gather(rows.numbers, lacking[:, 0]))
+        own = Rows(tf.gather(rows.ids, lacking[:, 0]), tf.gather(rows.numbers, lacking[:, 0]))
         filled = tf.reshape(self._probabilities(support.filled(keras.ops, own)), (-1, STAND_INS))
         means = tf.reduce_mean(filled, axis=1)
         return {PROBABILITY: tf.tensor_scatter_nd_update(self._probabilities(rows), lacking, means)}
@@ -101,7 +101,7 @@ class _Module(tf.Module):
         return tf.sigmoid(self.model.network.logits(keras.ops, self.weights, batch))
 
     def score_text(self, rows: Tensor) -> dict[str, Tensor]:
-        numeric = len(self.model.encoder.slots.numeric)
+        numeric = len(self.model.encoder.vocabulary.numeric)
         columns = tf.unstack(tf.concat([_respelled(rows[:, :numeric]), rows[:, numeric:]], axis=1), axis=1)
         for place in range(numeric):
             missing = tf.reduce_any(

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from features.clicks.encoder import SLOTS, SUPPORT, Encoder
-from features.clicks.slots import Slots
+from features.clicks.encoder import SUPPORT, VOCABULARY, Encoder
 from features.clicks.support import Support
+from features.clicks.vocabulary import Vocabulary
 from features.clicks.wide import crosses
 from features.sets import Arrays
 from recsys.clicks.config import ClickConfig
-from recsys.clicks.model import ClickModel
-from recsys.clicks.unseen import UnseenValues
+from recsys.clicks.scoring import ClickModel, UnseenValues
 from recsys.datasets.clicks.cells import cells_of
 from recsys.datasets.clicks.sources import LABEL, ClickSource, pieces_to_score
 from recsys.datasets.clicks.spelling import respelled
@@ -80,8 +79,10 @@ class ClickRun:
     @property
     def columns(self) -> dict[str, Any]:
         """The columns that a row needs, each "numeric" or "categorical"."""
-        slots = self.model.encoder.slots
-        return dict.fromkeys(slots.numeric, "numeric") | dict.fromkeys(slots.categorical, "categorical")
+        vocabulary = self.model.encoder.vocabulary
+        return dict.fromkeys(vocabulary.numeric, "numeric") | dict.fromkeys(
+            vocabulary.categorical, "categorical"
+        )
 
     @property
     def held_out(self) -> pd.DataFrame:
@@ -103,8 +104,10 @@ class ClickRun:
         """Like `predict`, a piece at a time and in flat memory. Notices follow the last piece."""
         encoder = self.model.encoder
         unseen = UnseenValues(encoder.support, self.record.details["plan"]["min_count"])
-        for piece in pieces_to_score(rows, encoder.slots.names):
-            encoded = encoder.rows(cells_of(piece, encoder.slots.numeric, encoder.slots.categorical))
+        for piece in pieces_to_score(rows, encoder.vocabulary.names):
+            encoded = encoder.rows(
+                cells_of(piece, encoder.vocabulary.numeric, encoder.vocabulary.categorical)
+            )
             unseen.add(encoded)
             yield self.model.probabilities(encoded)
         for notice in unseen.notices():
@@ -115,13 +118,15 @@ class ClickRun:
         encoder, name = self.model.encoder, crosses.SET.name
         found = []
         if name in encoder.arrays:
-            found = crosses.strongest(encoder.slots, encoder.arrays[name], self.model.weights[name], n)
+            found = crosses.strongest(encoder.vocabulary, encoder.arrays[name], self.model.weights[name], n)
         return pd.DataFrame(found, columns=["first", "second", "weight"])
 
 
 def _upgraded(parts: dict[str, Arrays]) -> dict[str, Arrays]:
     """The parts of a run that was saved without its support, and with values in earlier spellings."""
-    slots = Slots.from_arrays(parts[SLOTS])
-    slots = replace(slots, values=respelled(slots.values))
-    support = Support.recovered(slots, parts["rates"]["counts"].sum(axis=1) if "rates" in parts else None)
-    return parts | {SLOTS: slots.as_arrays(), SUPPORT: support.as_arrays()}
+    vocabulary = Vocabulary.from_arrays(parts[VOCABULARY])
+    vocabulary = replace(vocabulary, values=respelled(vocabulary.values))
+    support = Support.recovered(
+        vocabulary, parts["rates"]["counts"].sum(axis=1) if "rates" in parts else None
+    )
+    return parts | {VOCABULARY: vocabulary.as_arrays(), SUPPORT: support.as_arrays()}

@@ -5,9 +5,18 @@ the table's click rate. The places depend on no seed, so all runs on one table a
 """
 
 import math
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+
+from features.clicks.sets import FOLDS
+from features.clicks.vocabulary import Vocabulary
+from recsys.clicks.presets import Plan
+from recsys.datasets.clicks.spool import Chunk, RowFile, Spool, scratch_file
+from recsys.errors import RecsysError
 
 TRAINING, VALIDATION, TEST = 0, 1, 2
 
@@ -19,6 +28,8 @@ HELD_OUT_SHARE = 0.1
 HELD_OUT_ROWS = 50_000  # of a large table, as long as they hold ENOUGH of the rarer class
 SMALL_VALIDATION_SHARE = 0.15
 GOLDEN = (math.sqrt(5) - 1) / 2
+
+SAMPLE_CELLS = 5_000_000  # what scalers, the choice of crosses and the baselines see of a large table
 
 
 @dataclass(frozen=True)
@@ -67,3 +78,86 @@ class Places:
             places[own] = ((self.given[label] + np.arange(len(own))) * stride % total + 0.499) / total
             self.given[label] += len(own)
         return places
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The rows that may be held out: `holds(hashes)` tells them, and `classes` counts them by label."""
+
+    classes: tuple[int, int]
+    holds: Callable[[np.ndarray], np.ndarray] = lambda hashes: np.ones(len(hashes), bool)
+
+
+@dataclass(frozen=True)
+class Parts:
+    """`test_rows` says where in the table each test row is, and `click_rate` is that of the training rows."""
+
+    vocabulary: Vocabulary
+    training: RowFile
+    validation: RowFile
+    test: RowFile
+    test_rows: np.ndarray
+    click_rate: float
+
+    @property
+    def sample_size(self) -> int:
+        return SAMPLE_CELLS // len(self.vocabulary.names)
+
+
+@contextmanager
+def divided(
+    spool: Spool, pool: Pool, split: Split, plan: Plan, earlier: Vocabulary | None
+) -> Iterator[Parts]:
+    """The split's parts, on disk until the block ends. `earlier` ids are kept and extended."""
+
+    def chunks() -> Iterator[tuple[np.ndarray, Chunk, np.ndarray]]:
+        places, done = Places(pool.classes), 0
+        for chunk in spool:
+            rows, pooled = done + np.arange(len(chunk.labels)), pool.holds(chunk.hashes)
+            place = np.full(len(rows), np.nan)
+            place[pooled] = places.next(chunk.labels[pooled])
+            parts = split.parts(place)
+            if plan.validation_tail:
+                tail = rows >= round(spool.rows * (1 - plan.validation_tail))
+                parts = np.where(parts == TEST, TEST, np.where(tail, VALIDATION, TRAINING))
+            yield rows, chunk, parts
+            done += len(rows)
+
+    columns = len(spool.numeric) + len(spool.categorical)
+    if earlier is None:
+        every = math.ceil(spool.rows * columns / SAMPLE_CELLS)
+        sample = [
+            c.cells.numbers[(parts == TRAINING) & (_mixed(rows) % every == 0)] for rows, c, parts in chunks()
+        ]
+        earlier = Vocabulary.of_numbers(spool.numeric, spool.categorical, np.concatenate(sample))
+    vocabulary = earlier.with_values(
+        (c.cells.where(parts == TRAINING) for _, c, parts in chunks()), plan.min_count
+    )
+
+    with ExitStack() as stack:
+        files = {
+            part: RowFile(stack.enter_context(scratch_file()), len(spool.numeric), columns)
+            for part in (TRAINING, VALIDATION, TEST)
+        }
+        test_rows, clicks = [], 0
+        for rows, chunk, parts in chunks():
+            encoded, folds = vocabulary.encode(chunk.cells), _mixed(rows) // 2**16 % FOLDS
+            for part, file in files.items():
+                own = parts == part
+                file.append(encoded[own], chunk.cells.numbers[own], chunk.labels[own], folds[own])
+            test_rows.append(rows[parts == TEST])
+            clicks += int(chunk.labels[parts == TRAINING].sum())
+        rate = clicks / max(files[TRAINING].rows, 1)
+        if not 0 < rate < 1:
+            raise RecsysError(
+                "The rows that precede the validation rows all have one label. "
+                "Shuffle the table, or use the default preset."
+            )
+        yield Parts(
+            vocabulary, files[TRAINING], files[VALIDATION], files[TEST], np.concatenate(test_rows), rate
+        )
+
+
+def _mixed(rows: np.ndarray) -> np.ndarray:
+    """Row numbers scrambled, so that no pattern in a file's order lines up with a sample or a fold."""
+    return pd.util.hash_array(rows)

@@ -76,7 +76,7 @@ def _movie_trainer(record: RunRecord, data: str | Path | None) -> tuple[Run, Tra
 def _click_trainer(record: RunRecord, data: str | Path | None) -> tuple[Run, Trainer]:
     table = _find_table(record) if data is None else data
     # It imports TensorFlow, which takes seconds, so a missing table is reported first.
-    from recsys.clicks.train import train_criteo
+    from recsys.clicks.training import train_criteo
 
     crossing = {each.name for each in click_sets() if each.needs == "crosses"}
 

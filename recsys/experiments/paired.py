@@ -10,8 +10,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from recsys.clicks import metrics
-from recsys.clicks.metrics import Scored
+from recsys.clicks.evaluation import METRICS as CLICK_METRICS
+from recsys.clicks.evaluation import Z_95, Scored
 
 Verdict = Literal["better", "worse", "not distinguishable", "not comparable"]
 
@@ -52,10 +52,10 @@ def over_users(a: pd.Series, b: pd.Series) -> Difference:
 def over_rows(labels: np.ndarray, a: np.ndarray, b: np.ndarray) -> dict[str, Difference]:
     """Each click metric, from both models' probabilities for the same rows, by one bootstrap for both."""
     first, second = Scored(labels, a), Scored(labels, b)
-    margins = metrics.Z_95 * (second.resampled() - first.resampled()).std(axis=0, ddof=1)
+    margins = Z_95 * (second.resampled() - first.resampled()).std(axis=0, ddof=1)
     return {
         name: Difference(*map(float, (one, other, other - one - margin, other - one + margin)))
         for name, one, other, margin in zip(
-            metrics.METRICS, first.measure(), second.measure(), margins, strict=True
+            CLICK_METRICS, first.measure(), second.measure(), margins, strict=True
         )
     }

@@ -31,7 +31,7 @@ Kind = Literal["movielens", "criteo", "ablation"]
 
 FUNCTIONS = {
     "movielens": "recsys.movies.ahead:retrain",
-    "criteo": "recsys.clicks.train:train_criteo",
+    "criteo": "recsys.clicks.training:train_criteo",
     "ablation": "recsys.experiments.ablation:ablate",
 }
 WARM_UP = ("recsys.model.loading:load_tensorflow", "recsys.movies.ahead:prepare")

@@ -29,6 +29,6 @@ def shops():
 @pytest.fixture(scope="session")
 def shop_run():
     """Trained on `shop_table(4000)`, and not saved."""
-    from recsys.clicks.train import train_criteo
+    from recsys.clicks.training import train_criteo
 
     return train_criteo(shop_table(4000), label="clicked", save=False)

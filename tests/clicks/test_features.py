@@ -8,8 +8,7 @@ import pytest
 from features.clicks.deep import rates
 from features.clicks.scaling import fit_scaling, scaled
 from features.clicks.sets import FOLDS, Rows, Training
-from features.clicks.slots import Cells, Slots
-from features.clicks.tally import Tally
+from features.clicks.vocabulary import Cells, Tally, Vocabulary
 from features.clicks.wide import bins, crosses
 from recsys.datasets.clicks.spool import RowFile
 
@@ -18,20 +17,24 @@ def cells(numbers, words):
     return Cells(np.array(numbers, np.float32)[:, None], (pa.array(list(words)).dictionary_encode(),))
 
 
-def training_on(given, labels=None, slots=None, **options):
-    slots = (slots or Slots.of_numbers(("x",), ("word",), given.numbers)).with_values([given], min_count=2)
+def training_on(given, labels=None, vocabulary=None, **options):
+    vocabulary = (vocabulary or Vocabulary.of_numbers(("x",), ("word",), given.numbers)).with_values(
+        [given], min_count=2
+    )
     labels = np.zeros(len(given), np.int8) if labels is None else np.array(labels, np.int8)
-    rows = Rows(slots.encode(given), given.numbers, labels, (np.arange(len(given)) % FOLDS).astype(np.int8))
-    return replace(Training(slots, rows, lambda: [rows], "standard", 4, 1, ((0, 1),)), **options)
+    rows = Rows(
+        vocabulary.encode(given), given.numbers, labels, (np.arange(len(given)) % FOLDS).astype(np.int8)
+    )
+    return replace(Training(vocabulary, rows, lambda: [rows], "standard", 4, 1, ((0, 1),)), **options)
 
 
 def test_rare_and_unseen_values_share_a_slot_and_missing_has_its_own():
-    slots = training_on(cells([1] * 5, ["a", "a", "", "", "rare"])).slots
-    encoded = slots.encode(cells([1] * 4, ["a", "", "rare", "new"]))[:, 1]
-    assert [slots.describe(slot, slot) for slot in encoded] == [
+    vocabulary = training_on(cells([1] * 5, ["a", "a", "", "", "rare"])).vocabulary
+    encoded = vocabulary.encode(cells([1] * 4, ["a", "", "rare", "new"]))[:, 1]
+    assert [vocabulary.describe(slot, slot) for slot in encoded] == [
         "word = a", "word is missing", "word is rare or new", "word is rare or new",
     ]  # fmt: skip
-    again = Slots.from_arrays(slots.as_arrays())
+    again = Vocabulary.from_arrays(vocabulary.as_arrays())
     assert again.encode(cells([1] * 4, ["a", "", "rare", "new"]))[:, 1].tolist() == encoded.tolist()
 
 
@@ -60,7 +63,9 @@ def test_a_click_rate_is_the_smoothed_log_odds_against_the_whole_table():
 def test_a_value_of_few_rows_or_none_has_no_outlying_frequency():
     training = training_on(cells([0] * 2002, ["a", "b"] * 1000 + ["", ""]))
     probe = cells([0] * 3, ["a", "", "new"])
-    served = rates.compute(np, rates.fit(training, {}), Rows(training.slots.encode(probe), probe.numbers))
+    served = rates.compute(
+        np, rates.fit(training, {}), Rows(training.vocabulary.encode(probe), probe.numbers)
+    )
     assert served[:, 1] == pytest.approx([0, -3, 0], abs=0.02)
 
 
@@ -77,18 +82,18 @@ def test_a_rows_own_fold_is_not_in_its_click_rate():
 
 def test_newer_data_adds_slots_and_pairs_without_moving_the_old():
     old = training_on(cells([0, 0, 0, 9, 9, 9], "mmmmmm"))
-    new = training_on(cells([0, 0, 0, 9], "aaam"), slots=old.slots)
+    new = training_on(cells([0, 0, 0, 9], "aaam"), vocabulary=old.vocabulary)
     old_pairs = crosses.fit(old, {})
     new_pairs = crosses.fit(new, old_pairs)
     probe = cells([0, 9, 0, 9], "mmaa")
-    assert crosses.compute(np, old_pairs, Rows(old.slots.encode(probe), probe.numbers)).T.tolist() == [
+    assert crosses.compute(np, old_pairs, Rows(old.vocabulary.encode(probe), probe.numbers)).T.tolist() == [
         [1, 2, 0, 0]
     ]
-    assert crosses.compute(np, new_pairs, Rows(new.slots.encode(probe), probe.numbers)).T.tolist() == [
+    assert crosses.compute(np, new_pairs, Rows(new.vocabulary.encode(probe), probe.numbers)).T.tolist() == [
         [1, 2, 3, 0]
     ]
     weights = np.array([[9.0], [0.0], [-2.0], [1.0]])
-    assert crosses.strongest(new.slots, new_pairs, weights, 5) == [
+    assert crosses.strongest(new.vocabulary, new_pairs, weights, 5) == [
         ("x < 9", "word = a", 1.0), ("x >= 9", "word = m", -2.0),
     ]  # fmt: skip
 
@@ -108,5 +113,5 @@ def test_workers_share_an_epoch_of_a_sorted_file_and_get_mixed_batches():
     file.append(numbers[:, None], np.empty((4096, 0)), numbers < 2048, numbers % FOLDS)
     shares = [list(file.shuffled(np.random.default_rng(0), 128, 16, rank, 2)) for rank in (0, 1)]
     blocks = [block for share in shares for block in share]
-    assert sorted(np.concatenate([block.slots[:, 0] for block in blocks])) == numbers.tolist()
+    assert sorted(np.concatenate([block.ids[:, 0] for block in blocks])) == numbers.tolist()
     assert all(len(block.labels) <= 512 and 0.3 < block.labels[:128].mean() < 0.7 for block in blocks)

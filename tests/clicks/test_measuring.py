@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import log_loss, roc_auc_score
 
-from recsys.clicks.metrics import Scored
+from recsys.clicks.evaluation import Scored
 from recsys.clicks.splits import TEST, VALIDATION, Places, plan_splits
 
 ROWS = st.lists(st.tuples(st.integers(0, 1), st.sampled_from([0.1, 0.25, 0.5, 0.9])), max_size=30)

@@ -16,7 +16,7 @@ import uvicorn
 from sklearn.metrics import roc_auc_score
 
 from recsys.clicks.export import export_clicks
-from recsys.clicks.train import train_criteo
+from recsys.clicks.training import train_criteo
 from recsys.datasets.clicks.cells import categories_of
 from recsys.datasets.clicks.schema import likely_labels
 from recsys.datasets.clicks.sources import read_pieces
@@ -57,8 +57,8 @@ def served(tmp_path_factory):
     home = tmp_path_factory.mktemp("sources")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RECSYS_HOME", str(home))
-        patch.setattr("recsys.clicks.session.BASELINES", {})
-        patch.setattr("recsys.clicks.session.MAX_REFITTED", 0)
+        patch.setattr("recsys.clicks.fitting.BASELINES", {})
+        patch.setattr("recsys.clicks.fitting.MAX_REFITTED", 0)
         patch.setattr("recsys.clicks.splits.ENOUGH", 0)
         run = train_criteo(as_csv(typed_table(1000, 0)))
     export_clicks(run, home / "export")

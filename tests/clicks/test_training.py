@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from recsys.clicks import session
+from recsys.clicks import fitting
 from recsys.clicks.config import ClickConfig
 from recsys.clicks.fitting import make_recipe
-from recsys.clicks.plan import make_plan
+from recsys.clicks.presets import make_plan
 from recsys.clicks.run import ClickRun
-from recsys.clicks.train import train_criteo
+from recsys.clicks.training import train_criteo
 from recsys.datasets.clicks import spool
 from recsys.datasets.clicks.generated import PLANTED, generate_clicks
 from recsys.errors import RecsysError
@@ -20,8 +20,8 @@ from recsys.runs import store
 @pytest.fixture
 def once(monkeypatch):
     """Train as on a large table, with one fit, and without the baselines."""
-    monkeypatch.setattr(session, "MAX_REFITTED", 0)
-    monkeypatch.setattr(session, "BASELINES", {})
+    monkeypatch.setattr(fitting, "MAX_REFITTED", 0)
+    monkeypatch.setattr(fitting, "BASELINES", {})
     monkeypatch.setattr("recsys.clicks.splits.ENOUGH", 0)
 
 

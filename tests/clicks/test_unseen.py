@@ -8,7 +8,7 @@ import pytest
 
 from features import clicks
 from recsys.clicks.run import ClickRun
-from recsys.clicks.train import train_criteo
+from recsys.clicks.training import train_criteo
 from recsys.runs import store
 
 SITES = {"blog": 0.1, "news": 0.15, "shop": 0.5, "sport": 0.2}
@@ -32,8 +32,8 @@ def ads(rows=1000):
 @pytest.fixture(scope="module", params=["default", "tutorial"])
 def run(request):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("recsys.clicks.session.BASELINES", {})
-        patch.setattr("recsys.clicks.session.MAX_REFITTED", 0)
+        patch.setattr("recsys.clicks.fitting.BASELINES", {})
+        patch.setattr("recsys.clicks.fitting.MAX_REFITTED", 0)
         patch.setattr("recsys.clicks.splits.ENOUGH", 0)
         return train_criteo(ads(), preset=request.param, layers=[32], min_count=2, save=False)
 
@@ -66,9 +66,11 @@ def test_a_number_past_the_training_range_counts_as_its_end(run):
 def test_a_run_saved_without_its_support_scores_known_values_as_before_and_averages_new_ones(run):
     parts = run.as_parts()
     del parts["support"]
-    slots = run.model.encoder.slots
-    values = [{"phone": "true", "desk": "false"}.get(value, value) for value in slots.values.to_pylist()]
-    parts["slots"] = dataclasses.replace(slots, values=type(slots.values).from_pandas(values)).as_arrays()
+    vocabulary = run.model.encoder.vocabulary
+    values = [{"phone": "true", "desk": "false"}.get(value, value) for value in vocabulary.values.to_pylist()]
+    parts["slots"] = dataclasses.replace(
+        vocabulary, values=type(vocabulary.values).from_pandas(values)
+    ).as_arrays()
     store.save_run(run.record, parts, name="old")
     old, table = ClickRun.load("old"), ads()[2:].query("1.1 < bid < 2.9")
     for device in (table["device"] == "phone", (table["device"] == "phone") * 1):

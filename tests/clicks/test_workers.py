@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from sklearn.metrics import roc_auc_score
 
 from recsys.clicks.run import ClickRun
-from recsys.clicks.train import train_criteo
+from recsys.clicks.training import train_criteo
 from recsys.runs import store
 
 # Trains, and with a second argument kills itself at the first report of the second epoch.

@@ -153,7 +153,7 @@ def test_an_ablation_that_could_show_nothing_is_refused(copied):
 
 
 def test_a_click_run_is_ablated_on_its_own_table_wherever_that_is_now(tmp_path, capsys):
-    from recsys.clicks.train import train_criteo
+    from recsys.clicks.training import train_criteo
 
     # A click is A xor B, which only their cross can tell.
     rows = [f"{(row ^ row >> 1) & 1},a{row & 1},b{row >> 1 & 1}\n" for row in range(2400)]

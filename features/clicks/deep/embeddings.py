@@ -9,11 +9,11 @@ from features.sets import Arrays
 
 
 def fit(training: Training, earlier: Arrays) -> Arrays:
-    slots, columns = training.slots, len(training.slots.categorical)
-    row = slots.column - len(slots.numeric)
+    vocabulary, columns = training.vocabulary, len(training.vocabulary.categorical)
+    row = vocabulary.column - len(vocabulary.numeric)
     row[: len(earlier.get("row", ()))] = earlier.get("row", ())
     size = int(earlier.get("size", columns))
-    new = np.flatnonzero((slots.count >= training.embedding_count) & (row < columns))
+    new = np.flatnonzero((vocabulary.count >= training.embedding_count) & (row < columns))
     row[new] = size + np.arange(len(new))
     return {"row": row, "size": np.array(size + len(new))}
 

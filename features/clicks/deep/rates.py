@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from features.clicks.sets import FOLDS, TRAINING_ONLY, ClickSet, Rows, Tensor, Training
-from features.clicks.slots import Slots
 from features.clicks.support import ENOUGH_ROWS
+from features.clicks.vocabulary import Vocabulary
 from features.sets import Arrays
 
 PRIOR = 1.5  # a value's own rate counts for half once it would be expected to have about this many clicks
@@ -20,10 +20,10 @@ BY_FOLD = f"{TRAINING_ONLY}table"
 
 
 def fit(training: Training, earlier: Arrays) -> Arrays:
-    slots = training.slots
-    counts = np.zeros((FOLDS, len(slots), 2), np.int32)  # rows without a click, and with one
+    vocabulary = training.vocabulary
+    counts = np.zeros((FOLDS, len(vocabulary), 2), np.int32)  # rows without a click, and with one
     for rows in training.blocks():
-        places = 2 * (rows.folds[:, None] * np.int64(len(slots)) + rows.slots) + rows.labels[:, None]
+        places = 2 * (rows.folds[:, None] * np.int64(len(vocabulary)) + rows.ids) + rows.labels[:, None]
         np.add.at(counts.reshape(-1), places.ravel(), np.int32(1))
     total = counts.sum(axis=0)
     if earlier:
@@ -33,16 +33,16 @@ def fit(training: Training, earlier: Arrays) -> Arrays:
         total[: len(old)] += np.where(stale, 0, old)
     rate = (total[:, 1].sum() + 1) / (total.sum() + 2)
 
-    frequency, weight = _frequency(slots, total.sum(axis=1)), total.sum(axis=1)
-    share = weight / np.bincount(slots.column, weight)[slots.column]
-    mean = np.bincount(slots.column, share * frequency)[slots.column]
-    spread = np.sqrt(np.bincount(slots.column, share * (frequency - mean) ** 2))[slots.column]
+    frequency, weight = _frequency(vocabulary, total.sum(axis=1)), total.sum(axis=1)
+    share = weight / np.bincount(vocabulary.column, weight)[vocabulary.column]
+    mean = np.bincount(vocabulary.column, share * frequency)[vocabulary.column]
+    spread = np.sqrt(np.bincount(vocabulary.column, share * (frequency - mean) ** 2))[vocabulary.column]
 
     def features(known: np.ndarray) -> np.ndarray:
         prior = PRIOR / (rate * (1 - rate))
         lift = np.log1p(known[:, 1] / (prior * rate)) - np.log1p(known[:, 0] / (prior * (1 - rate)))
-        seen = _frequency(slots, known.sum(axis=1) * (total.sum() / max(known.sum(), 1)))
-        # A slot that no row has is given the average frequency, not one far below every real one.
+        seen = _frequency(vocabulary, known.sum(axis=1) * (total.sum() / max(known.sum(), 1)))
+        # An id that no row has is given the average frequency, not one far below every real one.
         deviations = np.where(weight > 0, (seen - mean) / np.maximum(spread, MIN_SPREAD), 0)
         deviations = np.where(weight < ENOUGH_ROWS, np.maximum(deviations, LOWEST), deviations)
         return np.stack([RATE_SCALE * lift, deviations], 1, dtype=np.float32)
@@ -58,10 +58,10 @@ def compute(xp: Any, arrays: Arrays, rows: Rows) -> Tensor:
     return xp.reshape(xp.take(table, places, axis=0), (-1, 2 * places.shape[1]))
 
 
-def _frequency(slots: Slots, seen: np.ndarray) -> np.ndarray:
-    """The log of each value's count. A shared slot is frequent, but each of its values is not."""
+def _frequency(vocabulary: Vocabulary, seen: np.ndarray) -> np.ndarray:
+    """The log of each value's count. A shared id is frequent, but each of its values is not."""
     frequency = np.log1p(seen)
-    frequency[slots.shared] = 0
+    frequency[vocabulary.shared] = 0
     return frequency
 
 

@@ -7,8 +7,8 @@ from features.sets import Arrays
 
 
 def fit(training: Training, earlier: Arrays) -> Arrays:
-    slots = training.slots
-    bins, row = np.unique(slots.bins(training.bins)[: len(slots.start)], return_inverse=True)
+    vocabulary = training.vocabulary
+    bins, row = np.unique(vocabulary.bins(training.bins)[: len(vocabulary.start)], return_inverse=True)
     return earlier or {"row": row.astype(np.int32), "size": np.array(len(bins))}
 
 

@@ -1,24 +1,31 @@
 """Cross-product features. Each pair of values that occurs often enough has a row; the others share row 0."""
 
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from features.clicks.sets import ClickSet, Rows, Tensor, Training
-from features.clicks.slots import Slots
-from features.clicks.tally import Tally
+from features.clicks.sets import ClickSet, Crosses, Rows, Tensor, Training
+from features.clicks.vocabulary import Tally, Vocabulary
 from features.sets import Arrays
 
 BINS = 8  # of a numeric column in a cross
 MIN_COUNT = 3
 MAX_PAIRS = 500_000  # shared evenly among the crosses
-RADIX = 2**31  # a pair's key is one slot times this, plus the other
+RADIX = 2**31  # a pair's key is one id times this, plus the other
 END = np.iinfo(np.int64).max  # the last key, so that every search lands on one
+
+MAX_COLUMNS = 48  # of a wider table, those with the fewest values are tried
+MAX_LEVELS = 256  # a column's less frequent values are tried as one
+MAX_CROSSES = 32
+SWEEPS = 4
+L2 = 10.0
+MIN_EVIDENCE = 3.0  # standard errors; chance seldom gets that far, even among hundreds of pairs
 
 
 def fit(training: Training, earlier: Arrays) -> Arrays:
-    arrays = {"columns": np.array(training.crosses, np.int32), "bin": training.slots.bins(BINS)}
+    arrays = {"columns": np.array(training.crosses, np.int32), "bin": training.vocabulary.bins(BINS)}
     tallies = [Tally(MAX_PAIRS // len(training.crosses), pa.int64()) for _ in training.crosses]
     for rows in training.blocks():
         for tally, keys in zip(tallies, _keys(np, arrays, rows).T, strict=True):
@@ -39,22 +46,75 @@ def compute(xp: Any, arrays: Arrays, rows: Rows) -> Tensor:
     )
 
 
-def strongest(slots: Slots, arrays: Arrays, weights: np.ndarray, n: int) -> list[tuple[str, str, float]]:
+def strongest(
+    vocabulary: Vocabulary, arrays: Arrays, weights: np.ndarray, n: int
+) -> list[tuple[str, str, float]]:
     """The `n` pairs that raise a score most and the `n` that lower it most: each half, and the weight."""
     own = weights[arrays["row"][:-1], 0]
     falling = np.argsort(-own, kind="stable")
     order = np.concatenate([falling[own[falling] > 0][:n], falling[own[falling] < 0][::-1][:n][::-1]])
 
-    def describe(slot: int) -> str:
-        return slots.describe(slot, int(np.searchsorted(arrays["bin"], slot, "right")) - 1)
+    def describe(first: int) -> str:
+        return vocabulary.describe(first, int(np.searchsorted(arrays["bin"], first, "right")) - 1)
 
     halves = [divmod(int(key), RADIX) for key in arrays["keys"][order]]
     return [(describe(a), describe(b), float(w)) for (a, b), w in zip(halves, own[order], strict=True)]
 
 
 def _keys(xp: Any, arrays: Arrays, rows: Rows) -> Tensor:
-    first, second = (xp.take(rows.slots, columns, axis=1) for columns in arrays["columns"].T)
+    first, second = (xp.take(rows.ids, columns, axis=1) for columns in arrays["columns"].T)
     return xp.take(arrays["bin"], first, axis=0) * RADIX + xp.take(arrays["bin"], second, axis=0)
+
+
+def pick_crosses(vocabulary: Vocabulary, training: Rows, validation: Rows, at_least: int) -> Crosses:
+    """The pairs that clearly lower the validation loss, best first, filled up to `at_least` with the next.
+
+    Each pair gets the weights of one Newton step from the additive model, on the training rows.
+    """
+    split, bins = len(training.labels), vocabulary.bins(BINS)
+    levels = [_levels(bins[column], split) for column in np.concatenate([training.ids, validation.ids]).T]
+    sizes = [int(level.max()) + 1 for level in levels]
+    labels = np.concatenate([training.labels, validation.labels])
+    rate = (labels[:split].sum() + 1) / (split + 2)
+    logits = np.full(len(labels), np.log(rate / (1 - rate)))
+
+    def slopes() -> tuple[np.ndarray, np.ndarray]:
+        probabilities = 1 / (1 + np.exp(-logits))
+        return labels - probabilities, probabilities * (1 - probabilities)
+
+    def sums(codes: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
+        return np.bincount(codes[:split], values[:split], size)
+
+    weights = [np.zeros(size) for size in sizes]
+    for _ in range(SWEEPS):
+        for level, size, weight in zip(levels, sizes, weights, strict=True):
+            residual, curvature = slopes()
+            step = (sums(level, residual, size) - L2 * weight) / (sums(level, curvature, size) + L2)
+            weight += step.clip(-1, 1)
+            logits += step.clip(-1, 1)[level]
+
+    residual, curvature = slopes()
+    # Columns of one value come last, and count only when a table has little else.
+    tried = sorted(range(len(sizes)), key=lambda column: (sizes[column] == 1, sizes[column]))[:MAX_COLUMNS]
+    evidence = {}
+    for a, b in combinations(sorted(tried), 2):
+        codes, size = levels[a] * sizes[b] + levels[b], sizes[a] * sizes[b]
+        shift = sums(codes, residual, size)[codes[split:]] / (
+            sums(codes, curvature, size)[codes[split:]] + L2
+        )
+        agreement, variance = shift @ residual[split:], shift**2 @ curvature[split:]
+        # The fall in loss at the best multiple of those weights is half of this score's square.
+        evidence[a, b] = agreement / np.sqrt(variance + 1e-12)
+    clear = sum(score > MIN_EVIDENCE for score in evidence.values())
+    ranked = sorted(evidence, key=evidence.__getitem__, reverse=True)
+    return tuple(ranked[: min(max(clear, at_least), MAX_CROSSES)])
+
+
+def _levels(ids: np.ndarray, split: int) -> np.ndarray:
+    """One column's ids, renumbered by how often the first `split` rows hold them."""
+    _, codes = np.unique(ids, return_inverse=True)
+    order = np.argsort(-np.bincount(codes[:split], minlength=codes.max() + 1), kind="stable")
+    return np.minimum(np.argsort(order), MAX_LEVELS - 1)[codes]
 
 
 SET = ClickSet(

@@ -7,8 +7,8 @@ from features.sets import Arrays
 
 
 def fit(training: Training, earlier: Arrays) -> Arrays:
-    first = len(training.slots.start)
-    return {"first": np.array(first, np.int32), "size": np.array(len(training.slots) - first)}
+    first = len(training.vocabulary.start)
+    return {"first": np.array(first, np.int32), "size": np.array(len(training.vocabulary) - first)}
 
 
 def compute(xp: Any, arrays: Arrays, rows: Rows) -> Tensor:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from features.clicks.slots import Cells
+from features.clicks.vocabulary import Cells
 from recsys.datasets.clicks.sources import Piece
 from recsys.datasets.clicks.spelling import TRUTHS, respelled
 from recsys.datasets.tables.headers import SHOWN_COLUMNS, Column, locate

@@ -18,7 +18,7 @@ import pandas as pd
 import pyarrow as pa
 
 from features.clicks.sets import Rows
-from features.clicks.slots import Cells
+from features.clicks.vocabulary import Cells
 from recsys.datasets.clicks.cells import cells_of, find_columns, labels_of
 from recsys.datasets.clicks.schema import Schema
 from recsys.datasets.clicks.sources import Piece
@@ -90,14 +90,14 @@ class RowFile:
         self.file, self.rows = file, 0
         self.block_rows = max(1, BLOCK_CELLS // columns)
         self.layout = np.dtype(
-            [("slots", "i4", (columns,)), ("numbers", "f4", (numeric,)), ("labels", "i1"), ("folds", "i1")],
+            [("ids", "i4", (columns,)), ("numbers", "f4", (numeric,)), ("labels", "i1"), ("folds", "i1")],
             align=True,
         )
 
-    def append(self, slots: np.ndarray, numbers: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> None:
+    def append(self, ids: np.ndarray, numbers: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> None:
         records = np.zeros(len(labels), self.layout)
-        records["slots"], records["numbers"], records["labels"], records["folds"] = (
-            slots,
+        records["ids"], records["numbers"], records["labels"], records["folds"] = (
+            ids,
             numbers,
             labels,
             folds,
@@ -148,9 +148,7 @@ class RowFile:
 
 
 def _rows(records: np.ndarray, training: bool) -> Rows:
-    return Rows(
-        records["slots"], records["numbers"], records["labels"], records["folds"] if training else None
-    )
+    return Rows(records["ids"], records["numbers"], records["labels"], records["folds"] if training else None)
 
 
 def _row_hashes(cells: Cells) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from recsys.clicks.metrics import Scored
+from recsys.clicks.evaluation import Scored
 from recsys.clicks.run import PROBABILITY, ClickRun
 from recsys.datasets.clicks.sources import LABEL
 from recsys.ui.charts import ACCENT, BAD, DEEP, GOOD, NEUTRAL

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from recsys.clicks.config import ClickConfig
-from recsys.clicks.plan import preset_sets
+from recsys.clicks.presets import preset_sets
 from recsys.datasets.clicks import library
 from recsys.datasets.clicks.cells import labels_of
 from recsys.datasets.clicks.generated import SYNTHETIC

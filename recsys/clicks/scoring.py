@@ -1,4 +1,4 @@
-"""A trained click model, scored by NumPy: its encoder, its network and its weights."""
+"""Scoring rows with a trained click model in NumPy, and noticing rows unlike the training ones."""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,15 @@ import numpy as np
 
 from features.clicks.encoder import Encoder
 from features.clicks.sets import Rows
-from features.clicks.support import STAND_INS
+from features.clicks.support import STAND_INS, Support
 from recsys.model.network import Network, Weights
 from recsys.threads import threads
 
 SCORED_AT_ONCE = 1024  # rows whose activations stay in the processor's cache
+
+FAR_SHARE = 0.2  # of the cells that should have been known
+FAR_ERRORS = 4.0  # standard errors
+FEWEST = 5  # unseen cells; fewer say nothing about a column
 
 
 @dataclass(frozen=True)
@@ -22,10 +26,10 @@ class ClickModel:
     def probabilities(self, rows: Rows, batch_size: int = SCORED_AT_ONCE) -> np.ndarray:
         """[rows] float64."""
         support = self.encoder.support
-        probabilities, lacking = np.empty(len(rows.slots)), support.lacks(np, rows)
+        probabilities, lacking = np.empty(len(rows.ids)), support.lacks(np, rows)
 
         def score(part: np.ndarray) -> None:
-            own = support.bounded(np, Rows(rows.slots[part], rows.numbers[part]))
+            own = support.bounded(np, Rows(rows.ids[part], rows.numbers[part]))
             batch = self.encoder.inputs(support.filled(np, own) if lacking[part[0]] else own)
             logits = self.network.logits(np, self.weights, batch).astype(np.float64)
             probabilities[part] = np.exp(-np.logaddexp(0, -logits)).reshape(len(part), -1).mean(axis=1)
@@ -49,3 +53,28 @@ class ClickModel:
             table.name: self.weights[table.name] for table in self.network.tables if table.side == "wide"
         }
         return {name: {"weights": w.size, "nonzero": int(np.count_nonzero(w))} for name, w in tables.items()}
+
+
+class UnseenValues:
+    """Counts each categorical column's unseen values over the pieces of a table."""
+
+    def __init__(self, support: Support, min_count: int) -> None:
+        self.support, self.min_count = support, min_count
+        self.rows, self.unseen = 0, np.zeros(len(support.vocabulary.categorical), np.int64)
+
+    def add(self, rows: Rows) -> None:
+        self.rows += len(rows.ids)
+        self.unseen += (rows.categories == self.support.vocabulary.shared).sum(axis=0)
+
+    def notices(self) -> list[str]:
+        if self.unseen.max(initial=0) < FEWEST:
+            return []
+        names = self.support.vocabulary.categorical
+        shares, usual = self.unseen / self.rows, self.support.unseen_shares(self.min_count)
+        margins = np.maximum(FAR_SHARE * (1 - usual), FAR_ERRORS * np.sqrt(usual * (1 - usual) / self.rows))
+        return [
+            f"Column {names[place]}: {shares[place]:.0%} of the values are new to "
+            f"this run, against {usual[place]:.0%} in training, so they tell it little. "
+            "Check that they are written as in the training table, or train on newer rows."
+            for place in np.flatnonzero((self.unseen >= FEWEST) & (shares > usual + margins))
+        ]

@@ -1,8 +1,8 @@
-"""Slots: the numbers that stand for cells. Every feature set is computed from them.
+"""The vocabulary: an integer id for each cell of a click table. Every feature set is computed from the ids.
 
-A numeric column has one slot for a missing number and one for each narrow range. A categorical column has
-one slot that its rare and unseen values share, and one for each other value, the empty one included.
-Slots are numbered across all columns, and newer data only adds to the end, so old weights keep their rows.
+A numeric column has one id for a missing number and one for each narrow range. A categorical column has
+one id that its rare and unseen values share, and one for each other value, the empty one included.
+Ids are numbered across all columns, and newer data only adds to the end, so old weights keep their rows.
 """
 
 import json
@@ -14,11 +14,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from features.clicks.tally import Tally
 from features.sets import Arrays
 
 RANGES = 128  # the most that a numeric column is cut into, apart from its repeated values
 MAX_VALUES = 1_000_000  # shared evenly among the categorical columns
+
+SLACK = 2  # candidates held for each value that may be kept
 
 
 @dataclass(frozen=True)
@@ -36,23 +37,21 @@ class Cells:
 
 
 @dataclass(frozen=True)
-class Slots:
-    """The slots of a table. Columns are numbered with the numeric ones first."""
+class Vocabulary:
+    """The ids of a table. Columns are numbered with the numeric ones first."""
 
     numeric: tuple[str, ...]
     categorical: tuple[str, ...]
-    column: np.ndarray  # [slots] the column that each belongs to
-    count: np.ndarray  # [slots] training rows with that value; 0 for shared slots, and for numeric ones
-    start: np.ndarray  # [numeric slots] the lowest number in the range; NaN for missing
-    quantile: (
-        np.ndarray
-    )  # [numeric slots] share of training numbers below the range's middle; NaN for missing
-    values: pa.Array  # [slots] the text of each, null for numeric and shared slots
+    column: np.ndarray  # [ids] the column that each belongs to
+    count: np.ndarray  # [ids] training rows with that value; 0 for shared ids, and for numeric ones
+    start: np.ndarray  # [numeric ids] the lowest number in the range; NaN for missing
+    quantile: np.ndarray  # [numeric ids] share of training numbers below the range's middle; NaN for missing
+    values: pa.Array  # [ids] the text of each, null for numeric and shared ids
 
     @classmethod
     def of_numbers(
         cls, numeric: tuple[str, ...], categorical: tuple[str, ...], sample: np.ndarray
-    ) -> "Slots":
+    ) -> "Vocabulary":
         """Ranges cut from a sample of training numbers, and no categorical values yet."""
         ranges = [_ranges(numbers) for numbers in sample.T]
         start, quantile = np.concatenate([np.empty((2, 0), np.float32), *ranges], axis=1)
@@ -61,8 +60,8 @@ class Slots:
         count, values = np.zeros(len(column), np.int64), pa.nulls(len(column), pa.string())
         return cls(numeric, categorical, column, count, start, quantile, values)
 
-    def with_values(self, training: Iterable[Cells], min_count: int) -> "Slots":
-        """These slots, and one more for each new value that `training` holds `min_count` times."""
+    def with_values(self, training: Iterable[Cells], min_count: int) -> "Vocabulary":
+        """These ids, and one more for each new value that `training` holds `min_count` times."""
         tallies = [Tally(MAX_VALUES // len(self.categorical), pa.string()) for _ in self.categorical]
         for cells in training:
             for tally, text in zip(tallies, cells.texts, strict=True):
@@ -70,13 +69,13 @@ class Slots:
         column, count, values = [self.column], [self.count.copy()], [self.values]
         for place, tally in enumerate(tallies):
             found, counts = tally.frequent(min_count)
-            slots = self._find(place, found)
-            new = slots == self.shared[place]
-            count[0][slots[~new]] += counts[~new]
+            ids = self._find(place, found)
+            new = ids == self.shared[place]
+            count[0][ids[~new]] += counts[~new]
             column.append(np.full(new.sum(), len(self.numeric) + place, np.int32))
             count.append(counts[new])
             values.append(found.filter(new))
-        return Slots(
+        return Vocabulary(
             self.numeric, self.categorical, np.concatenate(column), np.concatenate(count),
             self.start, self.quantile, pa.concat_arrays(values),
         )  # fmt: skip
@@ -90,12 +89,12 @@ class Slots:
 
     @property
     def shared(self) -> np.ndarray:
-        """[categorical columns] the slot of rare and unseen values."""
+        """[categorical columns] the id of rare and unseen values."""
         return len(self.start) + np.arange(len(self.categorical), dtype=np.int32)
 
     @cached_property
     def edges(self) -> list[tuple[int, np.ndarray]]:
-        """Each numeric column's slot for missing, and the starts of the ranges that follow that slot."""
+        """Each numeric column's id for missing, and the starts of the ranges that follow that id."""
         missing = np.flatnonzero(np.isnan(self.start))
         return [
             (int(at), starts[1:])
@@ -103,30 +102,30 @@ class Slots:
         ]
 
     @cached_property
-    def vocabularies(self) -> list[tuple[pa.Array, np.ndarray]]:
-        """Each categorical column's values, and its slots: the shared one, then one for each value."""
+    def by_column(self) -> list[tuple[pa.Array, np.ndarray]]:
+        """Each categorical column's values, and its ids: the shared one, then one for each value."""
         columns = range(len(self.numeric), len(self.names))
-        slots = [np.flatnonzero(self.column == column).astype(np.int32) for column in columns]
-        return [(self.values.take(own[1:]), own) for own in slots]
+        ids = [np.flatnonzero(self.column == column).astype(np.int32) for column in columns]
+        return [(self.values.take(own[1:]), own) for own in ids]
 
     def encode(self, cells: Cells) -> np.ndarray:
         """Each cell's slot: [rows, columns] int32."""
-        slots = np.empty((len(self.names), len(cells)), np.int32)
+        ids = np.empty((len(self.names), len(cells)), np.int32)
         for column, ((missing, starts), numbers) in enumerate(zip(self.edges, cells.numbers.T, strict=True)):
-            slots[column] = missing + np.searchsorted(starts, numbers, "right") * ~np.isnan(numbers)
+            ids[column] = missing + np.searchsorted(starts, numbers, "right") * ~np.isnan(numbers)
         for place, text in enumerate(cells.texts):
-            slots[len(self.numeric) + place] = self._find(place, text.dictionary).take(text.indices)
-        return np.ascontiguousarray(slots.T)
+            ids[len(self.numeric) + place] = self._find(place, text.dictionary).take(text.indices)
+        return np.ascontiguousarray(ids.T)
 
     def bins(self, most: int) -> np.ndarray:
-        """[slots] the first slot of each one's bin: numeric ranges merged into `most` of like size."""
+        """[ids] the first id of each one's bin: numeric ranges merged into `most` of like size."""
         rank = np.floor(np.nan_to_num(self.quantile, nan=-1) * most)
         opens = np.ones(len(self), bool)
         opens[: len(rank)] = np.diff(rank, prepend=np.inf) != 0
         return np.maximum.accumulate(np.arange(len(self)) * opens)
 
     def describe(self, first: int, last: int) -> str:
-        """What a run of one column's slots means, such as `3 <= I1 < 8` or `C1 = 05db9164`."""
+        """What a run of one column's ids means, such as `3 <= I1 < 8` or `C1 = 05db9164`."""
         name = self.names[self.column[first]]
         if first >= len(self.start):
             value = self.values[first].as_py()
@@ -146,18 +145,18 @@ class Slots:
         return arrays | {"texts": np.frombuffer(texts.encode(), np.uint8)}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Slots":
+    def from_arrays(cls, arrays: Arrays) -> "Vocabulary":
         numeric, categorical, values = json.loads(arrays["texts"].tobytes())
         rest = {name: array for name, array in arrays.items() if name != "texts"}
         return cls(tuple(numeric), tuple(categorical), values=pa.array(values, pa.string()), **rest)
 
     def _find(self, place: int, values: pa.Array) -> np.ndarray:
-        known, slots = self.vocabularies[place]
-        return slots.take(pc.index_in(values, known).fill_null(-1).to_numpy() + 1)
+        known, ids = self.by_column[place]
+        return ids.take(pc.index_in(values, known).fill_null(-1).to_numpy() + 1)
 
 
 def _ranges(numbers: np.ndarray) -> np.ndarray:
-    """The start and the quantile of one column's slots, [2, slots]. The first slot is for missing."""
+    """The start and the quantile of one column's ids, [2, ids]. The first id is for missing."""
     values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     if not len(values):
         return np.array([[np.nan, -np.inf], [np.nan, 0.5]], np.float32)
@@ -166,3 +165,38 @@ def _ranges(numbers: np.ndarray) -> np.ndarray:
     firsts = np.flatnonzero(np.diff(np.floor(middles * RANGES), prepend=-1))
     quantiles = np.add.reduceat(middles * counts, firsts) / np.add.reduceat(counts, firsts)
     return np.array([[np.nan, -np.inf, *values[firsts[1:]]], [np.nan, *quantiles]], np.float32)
+
+
+class Tally:
+    """Counts the most frequent values of a stream in bounded memory.
+
+    Counts are exact until there are more than SLACK * `capacity` different values.
+    Past that the rarest are forgotten, and count from zero if they come back.
+    """
+
+    def __init__(self, capacity: int, kind: pa.DataType) -> None:
+        self.capacity = capacity
+        self.pieces = [pa.table({"value": pa.array([], kind), "count": pa.array([], pa.int64())})]
+        self.waiting = 0
+
+    def add(self, values: pa.Array | np.ndarray, counts: np.ndarray) -> None:
+        """Count each of `values`, which may repeat, that many times."""
+        self.pieces.append(pa.table({"value": values, "count": counts}).filter(counts > 0))
+        self.waiting += len(self.pieces[-1])
+        if self.waiting > SLACK * self.capacity:
+            self._merge()
+
+    def frequent(self, min_count: int) -> tuple[pa.Array, np.ndarray]:
+        """Up to `capacity` values seen `min_count` times or more, and their counts, most frequent first."""
+        table = self._merge()
+        order = [("count", "descending"), ("value", "ascending")]
+        table = table.filter(table["count"].to_numpy() >= min_count).sort_by(order)[: self.capacity]
+        return table["value"].combine_chunks(), table["count"].to_numpy()
+
+    def _merge(self) -> pa.Table:
+        groups = pa.concat_tables(self.pieces).group_by("value", use_threads=False)
+        table = groups.aggregate([("count", "sum")]).rename_columns({"count_sum": "count"})
+        if len(table) > SLACK * self.capacity:
+            table = table.take(np.argsort(-table["count"].to_numpy(), kind="stable")[: SLACK * self.capacity])
+        self.pieces, self.waiting = [table], 0
+        return table

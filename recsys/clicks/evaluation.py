@@ -1,7 +1,14 @@
-"""How good click probabilities are: AUC, log loss and calibration, with intervals and curves."""
+"""How good click probabilities are: AUC, log loss and calibration, with intervals, curves and notices."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from features.sets import Arrays
+from recsys.clicks.run import PROBABILITY, ROW
+from recsys.datasets.clicks.sources import LABEL
+from recsys.runs.archive import Metrics
 
 METRICS = ("auc", "log_loss", "calibration", "calibration_error")
 RESAMPLES = 100
@@ -9,6 +16,8 @@ Z_95 = 1.96
 CALIBRATION_BINS = 10
 ROC_POINTS = 200
 SMALLEST = 1e-7  # no probability counts as more certain than this
+
+FEW_CLICKS = 0.05  # as a share of the rows
 
 
 class Scored:
@@ -77,3 +86,50 @@ class Scored:
         return np.bincount(self.level, weights * self.labels), np.bincount(
             self.level, weights * (1 - self.labels)
         )
+
+
+def held_out(folds: list[Arrays]) -> Arrays:
+    """The test rows of every fold, in the table's order."""
+    scores = {key: np.concatenate([fold[key] for fold in folds]) for key in folds[0]}
+    order = np.argsort(scores[ROW])
+    return {key: values[order] for key, values in scores.items()}
+
+
+def measure(scores: Arrays) -> tuple[Metrics, dict[str, Metrics]]:
+    """The model's metrics, and each baseline's."""
+    figures = {key: Scored(scores[LABEL], scores[key]).metrics() for key in scores if key not in (ROW, LABEL)}
+    return figures.pop(PROBABILITY), figures
+
+
+def result_notices(data: dict[str, Any], found: dict[str, Any]) -> list[str]:
+    """Sentences on how to read a run's figures, from its `data` and its details."""
+    lines, rows, folds = [], found["rows"], found["folds"]
+    if data["generated"]:
+        lines.append("This run learned from generated rows, so its figures say nothing about real clicks.")
+    if found["resumed_steps"]:
+        lines.append(f"Resumed from a checkpoint after {found['resumed_steps']:,} steps.")
+    if folds:
+        lines.append(
+            f"With {data['clicks']:,} clicks in {data['rows']:,} rows one split is noise, so the figures are "
+            f"cross-validated. AUC in the {len(folds)} folds: {', '.join(f'{auc:.3f}' for auc in folds)} "
+            f"(standard deviation {np.std(folds, ddof=1):.3f})."
+        )
+    else:
+        lines.append(f"The figures are from {rows['test']:,} held-out rows of {data['rows']:,}.")
+    if rows["baselines"] < rows["training"]:
+        lines.append(
+            f"The baselines learned from {rows['baselines']:,} of the {rows['training']:,} training rows."
+        )
+    if (rate := data["clicks"] / data["rows"]) < FEW_CLICKS:
+        lines.append(
+            f"Only {rate:.2%} of the rows are clicks. Every split keeps that share, and rows are not "
+            "reweighted, so the probabilities stay calibrated."
+        )
+    if found["crosses"]:
+        lines.append(f"Crosses: {', '.join(' x '.join(pair) for pair in found['crosses'])}.")
+    if weights := found["sparsity"]["weights"]:
+        zero = weights - found["sparsity"]["nonzero"]
+        lines.append(
+            f"{zero:,} of the wide side's {weights:,} table weights are exactly zero ({zero / weights:.0%})."
+        )
+    return lines

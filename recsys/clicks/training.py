@@ -1,0 +1,223 @@
+"""From a click table to a saved, measured run, which may start from an earlier run."""
+
+import dataclasses
+import shutil
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from features.clicks.sets import ClickSet, Crosses
+from recsys.choice import choose_sets
+from recsys.clicks.config import ClickConfig
+from recsys.clicks.evaluation import held_out, measure, result_notices
+from recsys.clicks.fitting import Fitter, Session, checkpoint_folder, run_details
+from recsys.clicks.presets import make_plan, preset_sets
+from recsys.clicks.run import ClickRun
+from recsys.clicks.splits import MIN_PER_CLASS, Pool
+from recsys.datasets.clicks.library import ClickData, find_clicks
+from recsys.datasets.clicks.schema import Schema, infer_schema
+from recsys.datasets.clicks.sources import LABEL, ClickSource, Piece
+from recsys.datasets.clicks.spool import Spool, scratch_file
+from recsys.datasets.tables.headers import Column, locate
+from recsys.errors import RecsysError
+from recsys.files import explained
+from recsys.model.cluster import find_cluster
+from recsys.progress import Progress, Reporter, silent
+from recsys.runs import store
+from recsys.runs.archive import RunRecord
+
+NEEDS = {"numeric": "a numeric column", "categorical": "a categorical column", "crosses": "two columns"}
+
+MAX_SEEN = 250_000  # row hashes that a run keeps: the smallest, which are an even sample
+CHANCE_SHARE = 0.01  # of rows that may be in two tables without those overlapping
+MIN_FRESH = 25  # of each class, to measure on
+COLUMN_SETTINGS = ("numeric", "categorical", "ignore")
+
+
+def train_criteo(
+    data: ClickSource | None = None,
+    *,
+    name: str | None = None,
+    replace: bool = False,
+    activate: bool = True,
+    save: bool = True,
+    warm_start: str | None = None,
+    report: Reporter = silent,
+    **settings: Any,
+) -> ClickRun:
+    """Train on a click table, measure the model beside two baselines, and save the run.
+
+    `data` is a path, a name in the workspace, "synthetic", a DataFrame, or None for the Criteo sample.
+    `settings` are the fields of ClickConfig. A run that is not saved has no name: that is so without `save`,
+    and under TF_CONFIG for every worker but the first.
+    """
+    started = time.perf_counter()
+    earlier = ClickRun.load(warm_start) if warm_start else None
+    config = inherited(earlier, settings) if earlier else ClickConfig.of(**settings)
+    store.claim_name(name, "criteo", replace)
+    source = find_clicks(data, report)
+    schema = infer_schema(source.first_piece(config.label), config, earlier.columns if earlier else None)
+    sets, unusable = usable_sets(config, schema, earlier)
+    crosses = named_crosses(config, schema, earlier)
+    cluster = find_cluster()
+
+    with explained("keep the rows on disk while training"), scratch_file() as file:
+        spool = Spool(file, _announced(source, schema, report), schema)
+        _check_classes(source, schema, spool)
+        plan = make_plan(config, spool.rows)
+        pool, overlap = fresh_rows(spool, earlier)
+        fitter = Fitter(plan, sets, config.seed, cluster, earlier.model if earlier else None)
+        checkpoints = checkpoint_folder(
+            f"{config!r} {spool.fingerprint} {earlier and earlier.record.id}", cluster
+        )
+        session = Session(spool, pool, fitter, crosses, bool(overlap), report, checkpoints)
+        served = session.run()
+        seen = smallest_hashes(spool, earlier)
+
+    scores = held_out([trial.scores for trial in session.trials])
+    metrics, baselines = measure(scores)
+    details = run_details(session.trials, served, plan)
+    details["held_out_click_rate"] = float(scores[LABEL].mean())
+    about: dict[str, Any] = {
+        "name": source.name,
+        "path": source.path and str(source.path),
+        "fingerprint": spool.fingerprint,
+        "generated": source.generated or bool(earlier and earlier.record.data["generated"]),
+        "rows": spool.rows,
+        "clicks": spool.clicks,
+        "label": schema.label,
+        "columns": schema.roles,
+    }
+    about["notices"] = [*schema.notices(), *unusable, *overlap, *result_notices(about, details)]
+    details |= {"warm_start": warm_start, "workers": cluster.size, "seconds": time.perf_counter() - started}
+    chosen = {side: [each.name for each in sets if each.side == side] for side in ("wide", "deep")}
+    record = RunRecord("criteo", config.model_dump(mode="json") | chosen, about, metrics, baselines, details)
+    run = ClickRun(record, served.model, scores, seen)
+    if cluster.rank == 0:
+        if save:
+            record = store.save_run(record, run.as_parts(), name=name, replace=replace, activate=activate)
+        if checkpoints:
+            shutil.rmtree(checkpoints, ignore_errors=True)
+    report(Progress("Done", 1.0, session.trials[0].fitted.curve))
+    return dataclasses.replace(run, record=record)
+
+
+def _announced(source: ClickData, schema: Schema, report: Reporter) -> Iterator[Piece]:
+    for piece in source.pieces([schema.label]):
+        report(Progress(f"Reading {source.name}", 0.0))
+        yield piece
+
+
+def _check_classes(source: ClickData, schema: Schema, spool: Spool) -> None:
+    for label, count in enumerate((spool.rows - spool.clicks, spool.clicks)):
+        if count < MIN_PER_CLASS:
+            problem = (
+                f"is {label} in only {count} rows"
+                if count
+                else f"has only one class: it is always {1 - label}"
+            )
+            raise RecsysError(
+                f"{source.name}: the label column {schema.label} {problem}. Training and measuring need "
+                f"at least {MIN_PER_CLASS} rows with a click and {MIN_PER_CLASS} without. Add rows."
+            )
+
+
+def usable_sets(
+    config: ClickConfig, schema: Schema, earlier: ClickRun | None
+) -> tuple[list[ClickSet], list[str]]:
+    """The sets to train, and a notice for each that was asked for but that the table has no columns for."""
+    wanted = choose_sets(preset_sets(config), config)
+    if config.crosses and not any(each.needs == "crosses" for each in wanted):
+        raise RecsysError("Crosses are named, but the wide set `crosses` is off. Switch it on, or name none.")
+
+    numeric, categorical = len(schema.having("numeric")), len(schema.having("categorical"))
+    has = {"numeric": numeric, "categorical": categorical, "crosses": numeric + categorical > 1}
+    sets = [each for each in wanted if has[each.needs]]
+    notices = [f"The set {s.name} is off: it needs {NEEDS[s.needs]}." for s in wanted if s not in sets]
+    if not sets:
+        raise RecsysError(
+            " ".join(["No chosen feature set can use this table.", notices[0], *schema.notices()])
+        )
+    if earlier and {each.name for each in sets} != set(earlier.sets):
+        raise unlike(earlier, "feature sets", ", ".join(earlier.sets))
+    return sets, notices
+
+
+def named_crosses(config: ClickConfig, schema: Schema, earlier: ClickRun | None) -> Crosses:
+    """The earlier run's crosses and the config's, as pairs of column numbers."""
+    columns = schema.having("numeric") + schema.having("categorical")
+    pairs = []
+    for pair in [*(earlier.record.details["crosses"] if earlier else ()), *config.crosses]:
+        found = locate(columns, [Column(name) for name in pair])
+        if absent := [name for name in pair if name not in found]:
+            cause = (
+                "is ignored. Name it with --categorical"
+                if absent[0] in schema.roles
+                else "is no feature column. Check its name"
+            )
+            raise RecsysError(f"Cannot cross {pair[0]} with {pair[1]}: {absent[0]} {cause}.")
+        pairs.append((min(found.values()), max(found.values())))
+    return tuple(dict.fromkeys(pairs))
+
+
+def inherited(earlier: ClickRun, settings: dict[str, Any]) -> ClickConfig:
+    """The earlier run's settings under the given ones. Those that shape the weights cannot change."""
+    network, old = earlier.record.details["plan"], earlier.config
+    fixed = {
+        "preset": old.preset,
+        "layers": tuple(network["layers"]),
+        "embedding_width": network["embedding_width"],
+    }
+    fixed |= {name: getattr(old, name) for name in COLUMN_SETTINGS}
+    given = {name: value for name, value in settings.items() if value is not None}
+    config = ClickConfig.of(**earlier.record.config | fixed | given)
+    for name, value in fixed.items():
+        if getattr(config, name) != value:
+            raise unlike(earlier, name, value)
+    return config
+
+
+def unlike(earlier: ClickRun, setting: str, value: object) -> RecsysError:
+    return RecsysError(
+        f"A warm start keeps the {setting} of run {earlier.name!r}: {value}. "
+        "Leave that setting out, or train without --from."
+    )
+
+
+def smallest_hashes(spool: Spool, earlier: ClickRun | None) -> np.ndarray:
+    """What a run keeps to recognise its rows, and those of the runs that it started from."""
+    kept = earlier.seen if earlier else np.empty(0, np.uint64)
+    for chunk in spool:
+        merged = np.sort(np.concatenate([kept, chunk.hashes[chunk.hashes <= _reach(kept)]]))
+        kept = merged[np.append(True, merged[1:] != merged[:-1])][:MAX_SEEN]  # np.unique is far slower
+    return kept
+
+
+def fresh_rows(spool: Spool, earlier: ClickRun | None) -> tuple[Pool, list[str]]:
+    """The rows that are fair to measure on, and a notice if the earlier run had seen some of the table."""
+    everything = Pool((spool.rows - spool.clicks, spool.clicks))
+    if earlier is None:
+        return everything, []
+    seen = earlier.seen
+
+    def fresh(hashes: np.ndarray) -> np.ndarray:
+        return (hashes <= _reach(seen)) & (seen.take(np.searchsorted(seen, hashes), mode="clip") != hashes)
+
+    classes, checked = np.zeros(2, np.int64), 0
+    for chunk in spool:
+        classes += np.bincount(chunk.labels[fresh(chunk.hashes)], minlength=2)
+        checked += int((chunk.hashes <= _reach(seen)).sum())
+    share = 1 - classes.sum() / checked if checked else 0.0
+    if share <= CHANCE_SHARE:
+        return everything, []
+    notice = f"{share:.0%} of these rows match rows that run {earlier.name!r} learned from"
+    if classes.min() < MIN_FRESH:
+        return everything, [f"{notice}. Too few others are left to measure on, so the figures are too good."]
+    return Pool((int(classes[0]), int(classes[1])), fresh), [f"{notice}, so only the others are measured on."]
+
+
+def _reach(seen: np.ndarray) -> np.uint64:
+    """The largest hash of which `seen` can tell whether it was there."""
+    return seen[-1] if len(seen) == MAX_SEEN else np.uint64(np.iinfo(np.uint64).max)
