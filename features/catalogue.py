@@ -18,13 +18,17 @@ MIN_RATINGS_TO_KNOW = 20
 FIRST_DECADE, LAST_DECADE = 1920, 2030
 USUAL_YEAR = 2000
 YEARS = np.arange(1915, 2036)
-YEAR_KERNEL = np.exp(-np.minimum(np.abs(YEARS[:, None] - YEARS) / 1.5, 30)).astype(np.float32)
+YEAR_BANDWIDTH = 1.5  # years apart at which two years' likeness falls to 1/e
+YEAR_KERNEL = np.exp(-np.minimum(np.abs(YEARS[:, None] - YEARS) / YEAR_BANDWIDTH, 30)).astype(np.float32)
 FIELDS = ("genre", "era", "tag", "movie", "always")
 
 
 @dataclass(frozen=True)
 class Field:
-    """One way to describe movies by tokens. Movies that hold the same tokens share a code."""
+    """A categorical or many-valued attribute of movies, such as genre, with its vocabulary of tokens.
+
+    Movies that hold the same tokens share a code.
+    """
 
     labels: np.ndarray  # [tokens] text
     codes: np.ndarray  # [movies] int32
@@ -96,6 +100,12 @@ class Catalogue:
             "always": Field.of(np.array(["always"]), np.ones((len(movies), 1), bool)),
         }
         return cls(years, movies[TITLE].str.lower().rank(method="first").to_numpy("i4") - 1, fields)
+
+    @classmethod
+    def blank(cls) -> "Catalogue":
+        """One movie, of which nothing is known."""
+        empty = Field.of(np.array([]), np.zeros((1, 0), bool))
+        return cls(np.full(1, USUAL_YEAR, np.float32), np.zeros(1, np.int32), dict.fromkeys(FIELDS, empty))
 
     def arrays(self) -> dict[str, np.ndarray]:
         parts = {

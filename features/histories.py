@@ -9,7 +9,8 @@ from features.log import DISLIKED, LIKED, RatingLog
 
 WINDOW = 300
 NOBODY = np.array([-1])
-SHRINK = 0.3  # added to a history's total weight, so that a faint one stays faint
+SHRINK = 0.3  # added to a history's total weight, so that a few old ratings do not weigh as much as many
+DISLIKE_DEPTH = 1.5  # stars below DISLIKED at which a dislike has its full weight
 
 # The views of a history. Disliked movies are in none but the last, which can only lower a score.
 LATEST, RECENT, ALL, LIKES, REST, DISLIKES = range(6)
@@ -53,8 +54,7 @@ class Histories:
     def of(cls, movies: np.ndarray, stars: np.ndarray, times: np.ndarray) -> "Histories":
         """One person's ratings, in any order, as of the last day. Those with a NaN time count as latest."""
         if not len(movies):
-            nothing = RatingLog(np.zeros(2, int), np.zeros(1, int), np.zeros(1, np.float32), np.zeros(1, int))
-            return replace(cls.before(nothing, np.zeros(1, int), np.zeros(1, int)), users=NOBODY)
+            return cls.blank()
         times = np.nan_to_num(times, nan=np.nan_to_num(times).max() + 1).astype(np.int64)
         order = np.lexsort((movies, times))
         log = RatingLog(
@@ -63,6 +63,12 @@ class Histories:
         # The window never cuts through ratings that share a time, as they have no order to cut by.
         window = int((log.times >= log.times[-WINDOW:][0]).sum())
         return replace(cls.before(log, np.zeros(1, int), log.starts[1:], window=window), users=NOBODY).today()
+
+    @classmethod
+    def blank(cls) -> "Histories":
+        """One history with no ratings."""
+        padding = RatingLog(np.zeros(2, int), np.zeros(1, int), np.zeros(1, np.float32), np.zeros(1, int))
+        return replace(cls.before(padding, np.zeros(1, int), np.zeros(1, int)), users=NOBODY)
 
     def today(self) -> "Histories":
         """The same histories, as of the catalogue's last day."""
@@ -98,7 +104,7 @@ class Histories:
         weights[:, DISLIKES] = slow
         weights /= weights.sum(axis=2, keepdims=True) + SHRINK
         # Dislikes weigh by their share of the history and by how low they are.
-        weights[:, DISLIKES] *= np.clip((DISLIKED - self.stars) / 1.5, 0, 1) ** 2
+        weights[:, DISLIKES] *= np.clip((DISLIKED - self.stars) / DISLIKE_DEPTH, 0, 1) ** 2
         return weights
 
     @cached_property

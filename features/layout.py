@@ -19,15 +19,15 @@ class Layout:
 
     def columns(self, side: Side) -> list[str]:
         """The dense columns of a side, in order, as "set/column"."""
-        return [f"{s.name}/{column}" for s in self.sets if s.side == side for column in s.columns]
+        return [f"{s.name}/{column}" for s in self.sets if s.side == side for column in s.names]
 
     @cached_property
     def spans(self) -> dict[str, slice]:
         """Where each set's columns lie among those of its side."""
         spans, used = {}, dict.fromkeys(SIDES, 0)
         for each in self.sets:
-            spans[each.name] = slice(used[each.side], used[each.side] + len(each.columns))
-            used[each.side] += len(each.columns)
+            spans[each.name] = slice(used[each.side], used[each.side] + len(each.names))
+            used[each.side] += len(each.names)
         return spans
 
     @cached_property
@@ -76,9 +76,9 @@ class Layout:
             side: np.empty((self.widths[side], *context.candidates.shape), np.float32) for side in SIDES
         }
         for each in self.sets:
-            block = blocks[each.side][self.spans[each.name]]
-            for column, values in zip(block, each.compute(context), strict=True):
-                column[...] = values
+            values = each.values(context)
+            for column, name in zip(blocks[each.side][self.spans[each.name]], each.names, strict=True):
+                column[...] = values[name]
         arrays: Arrays = {side: block.transpose(1, 2, 0) for side, block in blocks.items()}
         for _, cross in self.crosses:
             bag = context.once(cross.bag)

@@ -23,6 +23,11 @@ class RatingLog:
     stars: np.ndarray  # [ratings] float32
     times: np.ndarray  # [ratings] int64, seconds since 1970
 
+    @classmethod
+    def blank(cls) -> "RatingLog":
+        """One user, who has rated nothing."""
+        return cls(np.zeros(2, int), np.zeros(0, np.int32), np.zeros(0, np.float32), np.zeros(0, int))
+
     @property
     def user_count(self) -> int:
         return len(self.starts) - 1

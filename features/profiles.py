@@ -1,4 +1,4 @@
-"""A history summed up by genre, year and title, for the sets that compare it with the candidate."""
+"""A history summed up by genre, year and title, as the sets compare or cross it with the candidate."""
 
 import numpy as np
 
@@ -7,6 +7,10 @@ from features.histories import ALL, RECENT
 from features.log import LIKED, NEUTRAL
 from features.sets import Context
 
+SMALLEST_SHARE = 0.01  # added to a share before its log is taken
+PRIOR_LIKES = 1.5  # a genre's share of the likes is taken as if this many other movies had been liked too
+PRIOR_RATINGS = 2  # a person's mean is taken as if this many neutral ratings had been given too
+FAINT_WEIGHT = 0.001  # a rating that weighs less than this starts no series
 SHELF = np.arange(-6, 7)  # places along the alphabet of titles, where the films of a series stand together
 SHELF_KERNEL = (1000 / (1 + np.abs(SHELF) / 2) ** 2).astype(np.float32)
 
@@ -25,7 +29,7 @@ def devotion(context: Context) -> np.ndarray:
     """[Q, genres]: near 0 for a mixed taste, and towards 1 for a genre that many likes all share."""
     histories, genre = context.histories, context.catalogue.fields["genre"]
     likes = ((histories.stars >= LIKED) & histories.present).astype(np.float32)[:, None]
-    shares = (likes @ genre.holds.take(histories.movies, axis=0))[:, 0] / (likes.sum(axis=2) + 1.5)
+    shares = (likes @ genre.holds.take(histories.movies, axis=0))[:, 0] / (likes.sum(axis=2) + PRIOR_LIKES)
     return (np.maximum(shares - genre.shares, 0) / (1.01 - genre.shares)) ** 3
 
 
@@ -38,14 +42,18 @@ def year_profiles(context: Context) -> np.ndarray:
         + context.catalogue.year_codes[histories.movies][:, None]
     )
     shares = np.bincount(cells.ravel(), weights.ravel(), weights.shape[0] * 3 * count).astype(np.float32)
-    return np.log(0.01 + shares.reshape(-1, count) @ YEAR_KERNEL).reshape(-1, 3, count).transpose(0, 2, 1)
+    return (
+        np.log(SMALLEST_SHARE + shares.reshape(-1, count) @ YEAR_KERNEL)
+        .reshape(-1, 3, count)
+        .transpose(0, 2, 1)
+    )
 
 
 def shelf_rows(context: Context) -> np.ndarray:
     """[Q, places]: how much of the recent ratings lies around each place in the alphabet of titles."""
     histories, size = context.histories, len(context.catalogue)
     rows = np.zeros((len(histories.movies), size + SHELF[-1]), np.float32)  # spare places take both ends
-    query, place = np.nonzero(histories.weights[:, RECENT] > 0.001)
+    query, place = np.nonzero(histories.weights[:, RECENT] > FAINT_WEIGHT)
     around = context.catalogue.shelf[histories.movies[query, place], None] + SHELF
     weights = histories.weights[query, RECENT, place, None] * SHELF_KERNEL
     np.add.at(rows.reshape(-1), (around + query[:, None] * rows.shape[1]).ravel(), weights.ravel())
@@ -56,7 +64,7 @@ def usual_stars(context: Context) -> np.ndarray:
     """[Q, 1]: a history's mean rating without its dislikes, as a difference from neutral."""
     histories = context.histories
     total = ((histories.stars - NEUTRAL) * histories.kept).sum(axis=1, keepdims=True)
-    return total / (histories.kept.sum(axis=1, keepdims=True) + 2)
+    return total / (histories.kept.sum(axis=1, keepdims=True) + PRIOR_RATINGS)
 
 
 def era_genre_tables(context: Context, weights: np.ndarray) -> np.ndarray:

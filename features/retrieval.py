@@ -1,4 +1,4 @@
-"""A few cheap signals for every movie at once. They choose what is worth a closer look, never a rank."""
+"""Retrieval features: cheap signals for every movie at once, for candidate generation and hard negatives."""
 
 import numpy as np
 
@@ -11,34 +11,41 @@ from features.statistics.session_knn import AFTER_LATEST, AFTER_RECENT, AROUND_L
 from features.statistics.taste import RATED_TOGETHER, directions
 from features.statistics.timeline import TIMELINE, ages, periods_before
 
-PASSAGES = (AFTER_LATEST, AFTER_RECENT, AROUND_LIKES)
-NEEDS = (POPULARITY, RATED_TOGETHER, TIMELINE, *(passages.statistic for passages in PASSAGES))
+NEIGHBOURS = (AFTER_LATEST, AFTER_RECENT, AROUND_LIKES)
+NEEDS = (POPULARITY, RATED_TOGETHER, TIMELINE, *(each.statistic for each in NEIGHBOURS))
 SAMPLING_NEEDS = (POPULARITY, AFTER_RECENT.statistic, AROUND_LIKES.statistic)
 TREND_DAYS = np.array([730])
-POPULARITY_POWER = 0.9
+POPULARITY_POWER, PRIOR_RATINGS = 0.9, 0.3
+POPULARITY_MASS = 24  # about as much as the votes add up to
+LIKED_VOTES_SHARE = 0.25  # the long windows cast about four times the votes of the others
+DEVOTION_WEIGHT = 4
 
 
 def plausibility(context: Context) -> np.ndarray:
     """[Q, movies], positive: a rough chance that each movie is rated next, for drawing hard negatives."""
-    popular = (context[POPULARITY]["counts"] + 0.3) ** POPULARITY_POWER
-    chances = AFTER_RECENT.votes(context) + AROUND_LIKES.votes(context) / 4
-    chances += popular * (24 / popular.sum())  # about as much as the votes add up to
+    popular = (context[POPULARITY]["counts"] + PRIOR_RATINGS) ** POPULARITY_POWER
+    chances = AFTER_RECENT.votes(context) + AROUND_LIKES.votes(context) * LIKED_VOTES_SHARE
+    chances += popular * (POPULARITY_MASS / popular.sum())
     return chances
 
 
 def retrieval_features(context: Context) -> list[tuple[np.ndarray, np.ndarray | None]]:
-    """One history's signals in groups: [signals, codes], and each movie's code, or None if it has its own."""
+    """One history's features for the whole catalogue, as groups of (values [features, codes], codes).
+
+    Features that depend only on a movie's genres, year or title are given once for each code, with the code
+    of each movie. The others have a value for each movie, and None.
+    """
     catalogue, genre = context.catalogue, context.catalogue.fields["genre"]
     now, then = (context[TIMELINE]["before"][row] for row in periods_before(context, TREND_DAYS)[:, 0])
     tastes, genres = context.once(directions, RATED_TOGETHER)[0], context.once(profiles, "genre")[0]
     own = np.empty((6, len(catalogue)), np.float32)
-    for row, passages in zip(own, PASSAGES, strict=False):
-        np.add(passages.votes(context)[0], FLOOR, out=row)
+    for row, neighbours in zip(own, NEIGHBOURS, strict=False):
+        np.add(neighbours.votes(context)[0], FLOOR, out=row)
     own[3], own[4] = now - then, now
     own[3:5] += 1
     np.log(own[:5], out=own[:5])
     np.matmul(context[RATED_TOGETHER]["vectors"], tastes[RECENT] + tastes[LIKES], out=own[5])
-    liked = genres[RECENT] + genres[LIKES] + 4 * context.once(devotion)[0]
+    liked = genres[RECENT] + genres[LIKES] + DEVOTION_WEIGHT * context.once(devotion)[0]
     age, years = ages(context, YEARS.astype(np.float32))[0], context.once(year_profiles)[0].sum(axis=1)
     return [
         (own, None),

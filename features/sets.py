@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from features.log import RatingLog
 T = TypeVar("T")
 Side = Literal["wide", "deep"]
 Arrays = dict[str, np.ndarray]
+Columns = Iterable[tuple[str, np.ndarray]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +97,7 @@ class Cross:
     sparse: bool = False  # whether its bags name a few tokens by id
 
 
-def no_columns(context: Context) -> Iterable[np.ndarray]:
+def no_columns(context: Context) -> Columns:
     return ()
 
 
@@ -103,10 +105,11 @@ def no_columns(context: Context) -> Iterable[np.ndarray]:
 class FeatureSet:
     """Features that are switched on and off together.
 
-    `compute` yields one array for each name in `columns`, broadcastable to [Q, C].
+    `compute` yields each column as (name, values), where the values broadcast to [Q, C]. If `columns` lists
+    the names, it yields the values alone, in that order.
     `bounds` gives the lowest and highest weight allowed to some wide columns, per unit of the raw column.
     `credit(context, weights)` shares out the set's wide columns among the history's movies, [C, L] for one
-    history, given the columns' weights per raw unit. It is what "because you liked" is made from.
+    history, given each column's weight per raw unit. It is what "because you liked" is made from.
     `reason` is the phrase for a movie that this set raised.
     """
 
@@ -116,10 +119,25 @@ class FeatureSet:
     description: str
     reason: str = ""
     columns: tuple[str, ...] = ()
-    compute: Callable[[Context], Iterable[np.ndarray]] = no_columns
+    compute: Callable[[Context], Iterable[Any]] = no_columns
     crosses: tuple[Cross, ...] = ()
     needs: tuple[Statistic, ...] = ()
     needs_dates: bool = False
     bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict, hash=False)
-    credit: Callable[[Context, np.ndarray], np.ndarray] | None = None
+    credit: Callable[[Context, Mapping[str, float]], np.ndarray] | None = None
     default: bool = True
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The columns' names. They are found by computing the set for one movie that nobody has rated."""
+        if self.columns:
+            return self.columns
+        catalogue, log = Catalogue.blank(), RatingLog.blank()
+        statistics = {statistic.name: statistic.fit(log, catalogue, 1.0) for statistic in self.needs}
+        context = Context(catalogue, statistics, Histories.blank(), np.zeros((1, 1), np.intp))
+        return tuple(name for name, _ in self.compute(context))
+
+    def values(self, context: Context) -> Arrays:
+        """Each column by its name."""
+        computed = self.compute(context)
+        return dict(zip(self.columns, computed, strict=True) if self.columns else computed)

@@ -1,30 +1,29 @@
 """User statistics, including the user's mean rating by genre and era."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from features.histories import RECENT
 from features.log import NEUTRAL
 from features.profiles import at_era_and_genres, era_genre_tables, profiles, usual_stars
-from features.sets import Context, FeatureSet
-from features.statistics.popularity import POPULARITY, TRAIT_NAMES, history_traits
+from features.sets import Columns, Context, FeatureSet
+from features.statistics.popularity import LOG_LIKES, POPULARITY, TRAIT_NAMES, history_traits
 
-PRIOR_RATINGS = 2
+PRIOR_RATINGS = 2  # a mean is taken as if this many usual ratings had been given too
 
 
-def compute(context: Context) -> Iterable[np.ndarray]:
+def compute(context: Context) -> Columns:
     histories, usual = context.histories, context.once(usual_stars)
-    yield np.log1p(histories.length)[:, None]
-    yield histories.dated[:, None]
-    yield (context.once(profiles, "genre")[:, RECENT] ** 2).sum(axis=1, keepdims=True)
-    for moment in context.once(history_traits):
-        yield from moment[:, RECENT, :3].T[..., None]
+    yield "log length", np.log1p(histories.length)[:, None]
+    yield "dated", histories.dated[:, None]
+    yield "genre focus", (context.once(profiles, "genre")[:, RECENT] ** 2).sum(axis=1, keepdims=True)
+    for moment, values in zip(("mean", "spread"), context.once(history_traits), strict=True):
+        for place, trait in enumerate(TRAIT_NAMES[:LOG_LIKES]):
+            yield f"{moment} of {trait}", values[:, RECENT, place, None]
     counts = era_genre_tables(context, histories.kept)
     sums = era_genre_tables(context, (histories.stars - NEUTRAL - usual) * histories.kept)
-    yield at_era_and_genres(context, sums / (counts + PRIOR_RATINGS))
+    yield "stars for genre and era", at_era_and_genres(context, sums / (counts + PRIOR_RATINGS))
     by_genre = sums.sum(axis=1, keepdims=True) / (counts.sum(axis=1, keepdims=True) + PRIOR_RATINGS)
-    yield context.dot(by_genre, context.catalogue.fields["genre"].vectors)[0]
+    yield "stars for genre", context.dot(by_genre, context.catalogue.fields["genre"].vectors)[0]
 
 
 SET = FeatureSet(
@@ -34,14 +33,6 @@ SET = FeatureSet(
     description="Your mean rating for this genre in this era, "
     "and how long, mainstream and varied your history is.",
     reason="It suits the way you rate",
-    columns=(
-        "log length",
-        "dated",
-        "genre focus",
-        *(f"{moment} of {trait}" for moment in ("mean", "spread") for trait in TRAIT_NAMES[:3]),
-        "stars for genre and era",
-        "stars for genre",
-    ),
     compute=compute,
     needs=(POPULARITY,),
 )

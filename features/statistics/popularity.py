@@ -23,12 +23,12 @@ POPULARITY = Statistic("popularity", fit)
 
 
 def candidate_traits(context: Context) -> np.ndarray:
-    """[4, Q, C]"""
+    """[4, Q, C]: each trait of each candidate."""
     return np.ascontiguousarray(context.of_candidates(context[POPULARITY]["traits"]).transpose(2, 0, 1))
 
 
 def history_traits(context: Context) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and the spread of each trait over each view, [Q, 6, 4] each. An empty view has zeros."""
+    """The mean and the standard deviation of each trait over each view, [Q, 6, 4] each. An empty view has zeros."""
     histories = context.histories
     traits = context[POPULARITY]["traits"].take(histories.movies, axis=0)
     total = histories.totals[..., None] + 1e-20

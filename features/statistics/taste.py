@@ -14,6 +14,8 @@ from features.sets import Arrays, Context, Statistic
 WIDTH = 64
 SPARE_WIDTH = 16
 POWER_STEPS = 2
+USER_PRIOR, USER_POWER = 5.0, -0.25  # a rating weighs less when its user has given many
+MOVIE_PRIOR, MOVIE_POWER = 3.0, -0.2  # and when its movie has many
 SOFT_RANK = 8  # directions weaker than this one are shrunk, as ridge regression would
 SHORT = 0.01  # added to a vector's length, so that a barely rated movie resembles nothing much
 MAX_RATINGS = 8_000_000
@@ -21,13 +23,15 @@ MAX_RATINGS = 8_000_000
 
 def embed(log: RatingLog, movie_count: int) -> np.ndarray:
     """[movies, WIDTH] from a randomised SVD of who rated what. A movie with no ratings is all zeros."""
-    from scipy.sparse import csr_array
-
     vectors = np.zeros((movie_count, WIDTH), np.float32)
     if not len(log.movies):
         return vectors
+    from scipy.sparse import csr_array
+
     counts = np.bincount(log.movies, minlength=movie_count)
-    values = ((log.lengths + 5.0) ** -0.25)[log.users] * ((counts + 3.0) ** -0.2)[log.movies]
+    values = ((log.lengths + USER_PRIOR) ** USER_POWER)[log.users] * ((counts + MOVIE_PRIOR) ** MOVIE_POWER)[
+        log.movies
+    ]
     table: Any = csr_array((values.astype(np.float32), log.movies, log.starts), (log.user_count, movie_count))
     basis = np.random.default_rng(0).standard_normal((log.user_count, WIDTH + SPARE_WIDTH), np.float32)
     for _ in range(POWER_STEPS):

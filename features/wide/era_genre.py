@@ -1,18 +1,16 @@
-"""Era x genre."""
-
-from collections.abc import Iterable
+"""The cross of decade and genre, both counted from the history and learned."""
 
 import numpy as np
 
 from features.bags import profile_bag
 from features.histories import ALL, LIKES
-from features.profiles import at_era_and_genres, era_genre_tables
-from features.sets import Context, Cross, FeatureSet
+from features.profiles import SMALLEST_SHARE, at_era_and_genres, era_genre_tables
+from features.sets import Columns, Context, Cross, FeatureSet
 
 
-def compute(context: Context) -> Iterable[np.ndarray]:
+def compute(context: Context) -> Columns:
     shares = era_genre_tables(context, context.histories.weights[:, ALL])
-    yield np.log(0.01 + at_era_and_genres(context, shares))
+    yield "share", np.log(SMALLEST_SHARE + at_era_and_genres(context, shares))
 
 
 SET = FeatureSet(
@@ -22,7 +20,6 @@ SET = FeatureSet(
     description="Counts how much you watch of this genre from this decade, "
     "and learns which eras go with which genres.",
     reason="You watch this kind of film from its decade",
-    columns=("share",),
     compute=compute,
     crosses=(Cross("liked_era_x_genre", "era", "genre", profile_bag("era", LIKES)),),
 )

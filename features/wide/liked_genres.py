@@ -1,18 +1,17 @@
 """Liked genre x candidate genre."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from features.bags import profile_bag
 from features.histories import DISLIKES, LIKES, VIEW_NAMES
 from features.profiles import devotion, genre_affinities
-from features.sets import Context, Cross, FeatureSet
+from features.sets import Columns, Context, Cross, FeatureSet
 
 
-def compute(context: Context) -> Iterable[np.ndarray]:
-    yield from context.shared(genre_affinities)[:DISLIKES]
-    yield context.dot(context.once(devotion)[:, None], context.catalogue.fields["genre"].holds)[0]
+def compute(context: Context) -> Columns:
+    yield from zip(VIEW_NAMES[:DISLIKES], context.shared(genre_affinities), strict=False)
+    holds = context.catalogue.fields["genre"].holds
+    yield "devotion", context.dot(context.once(devotion)[:, None], holds)[0]
 
 
 SET = FeatureSet(
@@ -21,7 +20,6 @@ SET = FeatureSet(
     label="Liked genre × genre",
     description="Matches the movie's genres with those you like, and learns which genres lead to which.",
     reason="Its genres go with the ones you like",
-    columns=(*VIEW_NAMES[:DISLIKES], "devotion"),
     # Few people in a ratings log like just one genre, so training alone underrates what it says of them.
     bounds={"devotion": (3.0, np.inf)},
     compute=compute,

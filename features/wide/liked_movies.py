@@ -2,7 +2,7 @@
 
 from features.bags import liked_movie_bag
 from features.sets import Cross, FeatureSet
-from features.statistics.session_knn import AROUND_LIKES, COLUMNS
+from features.statistics.session_knn import AROUND_LIKES
 
 SET = FeatureSet(
     name="liked_movies",
@@ -10,7 +10,6 @@ SET = FeatureSet(
     label="Liked movie × candidate",
     description="Remembers which movies go with the ones you liked, "
     "by counting and by a weight for each pair.",
-    columns=COLUMNS,
     compute=AROUND_LIKES.columns,
     credit=AROUND_LIKES.credit,
     crosses=(Cross("liked_movie_x_movie", "movie", "movie", liked_movie_bag, sparse=True),),

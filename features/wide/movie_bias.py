@@ -1,17 +1,14 @@
 """The movie's own bias."""
 
-from collections.abc import Iterable
-
-import numpy as np
-
 from features.bags import constant_bag
-from features.sets import Context, Cross, FeatureSet
+from features.sets import Columns, Context, Cross, FeatureSet
 from features.statistics.popularity import LOG_COUNT, MEAN, POPULARITY, candidate_traits
 
 
-def compute(context: Context) -> Iterable[np.ndarray]:
+def compute(context: Context) -> Columns:
     traits = context.shared(candidate_traits)
-    return traits[LOG_COUNT], traits[MEAN]
+    yield "log count", traits[LOG_COUNT]
+    yield "mean", traits[MEAN]
 
 
 SET = FeatureSet(
@@ -20,7 +17,6 @@ SET = FeatureSet(
     label="The movie's own bias",
     description="A head start for movies that are widely seen or well rated, the same for everyone.",
     reason="It does well with most people",
-    columns=("log count", "mean"),
     compute=compute,
     crosses=(Cross("movie_bias", "always", "movie", constant_bag),),
     needs=(POPULARITY,),

@@ -94,7 +94,7 @@ def _coalitions(model: MovieModel, batch: Arrays, outputs: Arrays, players: list
     """[2^players, C]: the deep logit with only some sets on. Bit i of the row number is player i."""
     deep = [each for each in model.layout.sets if each.side == "deep"]
     tables = [(each, cross.name) for each in deep for cross in each.crosses]
-    owners = [each for each in deep for _ in each.columns] + [each for each, _ in tables]
+    owners = [each for each in deep for _ in each.names] + [each for each, _ in tables]
     bits = np.array([1 << players.index(each) if each in players else 0 for each in owners])
     departures = np.column_stack([batch["deep"][0], *(outputs[name] for _, name in tables)])
     means = np.array(
@@ -123,7 +123,9 @@ def credits(model: MovieModel, context: Context, parts: Arrays) -> np.ndarray:
     for each in model.layout.sets:
         if each.credit is None:
             continue
-        earned = each.credit(context, raw_weights[model.layout.spans[each.name]])
+        earned = each.credit(
+            context, dict(zip(each.names, raw_weights[model.layout.spans[each.name]], strict=True))
+        )
         for cross in each.crosses:
             bag = context.once(cross.bag)
             if bag.ids is not None and bag.places is not None:

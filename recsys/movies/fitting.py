@@ -130,7 +130,5 @@ def _scaling(batch: Arrays) -> Arrays:
 
 def _bounds(layout: Layout, scaling: Arrays) -> np.ndarray | None:
     """[2, wide columns]: the sets' limits on their weights, in the units of the scaled columns."""
-    raw = [
-        s.bounds.get(name, (-np.inf, np.inf)) for s in layout.sets if s.side == "wide" for name in s.columns
-    ]
+    raw = [s.bounds.get(name, (-np.inf, np.inf)) for s in layout.sets if s.side == "wide" for name in s.names]
     return (np.transpose(raw) / scaling["wide/scale"]).astype(np.float32) if raw else None

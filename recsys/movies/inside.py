@@ -60,7 +60,8 @@ def counted_rules(run: MovieRun, movie: object, n: int = 10) -> pd.DataFrame:
     context = run.ranker.context(history).on(np.arange(len(run.movies))[None])
     per_raw_unit = model.weights["wide/kernel"][:, 0] * model.scaling["wide/scale"]
     parts = {
-        each.name: per_raw_unit[model.layout.spans[each.name]] @ np.concatenate(list(each.compute(context)))
+        each.name: per_raw_unit[model.layout.spans[each.name]]
+        @ np.concatenate(list(each.values(context).values()))
         for each in counting_sets(run)
     }
     boosts = sum(parts.values(), np.zeros(len(run.movies)))
@@ -138,7 +139,7 @@ def diagram(run: MovieRun, off: Collection[str] = ()) -> Diagram:
             continue
         tables = [name for cross in each.crosses for name in (cross.name, f"{cross.name}/tokens")]
         size = sum(model.weights[name].size for name in tables if name in model.weights)
-        inputs = len(each.columns) + len(each.crosses)
+        inputs = len(each.names) + len(each.crosses)
         blocks.append(
             Block(each.name, each.label, each.side, "off" if each.name in off else "on", inputs, size)
         )

@@ -4,7 +4,7 @@ import pytest
 from features.histories import Histories
 from features.layout import Layout, count
 from features.registry import movie_sets
-from features.sets import Context
+from features.sets import Context, FeatureSet
 from features.statistics import taste
 from features.statistics.popularity import LOG_COUNT, MEAN, POPULARITY
 from features.statistics.session_knn import AFTER_LATEST
@@ -50,25 +50,28 @@ def test_counts_are_rescaled_to_all_users_and_means_are_shrunk(log, catalogue):
     assert traits[[0, 11], MEAN] == pytest.approx([4 * 1.5 / 9, 0])
 
 
-def test_passages_vote_for_what_others_rated_nearby(log, catalogue):
+def test_windows_vote_for_what_others_rated_nearby(log, catalogue):
     votes = AFTER_LATEST.votes(context_for(log, catalogue, typed({0: 5.0})))[0]
-    # The middle of each fan's one passage is movie 2, and the vote peaks four places after that.
+    # The middle of each fan's one window is movie 2, and the vote peaks four places after that.
     assert votes[[0, 2, 4]] == pytest.approx(np.exp([-5 / 6, -4 / 6, -3 / 6]), rel=1e-5)
     assert not np.delete(votes, [0, 2, 4]).any()
 
 
-def test_a_users_own_passages_do_not_vote(make_log, catalogue):
+def test_a_users_own_windows_do_not_vote(make_log, catalogue):
     log = make_log([(0, 5, 1), (6, 5, 2)], [(0, 5, 1), (8, 5, 2)])
     own = Histories.before(log, np.array([0]), np.array([2]))
     assert np.flatnonzero(AFTER_LATEST.votes(context_for(log, catalogue, own))).tolist() == [0, 8]
 
 
 def test_credit_goes_to_the_movie_that_matched_and_adds_up(log, catalogue):
-    context, weights = context_for(log, catalogue, typed({0: 5.0, 1: 5.0})), np.array([1.0, 0.5, 0.25])
+    context, weights = (
+        context_for(log, catalogue, typed({0: 5.0, 1: 5.0})),
+        {"latest votes": 1.0, "latest log votes": 0.5, "latest sure votes": 0.25},
+    )
     credit = AFTER_LATEST.credit(context, weights)
     assert context.histories.movies[0, credit[[4, 5]].argmax(axis=1)].tolist() == [0, 1]
     assert credit.sum(axis=1) == pytest.approx(
-        weights @ np.concatenate(AFTER_LATEST.columns(context)), abs=1e-5
+        sum(weights[name] * values[0] for name, values in AFTER_LATEST.columns(context)), abs=1e-5
     )
 
 
@@ -100,3 +103,12 @@ def test_every_column_is_finite_even_for_unrated_movies(log, catalogue, ratings)
     arrays = EVERYTHING.arrays(context_for(log, catalogue, typed(ratings)))
     assert all(np.isfinite(values).all() for values in arrays.values())
     assert arrays["deep"].shape == (1, 12, len(EVERYTHING.columns("deep")))
+
+
+def test_a_set_names_its_columns_where_it_computes_them_or_in_a_list(log, catalogue):
+    context, about = context_for(log, catalogue, typed({0: 5.0})), ("own", "deep", "Own", "")
+    named = FeatureSet(*about, compute=lambda c: [("row", c.candidates), ("one", np.ones((1, 1)))])
+    listed = FeatureSet(*about, columns=("row", "one"), compute=lambda c: [c.candidates, np.ones((1, 1))])
+    for each in (named, listed):
+        assert Layout((each,)).columns("deep") == ["own/row", "own/one"]
+        assert Layout((each,)).arrays(context)["deep"][0].tolist() == [[row, 1] for row in range(12)]
