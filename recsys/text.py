@@ -66,3 +66,8 @@ def _cell(value: Any, harmless: re.Pattern[str] = NUMBER) -> Any:
     value = value.replace("\r\n", "\n").replace("\r", "\n")
     risky = value.lstrip().startswith(FORMULA_STARTS) or value.startswith("\t")
     return f"'{value}" if risky and not harmless.fullmatch(value) else value
+
+
+def counted(number: int, thing: str) -> str:
+    """Such as "1 film" and "2,000 films"."""
+    return f"{number:,} {thing}{'s' * (number != 1)}"

@@ -1,20 +1,66 @@
-"""Movie cards on the page. A whole list is one element, which is what keeps a rerun quick."""
+"""Movie cards: the data that assets/cards.js draws, and the component that shows it.
 
-from collections.abc import Callable
+A whole list is one Streamlit element, which keeps a rerun quick.
+"""
+
+import zlib
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+import pandas as pd
 import streamlit as st
 
-from recsys.ui.card_data import Card
+from features.columns import (
+    GENRE_SEPARATOR,
+    GENRES,
+    IMDB,
+    MOVIE,
+    PARTS,
+    REASONS,
+    SCORE,
+    STARS,
+    TITLE,
+    TMDB,
+    YEAR,
+)
+from recsys.movies.explain import BASELINE
+from recsys.movies.posters import ATTRIBUTION, LOGO, SITE, Posters
+from recsys.movies.ranker import LESS_KNOWN, RETRIEVAL, VARIETY
+from recsys.movies.run import MovieRun
+from recsys.personal.index import MovieId, TitleIndex
+from recsys.personal.titles import display_title
 from recsys.ui.display import action
-from recsys.ui.posters import ATTRIBUTION, LOGO, SITE, Posters
 
 POSTER_SECONDS = 0.7
 
 # Takes a movie's id, and "rated", "seen", "not for me" or "forget", with stars for the first.
 Listener = Callable[[str, str, float | None], object]
+Card = dict[str, Any]
+
+# A tile takes the hue of the first of these that the movie has, so the most telling genres come first.
+HUES = {
+    "Horror": 355,
+    "Western": 22,
+    "Film-Noir": 225,
+    "Animation": 172,
+    "Sci-Fi": 205,
+    "War": 160,
+    "Musical": 305,
+    "Documentary": 150,
+    "Fantasy": 270,
+    "Romance": 335,
+    "Crime": 235,
+    "Comedy": 28,
+    "Adventure": 150,
+    "Action": 12,
+    "Thriller": 250,
+    "Drama": 190,
+}
+HUE_SPREAD = 24
+MOTIFS = 6
+SLIDERS = {LESS_KNOWN: "Less-known films", VARIETY: "Variety", RETRIEVAL: "Missed by retrieval"}
 
 
 def show_cards(
@@ -61,3 +107,67 @@ def shared_posters() -> Posters | None:
 @cache
 def _script() -> str:
     return (Path(__file__).parent / "assets" / "cards.js").read_text(encoding="utf-8")
+
+
+def film_cards(index: TitleIndex, movie_ids: Iterable[MovieId]) -> list[Card]:
+    """What every card has: title, year, genres, links and a tile."""
+    rows = index.movies.iloc[[index.row(movie) for movie in movie_ids]]
+    columns = (rows[name].tolist() for name in (MOVIE, TITLE, YEAR, GENRES, IMDB, TMDB))
+    return [_film(*values) for values in zip(*columns, strict=True)]
+
+
+def list_cards(run: MovieRun, index: TitleIndex, listed: pd.DataFrame) -> list[Card]:
+    """Cards for a list made with `explain=True`."""
+    columns = (listed[name].tolist() for name in (STARS, SCORE, REASONS, PARTS))
+    return [
+        card | {"rank": rank, "stars": stars, "score": score, "reasons": reasons, "parts": _bars(run, parts)}
+        for rank, (card, stars, score, reasons, parts) in enumerate(
+            zip(film_cards(index, listed[MOVIE]), *columns, strict=True), 1
+        )
+    ]
+
+
+def moves(before: list[MovieId], after: list[MovieId]) -> list[dict[str, str] | None]:
+    """For each movie of `after`, a badge that says how it moved, or None if it kept its place."""
+    places = {movie: place for place, movie in enumerate(before)}
+
+    def badge(movie: MovieId, place: int) -> dict[str, str] | None:
+        if movie not in places:
+            return {"text": "New", "tone": "new"}
+        if (gain := places[movie] - place) == 0:
+            return None
+        return {"text": f"▲ {gain}", "tone": "good"} if gain > 0 else {"text": f"▼ {-gain}", "tone": "bad"}
+
+    return [badge(movie, place) for place, movie in enumerate(after)]
+
+
+def _film(movie: MovieId, title: str, year: float, genres: str, imdb: str, tmdb: str) -> Card:
+    held = [genre for genre in genres.split(GENRE_SEPARATOR) if genre]
+    chance = zlib.crc32(title.encode(errors="replace"))
+    hue = next((hue for genre, hue in HUES.items() if genre in held), chance % 360)
+    links = {
+        "IMDb": imdb.isdecimal() and f"https://www.imdb.com/title/tt{imdb.zfill(7)}/",
+        "TMDB": tmdb.isdecimal() and f"https://www.themoviedb.org/movie/{tmdb}",
+    }
+    return {
+        "id": str(movie),
+        "title": display_title(title),
+        "year": None if pd.isna(year) else int(year),
+        "genres": held,
+        "tmdb": tmdb,
+        "links": {site: address for site, address in links.items() if address},
+        "hue": hue + chance % HUE_SPREAD - HUE_SPREAD // 2,
+        "motif": chance // HUE_SPREAD % MOTIFS,
+    }
+
+
+def _bars(run: MovieRun, parts: Mapping[str, float]) -> list[dict[str, Any]]:
+    """Every part of a score, in the order of the chart: the baseline, wide, deep, then the sliders."""
+    named = {BASELINE: ("Baseline", "baseline")}
+    named |= {each.name: (each.label, each.side) for each in run.sets}
+    named |= {name: (label, "slider") for name, label in SLIDERS.items()}
+    order = list(named)
+    return [
+        {"label": named[name][0], "side": named[name][1], "value": parts[name]}
+        for name in sorted(parts, key=order.index)
+    ]

@@ -1,4 +1,4 @@
-"""Widgets made from declarations: a toggle for each feature set, and an input for each setting."""
+"""Inputs that several pages use: a toggle for each feature set, an input for each setting, a box of runs."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal, get_args, get_origin
@@ -8,6 +8,7 @@ from pydantic.fields import FieldInfo
 
 from recsys.choice import Declared
 from recsys.config import RunConfig
+from recsys.runs.archive import RunRecord
 from recsys.ui.display import plain
 
 SIDES = {"wide": ("Wide", "orange", "memorises"), "deep": ("Deep", "blue", "generalises")}
@@ -71,6 +72,15 @@ def settings_inputs(
         for field in [config.model_fields[name]]
     }
     return {name: value for name, value in given.items() if value not in (None, "", [])}
+
+
+def choose_run(label: str, records: Sequence[RunRecord], usual: str | None, key: str) -> RunRecord:
+    """A box of runs, which starts at `usual` and returns there if the chosen run has gone."""
+    by_name = {record.name: record for record in records}
+    key = f"{key}-{records[0].task}"
+    if st.session_state.get(key) not in by_name:
+        st.session_state[key] = usual if usual in by_name else records[0].name
+    return by_name[st.selectbox(label, list(by_name), key=key, persist_state="session", width=320)]
 
 
 def _input(name: str, field: FieldInfo, value: Any, key: str) -> Any:

@@ -9,7 +9,7 @@ from typing import Literal, ParamSpec
 import streamlit as st
 
 from recsys.errors import RecsysError
-from recsys.ui.access import read_only
+from recsys.ui.launch import read_only
 from recsys.workspace import home
 
 P = ParamSpec("P")

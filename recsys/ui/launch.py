@@ -1,18 +1,21 @@
-"""Starts the app from any folder, installed or not, with the same script and settings as a checkout."""
+"""Starts the app from any folder, and tells from how it was started whether visitors may change anything."""
 
 import importlib.metadata
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import streamlit as st
+
 from recsys.errors import RecsysError
-from recsys.ui.access import LOOPBACK
-from recsys.workspace import CHECKOUT
+from recsys.workspace import CHECKOUT, switched_on
 
 DISTRIBUTION = "wide-deep-recsys"
 SCRIPT = "app.py"
 SETTINGS = Path(".streamlit", "config.toml")
 HOSTS_FLAG, HOSTS_VARIABLE = "--server.allowedHosts", "STREAMLIT_SERVER_ALLOWED_HOSTS"
+READ_ONLY = "RECSYS_READ_ONLY"
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
 def entry_script() -> Path:
@@ -44,3 +47,16 @@ def _own_hosts(flags: Sequence[str]) -> list[str]:
         given = os.environ.get(HOSTS_VARIABLE, "").split()
         hosts = (*LOOPBACK, *given) if given else ()
     return [f"{HOSTS_FLAG}={host}" for host in hosts]
+
+
+def read_only() -> bool:
+    """Whether visitors may only look. RECSYS_READ_ONLY decides; without it, an app that others can reach is.
+
+    In that mode a page must not draw a control that changes the workspace or takes a path: Streamlit runs
+    no callback for a widget that was never drawn, whereas `disabled` binds only the browser.
+    """
+    if os.environ.get(READ_ONLY, "").strip():
+        return switched_on(READ_ONLY)
+    # Without an address Streamlit listens everywhere, and without a list of hosts it accepts any.
+    names = [st.get_option("server.address"), *(st.get_option("server.allowedHosts") or ["*"])]
+    return not all(str(name).strip(" []").lower() in LOOPBACK for name in names)

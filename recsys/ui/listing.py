@@ -10,14 +10,12 @@ import streamlit as st
 from features.columns import MOVIE, SOURCE, YEAR
 from recsys.config import MAX_N
 from recsys.movies.run import MovieRun
-from recsys.text import to_csv
+from recsys.text import counted, to_csv
 from recsys.ui import loading
-from recsys.ui.access import read_only
-from recsys.ui.card_data import list_cards, moves
-from recsys.ui.cards import Listener, show_cards
+from recsys.ui.cards import Listener, list_cards, moves, show_cards
 from recsys.ui.display import plain, say
+from recsys.ui.launch import read_only
 from recsys.ui.sidebar import Model
-from recsys.ui.taste import counted
 
 DEFAULT_N = 10
 MAX_CARDS = 100

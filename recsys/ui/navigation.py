@@ -1,6 +1,6 @@
-"""The app's pages, in the order of the menu."""
+"""The app's pages in the order of the menu, and links between them."""
 
-import importlib
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import streamlit as st
@@ -15,22 +15,14 @@ class Page:
     icon: str
     sidebar: bool = False
 
-    def for_streamlit(self) -> st.Page:
+    def for_streamlit(self, draw: Callable[[], None]) -> st.Page:
         return st.Page(
-            self._draw,
+            draw,
             title=self.title,
             icon=f":material/{self.icon}:",
             url_path=self.module.replace("_", "-"),
             default=self.module == next(iter(PAGES)),
         )
-
-    def _draw(self) -> None:
-        # Imported only now, so that one page never pays for another's libraries.
-        page = importlib.import_module(f"recsys.ui.pages.{self.module}")
-        if not self.sidebar:
-            page.show()
-        elif model := importlib.import_module("recsys.ui.sidebar").active_model():
-            page.show(model)
 
 
 PAGES = {
@@ -48,4 +40,5 @@ PAGES = {
 
 def link(module: str, label: str) -> None:
     """A link to another page, which keeps the session."""
-    st.page_link(PAGES[module].for_streamlit(), label=label)
+    # Streamlit finds a link's target by its path, and never calls this function.
+    st.page_link(PAGES[module].for_streamlit(lambda: None), label=label)

@@ -1,7 +1,8 @@
 """The frame around every page: style, navigation, messages and errors."""
 
+import importlib
 import logging
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import streamlit as st
@@ -10,7 +11,8 @@ from recsys.ui.cards import shared_posters
 from recsys.ui.charts import COLOURS
 from recsys.ui.display import errors_shown, say, show_pending
 from recsys.ui.job_panel import watch_workspace
-from recsys.ui.navigation import PAGES
+from recsys.ui.navigation import PAGES, Page
+from recsys.ui.sidebar import active_model
 
 ASSETS = Path(__file__).parent / "assets"
 
@@ -20,7 +22,8 @@ def main() -> None:
     st.set_page_config(page_icon=str(ASSETS / "logo.svg"), layout="wide")
     st.logo(str(ASSETS / "logo.svg"))
     st.html(_style())
-    current = st.navigation([page.for_streamlit() for page in PAGES.values()], position="top")
+    pages = [page.for_streamlit(partial(_draw, page)) for page in PAGES.values()]
+    current = st.navigation(pages, position="top")
     with st.container(key="watcher"):
         watch_workspace()
     show_pending()
@@ -31,6 +34,15 @@ def main() -> None:
     except Exception:
         logging.getLogger(__name__).exception("The page %s failed", current.title)
         say("Something went wrong on this page. The terminal that started the app has the details.")
+
+
+def _draw(page: Page) -> None:
+    # Imported only now, so that one page never pays for another's libraries.
+    module = importlib.import_module(f"recsys.ui.pages.{page.module}")
+    if not page.sidebar:
+        module.show()
+    elif model := active_model():
+        module.show(model)
 
 
 @cache

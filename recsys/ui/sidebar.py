@@ -1,4 +1,4 @@
-"""The sidebar of the movie pages: the active run, its feature sets as toggles, and retraining."""
+"""What the movie pages share: the sidebar with the active run's toggles, or else the first start."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -7,18 +7,21 @@ from typing import Any
 import streamlit as st
 
 from features.registry import movie_sets
+from recsys.datasets.movies.editions import DEFAULT
+from recsys.datasets.movies.library import fetch_edition
 from recsys.errors import RecsysError
 from recsys.movies.config import MovieConfig
 from recsys.movies.run import MovieRun
-from recsys.runs import store
-from recsys.ui import first_start, job_panel, loading
-from recsys.ui.access import read_only
+from recsys.runs import jobs, store
+from recsys.ui import job_panel, loading
 from recsys.ui.controls import SIDES, set_toggles, settings_inputs
-from recsys.ui.display import errors_shown, plain, say
+from recsys.ui.display import action, errors_shown, plain, prose, say
+from recsys.ui.job_panel import show_verdict
+from recsys.ui.launch import read_only
 from recsys.ui.navigation import link
-from recsys.ui.verdict import show_verdict
 
 DAMAGE_SECONDS = 10
+TRIED = "first-start-tried"
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Model:
 def active_model() -> Model | None:
     """Draw the sidebar for the active run. Without one, draw the first start and return None."""
     if (name := store.active_run("movielens")) is None:
-        first_start.show()
+        _first_start()
         return None
     try:
         run = loading.movie_run(name)
@@ -65,7 +68,7 @@ def active_model() -> Model | None:
         model = _sidebar(run)
     with st.container():
         if run.record.data["fallback"]:
-            first_start.older_edition_notice(run)
+            _older_edition_notice(run)
     return model
 
 
@@ -127,3 +130,55 @@ def _retrain_button(model: Model, settings: dict[str, Any]) -> None:
 @st.cache_data(ttl=DAMAGE_SECONDS, show_spinner=False)
 def _damaged_runs() -> list[str]:
     return list(store.unreadable_runs().values())
+
+
+def _first_start() -> None:
+    """The page while no run is active. Each visit starts training once, unless it was cancelled."""
+    with st.container(width=680):
+        st.title("Getting your recommender ready")
+        if read_only():
+            say(
+                "There is no model yet. Whoever shares this app can train one: `recsys train movielens`",
+                "info",
+            )
+            return
+        for problem in store.unreadable_runs().values():
+            say(problem, "warning")
+        if saved := store.list_runs("movielens"):
+            st.write("No run is active.")
+            st.button(
+                "Use the newest run", type="primary", on_click=action(store.activate), args=(saved[0].name,)
+            )
+            return
+        st.write(
+            "This happens once. The app fetches 100,000 film ratings from MovieLens and trains a Wide&Deep "
+            "model on them, usually in under a minute. Your first list appears here by itself."
+        )
+        job = jobs.current_job()
+        if not (job and job.state in ("running", "cancelled")) and not st.session_state.get(TRIED):
+            st.session_state[TRIED] = True
+            with errors_shown():
+                jobs.start_job("movielens", {})
+                st.rerun()
+        job_panel.job_panel("movielens")
+        if job_panel.can_start():
+            st.button("Start again", type="primary", on_click=job_panel.start, args=("movielens", {}))
+            link("datasets", "Or choose other ratings")
+
+
+def _older_edition_notice(run: MovieRun) -> None:
+    """Say that the run has the 2016 edition, and offer the download again."""
+    with st.container(horizontal=True, vertical_alignment="center", border=True, key="older-edition"):
+        st.markdown(
+            "This is the **2016 edition** of MovieLens Small, because the 2018 one could not be downloaded.",
+            help=prose(run.record.data["notices"][0]),
+            width="stretch",
+        )
+        retry = job_panel.can_start() and st.button("Try the download again", icon=":material/refresh:")
+    if retry:
+        with errors_shown():
+            # Fetched here, since a job that failed to would only train on the 2016 edition once more.
+            with st.spinner("Downloading"):
+                fetch_edition(DEFAULT)
+            job_panel.start("movielens", {"data": DEFAULT})
+            st.rerun()

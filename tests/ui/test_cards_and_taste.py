@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from recsys.movies import user_summary
 from recsys.personal.index import TitleIndex
-from recsys.ui import taste
-from recsys.ui.card_data import film_cards, list_cards, moves
+from recsys.ui.cards import film_cards, list_cards, moves
 
 
 def test_a_card_has_a_readable_title_and_only_the_links_that_exist():
@@ -49,9 +49,13 @@ def history(rows):
 
 def test_the_taste_line_names_what_is_watched_loved_and_disliked():
     rated = history([("Drama|War", 1975, 5.0)] * 5 + [("Drama", 1994, 3.0)] * 2 + [("Horror", 1999, 1.0)] * 6)
-    profile = taste.genre_profile(rated)
-    assert profile == [taste.Genre("Drama", 7, 31 / 7), taste.Genre("Horror", 6, 1), taste.Genre("War", 5, 5)]
-    assert taste.taste_line(rated, profile) == (
+    profile = user_summary.genre_profile(rated)
+    assert profile == [
+        user_summary.Genre("Drama", 7, 31 / 7),
+        user_summary.Genre("Horror", 6, 1),
+        user_summary.Genre("War", 5, 5),
+    ]
+    assert user_summary.taste_line(rated, profile) == (
         "13 films rated, 2.8 stars on average. Mostly Drama and Horror films, above all from the 1990s. "
         "Has a soft spot for War. Is hardest on Horror."
     )
@@ -59,14 +63,17 @@ def test_the_taste_line_names_what_is_watched_loved_and_disliked():
 
 def test_the_taste_line_claims_nothing_without_genres_or_years():
     rated = history([("", None, 4.0)])
-    assert taste.taste_line(rated, taste.genre_profile(rated)) == "1 film rated, 4.0 stars on average."
+    assert (
+        user_summary.taste_line(rated, user_summary.genre_profile(rated))
+        == "1 film rated, 4.0 stars on average."
+    )
 
 
 @pytest.mark.parametrize("recommender", ["model", "popularity"])
 def test_the_check_it_lists_reproduce_the_runs_metrics(movie_run, recommender):
     gains, hit = [], []
     for user in movie_run.users:
-        checked = taste.check(movie_run, user, recommender)
+        checked = user_summary.held_out_check(movie_run.evaluation, user, recommender)
         if checked and checked.liked:
             found = sum(1 / np.log2(checked.listed.index(movie) + 2) for movie in checked.hits)
             gains.append(found / sum(1 / np.log2(place + 2) for place in range(len(checked.liked))))

@@ -14,8 +14,8 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from recsys.ui import posters as module
-from recsys.ui.posters import Posters
+from recsys.movies import posters as module
+from recsys.movies.posters import Posters
 
 KEY, TOKEN = "0123456789abcdef0123456789abcdef", "header.claims.signature"
 NO_POSTER, UNKNOWN, NOT_AN_IMAGE = "900000001", "900000002", "900000003"

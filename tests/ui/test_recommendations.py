@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from recsys.ui import taste
+from recsys.movies import user_summary
 
 
 def query(page):
@@ -81,7 +81,7 @@ def test_a_mangled_address_still_gives_a_list_and_a_huge_n_is_cut(visit, shows, 
 
 
 def test_check_it_marks_the_hits_of_the_saved_list(visit, shows, shared_app, movie_run):
-    checks = ((user, taste.check(movie_run, user)) for user in movie_run.users)
+    checks = ((user, user_summary.held_out_check(movie_run.evaluation, user)) for user in movie_run.users)
     user, checked = next((user, checked) for user, checked in checks if checked and checked.hits)
     page = visit(shared_app, f"?user={user}")
     page.get_by_text("Check it").click()

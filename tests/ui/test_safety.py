@@ -16,7 +16,7 @@ from streamlit.testing.v1 import AppTest
 from recsys.movies.packing import pack_texts
 from recsys.personal.profiles import ProfileStore
 from recsys.runs import store
-from recsys.ui import access, launch, loading
+from recsys.ui import launch, loading
 from recsys.ui.display import WORD_JOINER, prose
 
 SCRIPT = str(Path(__file__).resolve().parents[2] / "app.py")
@@ -84,7 +84,7 @@ def test_an_app_that_others_can_reach_is_read_only_unless_told(
 ):
     monkeypatch.setattr(st, "get_option", {"server.address": address, "server.allowedHosts": hosts}.get)
     monkeypatch.setenv("RECSYS_READ_ONLY", variable)
-    assert access.read_only() is expected
+    assert launch.read_only() is expected
 
 
 def test_visitors_are_not_told_where_the_workspace_is(monkeypatch, home):

@@ -1,1 +1,1 @@
-"""One module for each page. Each has a `show` function, and holds layout and no logic."""
+"""One module for each page, with a `show` function. A long page keeps some tabs in PAGE_PART.py."""

@@ -9,10 +9,10 @@ from recsys.errors import RecsysError
 from recsys.runs import jobs, store
 from recsys.runs.store import RunRecord
 from recsys.ui import job_panel
-from recsys.ui.access import read_only
 from recsys.ui.display import action, errors_shown, plain, prose
+from recsys.ui.job_panel import show_verdict
+from recsys.ui.launch import read_only
 from recsys.ui.navigation import link
-from recsys.ui.verdict import show_verdict
 
 MEGABYTE = 10**6
 FORMATS = (

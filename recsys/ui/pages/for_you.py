@@ -1,25 +1,30 @@
-"""A list for the person at the keyboard, from a few ratings or an export, alone or with others."""
+"""The For you page: a list from a few ratings or an export, alone or with others, and the profile menu."""
 
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
 
 from features.columns import RATING
 from recsys.personal.entries import RATED
+from recsys.personal.index import TitleIndex
+from recsys.personal.profiles import ProfileStore
+from recsys.personal.visitor import Visitor
+from recsys.text import counted
 from recsys.ui import listing, loading
-from recsys.ui.access import read_only
-from recsys.ui.display import errors_shown, plain
+from recsys.ui.display import action, errors_shown, plain
+from recsys.ui.launch import read_only
+from recsys.ui.listing import IN_ADDRESS
 from recsys.ui.navigation import link
-from recsys.ui.personal import profiles, rating
-from recsys.ui.personal.importing import import_tab
-from recsys.ui.personal.profiles import Visitor
+from recsys.ui.pages.for_you_ratings import find_and_rate, import_tab, your_ratings
 from recsys.ui.sidebar import Model
-from recsys.ui.taste import counted
 
 TABS = ("Your list", "Import", "Your ratings", "Watch together")
 TAB = "tab"
 COLUMNS = (3, 7)
 MAX_PEOPLE = 12
+FIRST_NAME = "Me"
+CHOICE = "profile"
 
 
 def show(model: Model) -> None:
@@ -27,7 +32,7 @@ def show(model: Model) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.title("For you", width="content")
         st.space("stretch")
-        visitor = profiles.choose(loading.title_index(run))
+        visitor = _choose_profile(loading.title_index(run))
     _catalogue_note(visitor)
     own, bring, rated, together = st.tabs(TABS, key=TAB, on_change="rerun")
     with own, errors_shown():
@@ -38,7 +43,7 @@ def show(model: Model) -> None:
             import_tab(visitor, run.record.id, then={TAB: TABS[0]})
     with rated, errors_shown():
         if rated.open:
-            rating.your_ratings(visitor)
+            your_ratings(visitor)
     with together, errors_shown():
         if together.open:
             _together(model, visitor)
@@ -60,19 +65,19 @@ def _catalogue_note(visitor: Visitor) -> None:
 def _your_list(model: Model, visitor: Visitor) -> None:
     films, picks = st.columns(COLUMNS, gap="medium")
     with films:
-        rating.find_and_rate(visitor, model.run.record.id)
+        find_and_rate(visitor, model.run.record.id)
     recommend = partial(model.run.recommend, ratings=visitor.ratings)
     count = int(visitor.ratings[RATING].count())
     title = f"From your {counted(count, 'rating')}" if count else "To begin with"
 
-    def hear(movie: str, opinion: str, stars: float | None) -> str:
+    def record(movie: str, opinion: str, stars: float | None) -> str:
         """A card leaves the list at once, so say where it went."""
-        visitor.hear(movie, opinion, stars)
+        visitor.record(movie, opinion, stars)
         said = f"{stars:g} ★" if opinion == RATED else opinion
         return f"{visitor.index.label(movie)}: {said}. You can change it under {TABS[2]}."
 
     with picks:
-        listing.show_list(model, recommend, _toolbar(model, recommend, title), hear)
+        listing.show_list(model, recommend, _toolbar(model, recommend, title), record)
 
 
 def _together(model: Model, visitor: Visitor) -> None:
@@ -108,3 +113,56 @@ def _toolbar(model: Model, recommend: listing.Recommender, title: str) -> dict[s
         options = listing.filters(model.run)
         listing.download(model, recommend, options)
     return options
+
+
+def _choose_profile(index: TitleIndex) -> Visitor:
+    """The profile menu and its buttons."""
+    store = _store()
+    saved = store.names()
+    name = st.selectbox(
+        "Profile", saved or [FIRST_NAME], label_visibility="collapsed", width=130, key=CHOICE, **IN_ADDRESS
+    )
+    with st.popover("Profiles", icon=":material/group:"):
+        _name_form("new", "New profile", "Create", store.create)
+        if name in saved:
+            _name_form("rename", f"Rename “{plain(name)}”", "Rename", partial(store.rename, name))
+            export = partial(store.export, name)
+            st.download_button(
+                "Export as CSV",
+                export,
+                f"{name}.csv",
+                "text/csv",
+                icon=":material/download:",
+                on_click="ignore",
+            )
+            with st.expander(f"Delete “{plain(name)}”", icon=":material/delete:"):
+                st.caption("Its ratings go too, and this cannot be undone.")
+                st.button("Delete for good", on_click=_delete, args=(store, name), key=f"delete-{name}")
+    return Visitor(store, name, index)
+
+
+def _store() -> ProfileStore:
+    """The workspace's profiles or, in a shared app, ones that only this visit can see."""
+    if not read_only():
+        return ProfileStore()
+    if "own-profiles" not in st.session_state:
+        st.session_state["own-profiles"] = ProfileStore.in_memory()
+    return st.session_state["own-profiles"]
+
+
+def _name_form(key: str, label: str, verb: str, apply: Callable[[str], str]) -> None:
+    def submit() -> None:
+        st.session_state[CHOICE] = apply(st.session_state[f"{key}-name"])
+
+    with (
+        st.form(f"{key}-profile", clear_on_submit=True, border=False),
+        st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"),
+    ):
+        st.text_input(label, key=f"{key}-name", autocomplete="off")
+        st.form_submit_button(verb, on_click=action(submit))
+
+
+@action
+def _delete(store: ProfileStore, name: str) -> str:
+    store.delete(name)
+    return f"Deleted the profile {name}."

@@ -1,31 +1,33 @@
 """The first page: a user of the dataset, their list, and how the model fared on their latest ratings."""
 
 import random
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from functools import partial
+from html import escape
 
 import pandas as pd
 import streamlit as st
 
 from features.columns import MOVIE, RATING, TIME, TITLE
 from recsys.errors import NotFoundError
+from recsys.movies import user_summary
 from recsys.movies.metrics import HIT_RATE
 from recsys.movies.run import MovieRun
 from recsys.movies.saved import MODEL
-from recsys.personal.index import TitleIndex
-from recsys.ui import listing, loading, taste
-from recsys.ui.card_data import film_cards
-from recsys.ui.cards import show_cards
+from recsys.personal.index import MovieId, TitleIndex
+from recsys.text import counted
+from recsys.ui import listing, loading
+from recsys.ui.cards import film_cards, show_cards
 from recsys.ui.display import plain, say
 from recsys.ui.listing import IN_ADDRESS
 from recsys.ui.navigation import link
 from recsys.ui.sidebar import Model
-from recsys.ui.taste import counted
-from recsys.ui.taste_panel import show_genres, show_ratings
 
 NEXT, CHECK = "Watch next", "Check it"
 COLUMNS = (7, 3)
 LATEST = 12
+MAX_GENRES = 8
 
 
 def show(model: Model) -> None:
@@ -54,18 +56,18 @@ def show(model: Model) -> None:
         say(error, "warning")
         return
     history, index = run.history(user), loading.title_index(run)
-    profile = taste.genre_profile(history)
+    profile = user_summary.genre_profile(history)
     heading.title(f"Films for user {plain(user)}")
-    heading.markdown(plain(taste.taste_line(history, profile)))
+    heading.markdown(plain(user_summary.taste_line(history, profile)))
     main, side = st.columns(COLUMNS, gap="medium")
     if view == CHECK:
         with main:
             checked = _check_it(model, index, user)
         if checked:
             with toolbar:
-                listing.csv_button(partial(checked.table, index))
+                listing.csv_button(partial(checked.table, index.label))
             with side:
-                show_ratings(
+                _ratings_panel(
                     "What they watched next", "Hidden from the model", index, checked.hidden, checked.hits
                 )
         return
@@ -75,7 +77,7 @@ def show(model: Model) -> None:
     with toolbar:
         listing.download(model, partial(run.recommend, user), options)
     with side:
-        show_genres(profile)
+        _genre_panel(profile)
         _history(history, index, run.log.dated)
 
 
@@ -121,7 +123,7 @@ def _last_day(run_id: str, _run: MovieRun) -> datetime:
 
 def _history(history: pd.DataFrame, index: TitleIndex, dated: bool) -> None:
     latest = dict(zip(history[MOVIE][:LATEST].tolist(), history[RATING][:LATEST].tolist(), strict=True))
-    show_ratings("Latest ratings" if dated else "Ratings", "", index, latest)
+    _ratings_panel("Latest ratings" if dated else "Ratings", "", index, latest)
     if len(history) <= LATEST:
         return
     panel = st.expander(f"All {len(history):,} ratings", key="history", on_change="rerun")
@@ -132,7 +134,7 @@ def _history(history: pd.DataFrame, index: TitleIndex, dated: bool) -> None:
         panel.dataframe(columns, hide_index=True)
 
 
-def _check_it(model: Model, index: TitleIndex, user: int | str) -> taste.Check | None:
+def _check_it(model: Model, index: TitleIndex, user: int | str) -> user_summary.HeldOutCheck | None:
     """The list that the run saved while it measured itself. A live list would have seen the answers."""
     run = model.run
     top = st.container(gap="xsmall")
@@ -142,7 +144,7 @@ def _check_it(model: Model, index: TitleIndex, user: int | str) -> taste.Check |
         "Whose list", list(labels), default=next(iter(labels)), required=True, label_visibility="collapsed"
     )
     recommender = labels[picked]
-    if (checked := taste.check(run, user, recommender)) is None:
+    if (checked := user_summary.held_out_check(run.evaluation, user, recommender)) is None:
         say(f"This user was not measured. The run hid {run.record.details['measured_on']}.", "info")
         return None
     liked, hits = len(checked.liked), len(checked.hits)
@@ -163,3 +165,33 @@ def _check_it(model: Model, index: TitleIndex, user: int | str) -> taste.Check |
             card["badge"] = {"text": f"{word}: {stars:.2g} ★", "tone": tone}
     show_cards(cards, "checked", "brief")
     return checked
+
+
+def _genre_panel(profile: list[user_summary.Genre]) -> None:
+    """A bar for each of the most watched genres, with its mean rating."""
+    rows = [
+        f'<div class="taste-row taste-genre" title="{counted(genre.films, "film")}">'
+        f"<span>{escape(genre.name)}</span>"
+        f'<span class="taste-bar"><i style="width: {genre.films / profile[0].films:.0%}"></i></span>'
+        f"<span>{genre.stars:.1f} ★</span></div>"
+        for genre in profile[:MAX_GENRES]
+    ]
+    if rows:
+        _panel("Genres", "Films watched, and mean rating", rows)
+
+
+def _ratings_panel(
+    title: str, note: str, index: TitleIndex, stars: Mapping[MovieId, float], marked: Collection[MovieId] = ()
+) -> None:
+    """Some films with the stars that they were given. Those in `marked` get a tick."""
+    rows = [
+        f'<div class="taste-row taste-film{" marked" * (movie in marked)}">'
+        f"<span>{'✓ ' * (movie in marked)}{escape(index.label(movie))}</span><span>{given:.2g} ★</span></div>"
+        for movie, given in stars.items()
+    ]
+    _panel(title, note, rows)
+
+
+def _panel(title: str, note: str, rows: list[str]) -> None:
+    heading = f"<h3>{escape(title)}</h3>" + (f"<small>{escape(note)}</small>" if note else "")
+    st.html(f'<section class="taste">{heading}{"".join(rows)}</section>')

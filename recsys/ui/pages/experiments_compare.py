@@ -1,4 +1,4 @@
-"""Two runs side by side: the verdict, and where it comes from."""
+"""The Compare tab of the Experiments page: the verdict on two runs, and where it comes from."""
 
 from collections.abc import Sequence
 
@@ -14,15 +14,15 @@ from recsys.movies.slices import GROUP, HIT, USERS
 from recsys.personal.titles import display_title
 from recsys.runs.archive import RunRecord
 from recsys.ui import figures
+from recsys.ui.controls import choose_run
 from recsys.ui.display import Tone, plain, say
 from recsys.ui.figures import cell, interval, number
-from recsys.ui.pages.experiments.runs import choose_run
 
 TONES: dict[str, Tone] = {"better": "success", "worse": "warning"}
 CHOSEN_USER = "compared-user"
 
 
-def show(records: Sequence[RunRecord]) -> None:
+def show_comparison(records: Sequence[RunRecord]) -> None:
     """`records` are one task's, newest first."""
     if len(records) < 2:
         say("Comparing takes two runs. Switch a feature set off or change a setting, and retrain.", "info")

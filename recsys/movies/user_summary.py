@@ -1,6 +1,7 @@
 """What a history says about someone's taste, and how a saved list fared against their held-out ratings."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -8,9 +9,9 @@ import pandas as pd
 
 from features.columns import GENRE_SEPARATOR, GENRES, MOVIE, RANK, RATING, TITLE, USER, YEAR
 from features.log import LIKED
-from recsys.movies.run import MovieRun
-from recsys.movies.saved import MODEL
-from recsys.personal.index import MovieId, TitleIndex
+from recsys.movies.saved import MODEL, Evaluation
+from recsys.personal.index import MovieId
+from recsys.text import counted
 
 NO_TASTE = {"", "IMAX"}  # MovieLens lists that format among the genres
 MIN_FILMS = 5  # of a genre, before its mean rating says anything
@@ -50,13 +51,8 @@ def taste_line(history: pd.DataFrame, profile: list[Genre]) -> str:
     return line
 
 
-def counted(number: int, thing: str) -> str:
-    """Such as "1 film" and "2,000 films"."""
-    return f"{number:,} {thing}{'s' * (number != 1)}"
-
-
 @dataclass(frozen=True)
-class Check:
+class HeldOutCheck:
     """A list that the run saved while measuring itself, and the stars of the movies hidden from it."""
 
     listed: list[MovieId]
@@ -70,17 +66,17 @@ class Check:
     def hits(self) -> list[MovieId]:
         return [movie for movie in self.listed if movie in self.liked]
 
-    def table(self, index: TitleIndex) -> pd.DataFrame:
+    def table(self, label: Callable[[MovieId], str]) -> pd.DataFrame:
         """movieId, rank, title, the hidden rating if there is one, and hit."""
         movies = pd.Series(self.listed)
-        columns = {MOVIE: movies, RANK: movies.index + 1, TITLE: movies.map(index.label)}
+        columns = {MOVIE: movies, RANK: movies.index + 1, TITLE: movies.map(label)}
         return pd.DataFrame(columns | {RATING: movies.map(self.hidden), "hit": movies.isin(self.hits)})
 
 
-def check(run: MovieRun, user: int | str, recommender: str = MODEL) -> Check | None:
-    """None for a user whom the run was not measured on."""
-    held, lists = run.evaluation.held_out, run.evaluation.lists(recommender)
+def held_out_check(evaluation: Evaluation, user: int | str, recommender: str = MODEL) -> HeldOutCheck | None:
+    """A user's saved list beside their held-out ratings. None if the run was not measured on them."""
+    held, lists = evaluation.held_out, evaluation.lists(recommender)
     if (own := held[held[USER] == user]).empty:
         return None
     hidden = dict(zip(own[MOVIE].tolist(), own[RATING].tolist(), strict=True))
-    return Check(lists.loc[lists[USER] == user, MOVIE].tolist(), hidden)
+    return HeldOutCheck(lists.loc[lists[USER] == user, MOVIE].tolist(), hidden)

@@ -1,22 +1,28 @@
-"""The table of runs, and renaming, deleting and activating them."""
+"""The Experiments page: the leaderboard of runs and baselines, managing runs, and a run's ablation."""
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
+from recsys.experiments.ablations import Ablation, saved_ablation
 from recsys.experiments.compare import METRIC_LABELS, settings_of
 from recsys.experiments.standings import Standings, describe_sets, standings
+from recsys.experiments.variants import trainings, why_not
 from recsys.runs import store
 from recsys.runs.archive import RunRecord
 from recsys.text import to_csv
-from recsys.ui import figures
-from recsys.ui.access import read_only
+from recsys.ui import figures, job_panel
 from recsys.ui.charts import ACCENT, NEUTRAL, learning_curves
-from recsys.ui.display import action, plain, say
+from recsys.ui.controls import choose_run
+from recsys.ui.display import action, errors_shown, plain, say
 from recsys.ui.figures import Row, Scale, cell, interval, number
+from recsys.ui.launch import read_only
+from recsys.ui.pages.experiments_compare import show_comparison
 
+TASKS: dict[store.Task, str] = {"movielens": "Movies", "criteo": "Clicks"}
 UNSET = ("default", "none")
 CHOSEN = "run-in-hand"
 GLOSSARY = {
@@ -32,9 +38,39 @@ GLOSSARY = {
 - **Calibration** is predicted clicks over real ones, so 1 is right. Its **error** is the mean gap by tenth.
 """,
 }
+GROUPS = {"whole sides": "One side alone", "wide": "Without one wide set", "deep": "Without one deep set"}
 
 
-def show(records: Sequence[RunRecord]) -> None:
+def show() -> None:
+    figures.style()
+    records = store.list_runs()
+    tasks = [task for task in TASKS if any(record.task == task for record in records)]
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.title("Experiments")
+        task: Any = tasks[0] if tasks else None
+        if len(tasks) > 1:
+            task = st.segmented_control(
+                "Task",
+                tasks,
+                default=task,
+                required=True,
+                format_func=TASKS.__getitem__,
+                key="task",
+                bind="query-params",
+                label_visibility="collapsed",
+            )
+    st.caption("Did a change help? Every figure here comes from data that the model was not trained on.")
+    _unreadable_runs()
+    if not tasks:
+        say("There are no runs yet. Train one on the Recommendations page, or with `recsys train`.", "info")
+        return
+    for tab, view in zip(st.tabs(list(VIEWS), key="view", bind="query-params"), VIEWS.values(), strict=True):
+        if tab.open:
+            with tab, errors_shown():
+                view([record for record in records if record.task == task])
+
+
+def _runs(records: Sequence[RunRecord]) -> None:
     """`records` are one task's, newest first."""
     task, groups = records[0].task, standings(records)
     active = store.active_run(task)
@@ -54,21 +90,12 @@ def show(records: Sequence[RunRecord]) -> None:
         _one_run(records, active)
 
 
-def show_unreadable() -> None:
+def _unreadable_runs() -> None:
     """Each run that cannot be read, with its cause and a way to be rid of it."""
     for name, message in store.unreadable_runs().items():
         say(message, "warning")
         if not read_only():
             _delete_control(name, f"Delete {plain(name)}")
-
-
-def choose_run(label: str, records: Sequence[RunRecord], usual: str | None, key: str) -> RunRecord:
-    """A box of runs, which starts at `usual` and returns there if the chosen run has gone."""
-    by_name = {record.name: record for record in records}
-    key = f"{key}-{records[0].task}"
-    if st.session_state.get(key) not in by_name:
-        st.session_state[key] = usual if usual in by_name else records[0].name
-    return by_name[st.selectbox(label, list(by_name), key=key, persist_state="session", width=320)]
 
 
 def _table(group: Standings, active: str | None) -> None:
@@ -153,3 +180,65 @@ def _rename(record: RunRecord) -> str:
 def _delete(name: str) -> str:
     store.delete(name)
     return f"Run {name!r} is deleted."
+
+
+def _ablation(records: Sequence[RunRecord]) -> None:
+    """`records` are one task's, newest first."""
+    st.markdown(
+        "What does each feature set buy? An ablation trains the run again without each one, and with each "
+        "side alone. The variants are measured and thrown away, so your runs stay as they are."
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        record = choose_run("Run to take apart", records, store.active_run(records[0].task), "ablated")
+        ablation, reason = saved_ablation(record), why_not(record)
+        if not read_only() and not reason:
+            _start_button(record, again=ablation is not None)
+    job_panel.job_panel("ablation", lambda job: say(f"The ablation of {job.run!r} is finished.", "success"))
+    if ablation:
+        _result(ablation)
+    elif reason:
+        say(reason, "info")
+    elif read_only():
+        say("This run has no ablation, and this app is shared read-only.", "info")
+    else:
+        seconds = record.details["seconds"]
+        st.caption(f"It takes {len(trainings(record))} trainings. This run's own took {seconds:,.0f} s.")
+
+
+def _start_button(record: RunRecord, again: bool) -> None:
+    if st.button(
+        "Run it again" if again else "Run the ablation",
+        icon=":material/science:",
+        type="secondary" if again else "primary",
+        disabled=not job_panel.can_start(),
+    ):
+        job_panel.start("ablation", {"run": record.name})
+        st.rerun()
+
+
+def _result(ablation: Ablation) -> None:
+    whole, *variants = ablation.variants.to_dict("records")
+    metric = METRIC_LABELS[ablation.metric]
+    st.subheader(plain(f"The whole model has {metric} {whole['value']:.4f}"))
+    st.caption(plain(ablation.summary))
+    groups: dict[str, list[figures.Row]] = {group: [] for group in GROUPS}
+    for each in sorted(variants, key=lambda each: each["difference"]):
+        row = figures.difference_row(each["label"], each, each["verdict"], f"{metric} {each['value']:.4f}")
+        groups[each["side"] if each["left_out"] else "whole sides"].append(row)
+    scale = figures.Scale.around_zero([row for rows in groups.values() for row in rows])
+    shown = [group for group in GROUPS if groups[group]]
+    for group in shown:
+        st.markdown(f"**{GROUPS[group]}**")
+        ends = ("what was left out helps", "it hurts") if group == shown[0] else None
+        figures.chart(groups[group], GROUPS[group], scale, ends)
+    st.caption(
+        "Each line is a variant's difference from the whole model, with its 95% interval. Grey ones cross "
+        "zero: the set may add nothing, or others may stand in for it. Of sets that make no difference, one "
+        "in twenty is coloured by chance."
+    )
+    st.download_button(
+        "Download CSV", to_csv(ablation.table), "ablation.csv", "text/csv", icon=":material/download:"
+    )
+
+
+VIEWS = {"Runs": _runs, "Compare": show_comparison, "Ablation": _ablation}

@@ -1,24 +1,42 @@
-"""The diagram of the network as toggled, and how sparse its wide tables are."""
+"""The Inside the model page: the network as toggled, and the tables that the wide side learned."""
 
 from collections.abc import Collection
+from typing import Literal
 
+import pandas as pd
 import streamlit as st
 
 from features.sets import Side
 from recsys.movies import inside
 from recsys.movies.run import MovieRun
 from recsys.ui import figures
-from recsys.ui.charts import SIDE_COLOURS, WIDE
+from recsys.ui.charts import BAD, GOOD, SIDE_COLOURS, WIDE
+from recsys.ui.display import errors_shown, plain, say
 from recsys.ui.figures import Row, Scale, cell
+from recsys.ui.pages.inside_movies import show_rules, show_similar
 from recsys.ui.sidebar import Model
 
 ROLES: dict[Side, str] = {"wide": "memorises", "deep": "generalises"}
 WIRE, LONG_WIRE = '<div class="net-wire"></div>', '<div class="net-wire net-long"></div>'
 BUS = '<div class="net-bus"></div>'
 NARROWEST, WIDEST = 40, 80  # per cent of a side that a layer's box takes
+TABLES: dict[Literal["genre", "era"], str] = {"genre": "Genre × genre", "era": "Decade × genre"}
+ZERO = "rgba(139, 143, 152, 0.08)"
+ROW_HEIGHT, AXES_HEIGHT = 26, 170
+STRONGEST = 6
 
 
 def show(model: Model) -> None:
+    figures.style()
+    st.title("Inside the model")
+    st.caption(plain(f"What run {model.run.name!r} learned from {model.run.record.data['name']}."))
+    for tab, view in zip(st.tabs(list(VIEWS), key="view", bind="query-params"), VIEWS.values(), strict=True):
+        if tab.open:
+            with tab, errors_shown():
+                view(model)
+
+
+def _network(model: Model) -> None:
     diagram = inside.diagram(model.run, model.off)
     st.caption(
         "A user's history and one candidate movie go in at the top, and a score comes out. "
@@ -87,3 +105,62 @@ def _sparsity(run: MovieRun) -> None:
     ]
     with st.container(width=640):
         figures.chart(rows, "Share of weights in use", Scale(0, 1))
+
+
+def _tables(model: Model) -> None:
+    liked = st.segmented_control(
+        "Table",
+        list(TABLES),
+        default="genre",
+        required=True,
+        format_func=TABLES.__getitem__,
+        label_visibility="collapsed",
+    )
+    table = inside.genre_table(model.run, liked)
+    if table.empty:
+        remedy = "Switch its wide set on, and retrain." if model.run.genres else "Its movies have no genres."
+        say(f"This run has not learned that table. {remedy}", "info")
+        return
+    cells = table.rename_axis(index="liked", columns="candidate").stack().rename("weight").reset_index()
+    st.caption(
+        "If you like the row's movies, green raises the column's and red lowers them. These weights correct "
+        "what the other sets already say, so a red cell need not mean dislike."
+    )
+    heat, strongest = st.columns([5, 2], gap="large")
+    with heat:
+        _heat_map(cells, len(table))
+    with strongest:
+        used = cells[cells["weight"] != 0].sort_values("weight", ascending=False)
+        st.markdown(f"**Strongest** :gray[of {len(used):,} in use]")
+        ends = pd.concat([used.head(STRONGEST), used.tail(STRONGEST)]).drop_duplicates()
+        rows = [figures.signed_row(f"{row} → {column}", weight) for row, column, weight in ends.to_numpy()]
+        figures.chart(rows, "Strongest pairs")
+
+
+def _heat_map(cells: pd.DataFrame, rows: int) -> None:
+    reach = float(cells["weight"].abs().max()) or 1.0
+    axis = {"labelOverlap": False, "grid": False}
+    spec = {
+        "background": "transparent",
+        "mark": {"type": "rect", "cornerRadius": 2},
+        "config": {"scale": {"rectBandPaddingInner": 0.08}},
+        "encoding": {
+            "y": {"field": "liked", "type": "nominal", "title": "You like", "axis": axis},
+            "x": {"field": "candidate", "type": "nominal", "title": "The candidate is", "axis": axis},
+            "color": {
+                "field": "weight",
+                "type": "quantitative",
+                "scale": {"domain": [-reach, 0, reach], "range": [BAD, ZERO, GOOD], "interpolate": "rgb"},
+                "legend": {"orient": "top", "title": None, "format": "+.2f"},
+            },
+            "tooltip": [
+                {"field": "liked", "title": "You like"},
+                {"field": "candidate", "title": "The candidate is"},
+                {"field": "weight", "title": "Weight", "format": "+.3f"},
+            ],
+        },
+    }
+    st.vega_lite_chart(cells, spec, height=rows * ROW_HEIGHT + AXES_HEIGHT, alt="Heat map of learned weights")
+
+
+VIEWS = {"Network": _network, "Rules": show_rules, "Genres": _tables, "Similar movies": show_similar}

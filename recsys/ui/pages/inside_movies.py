@@ -1,0 +1,224 @@
+"""The tabs of the Inside page about one movie: its rules, the movies like it, and its place on the map."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from features.columns import COUNT, GENRE_SEPARATOR, GENRES, MOVIE, TITLE, YEAR
+from recsys.movies import inside, taste_map
+from recsys.movies.inside import BOOST, LIKED_ID, WEIGHT
+from recsys.movies.run import MovieRun
+from recsys.movies.taste_map import Kind
+from recsys.personal.titles import display_title
+from recsys.text import to_csv
+from recsys.ui import figures, loading
+from recsys.ui.charts import ACCENT, BAD, DEEP, GOOD, NEUTRAL, WIDE
+from recsys.ui.display import plain, say
+from recsys.ui.figures import Row, Scale
+from recsys.ui.sidebar import Model
+
+SHOWN = 10
+MATCHES = 30
+QUERY = "movie-query"
+KINDS_HELP = (
+    "Taste embeddings are counted from who rated what, and give the list of similar movies. Learned ones are "
+    "trained with the deep side, for the most-rated movies only."
+)
+CHART = "movie-map"
+HEIGHT = 480
+
+
+def show_rules(model: Model) -> None:
+    run = model.run
+    movie, label = _choose_movie(run), loading.title_index(run).label
+    counted, learned = st.columns(2, gap="large")
+    with counted:
+        st.subheader("Counted")
+        st.caption(plain(f"What a like of {label(movie)} raises, from what people rated around it."))
+        raised = inside.counted_rules(run, movie, SHOWN)
+        if not inside.counting_sets(run):
+            say("This run counts no pairs of movies. Switch on a wide set that does, and retrain.", "info")
+        elif raised.empty:
+            say("Too few people have rated this movie for the counts to raise any other.", "info")
+        rows = [
+            Row(label(each), boost, f"{boost:+.2f}", colour=WIDE)
+            for each, boost in raised[[MOVIE, BOOST]].itertuples(index=False)
+        ]
+        figures.chart(rows, "Counted rules")
+    everything = inside.learned_rules(run)
+    with learned:
+        st.subheader("Learned")
+        st.caption("Pairs that earned a weight of their own, on top of the counts: liked → candidate.")
+        rules = inside.learned_rules(run, movie)
+        if everything.empty:
+            say("This run has no learned pairs: their set was off, or L1 left none.", "info")
+        elif rules.empty:
+            say("No learned pair names this movie. Only the most-rated movies can have one.", "info")
+        _rule_chart(run, rules.head(SHOWN), "Learned rules")
+        if (rules.head(SHOWN)[WEIGHT] < 0).any():
+            st.caption(
+                "A negative pair takes back some of what the other sets give. It need not mean dislike."
+            )
+    if not everything.empty:
+        with st.expander(f"The strongest of all {len(everything):,} learned pairs"):
+            _rule_chart(run, everything.head(2 * SHOWN), "Strongest rules")
+            st.download_button(
+                "Download all as CSV",
+                lambda: to_csv(everything),
+                "rules.csv",
+                "text/csv",
+                icon=":material/download:",
+            )
+
+
+def show_similar(model: Model) -> None:
+    run = model.run
+    movie, label = _choose_movie(run), loading.title_index(run).label
+    similar = run.similar(movie, SHOWN)
+    listed, mapped = st.columns([2, 3], gap="large")
+    with listed:
+        st.subheader("Most alike")
+        st.caption("By who watches and likes them, and a little by genre. 1 is identical.")
+        rows = [
+            Row(label(each), value, f"{value:.2f}", genres.replace(GENRE_SEPARATOR, " · "), colour=DEEP)
+            for each, genres, value in similar[[MOVIE, GENRES, "similarity"]].itertuples(index=False)
+        ]
+        figures.chart(rows, "Similar movies", Scale.of(rows, 0, 1))
+    with mapped:
+        _map(run, movie, similar[MOVIE].tolist(), lambda picked: _pick(run, picked))
+
+
+def _choose_movie(run: MovieRun) -> Any:
+    """A search box and its matches, which start as the most-rated movies. Returns the chosen movie's id."""
+    index, key = loading.title_index(run), _key(run)
+    with st.container(horizontal=True):
+        query = st.text_input(
+            "Find a movie",
+            key=QUERY,
+            type="search",
+            max_chars=200,
+            placeholder="Part of a title",
+            on_change=st.session_state.pop,
+            args=(key, None),
+            persist_state="session",
+            width=320,
+        ).strip()
+        matches = index.search(query, MATCHES)[MOVIE].tolist() if query else []
+        options = matches or run.movies.nlargest(MATCHES, COUNT)[MOVIE].tolist()
+        if (chosen := st.session_state.setdefault(key, options[0])) not in options:
+            options = [chosen, *options]
+        movie = st.selectbox(
+            "Movie", options, format_func=index.label, key=key, persist_state="session", width=420
+        )
+    if query and not matches:
+        say(f"No title is close to {query!r}, so these are the most-rated movies.", "warning")
+    return movie
+
+
+def _pick(run: MovieRun, movie: object) -> None:
+    index = loading.title_index(run)
+    st.session_state.update({QUERY: "", _key(run): index.ids[index.row(str(movie))]})
+
+
+def _key(run: MovieRun) -> str:
+    return f"movie-{run.record.id}"
+
+
+def _rule_chart(run: MovieRun, rules: pd.DataFrame, name: str) -> None:
+    label = loading.title_index(run).label
+    pairs = rules[[LIKED_ID, MOVIE, WEIGHT]].itertuples(index=False)
+    figures.chart([figures.signed_row(f"{label(a)} → {label(b)}", weight) for a, b, weight in pairs], name)
+
+
+def _map(run: MovieRun, movie: object, similar: Sequence[object], pick: Callable[[object], None]) -> None:
+    """`pick` is called with the id, as text, of a movie that is clicked."""
+    st.subheader("Map of the embeddings")
+    kinds: list[Any] = taste_map.map_kinds(run)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        kind = kinds[0]
+        if len(kinds) > 1:
+            kind = st.segmented_control(
+                "Embeddings", kinds, default=kind, required=True, format_func=str.capitalize, help=KINDS_HELP
+            )
+        genre = st.selectbox(
+            "Highlight a genre", run.genres, None, placeholder="None: colour by year", width=220
+        )
+    found = taste_map.movie_map(run, kind, _places(run.record.id, kind, run))
+    chosen, near = found.locate([movie]).assign(role="chosen"), found.locate(similar).assign(role="near")
+    points = pd.concat([chosen, near, found.points.assign(role="")]).drop_duplicates(MOVIE)
+    points[MOVIE], points[TITLE] = points[MOVIE].astype(str), points[TITLE].map(display_title)
+    signposts = points[MOVIE].isin(taste_map.signposts(points)[MOVIE]) & (points["role"] == "")
+    points.loc[signposts, "role"] = "signpost"
+    points["marked"] = [genre in each.split(GENRE_SEPARATOR) for each in points[GENRES]]
+    points[GENRES] = points[GENRES].str.replace(GENRE_SEPARATOR, ", ")
+
+    def clicked() -> None:
+        for point in st.session_state[CHART]["selection"]["picked"]:
+            pick(point[MOVIE])
+
+    spec = _spec(by_year=genre is None and points[YEAR].notna().any())
+    st.vega_lite_chart(
+        points, spec, height=HEIGHT, key=CHART, on_select=clicked, alt="Map of movie embeddings"
+    )
+    if chosen.empty:
+        say("This movie has too few ratings to have such an embedding, so it is not on the map.", "info")
+    st.caption(
+        f"The {len(found.rows):,} most-rated movies, placed so that similar ones lie close; the "
+        "directions mean nothing. Rings mark the most alike. Click a dot to choose it."
+    )
+
+
+def _spec(by_year: bool) -> dict[str, Any]:
+    colour: dict[str, Any] = {"condition": {"test": "datum.marked", "value": ACCENT}, "value": f"{NEUTRAL}55"}
+    if by_year:
+        scale = {"type": "quantile", "range": [WIDE, BAD, ACCENT, DEEP, GOOD]}
+        legend = {"orient": "bottom", "title": None, "format": "d", "gradientLength": 300}
+        colour = {"field": YEAR, "type": "quantitative", "scale": scale, "legend": legend}
+    place = {"type": "quantitative", "axis": None, "scale": {"zero": False, "nice": False, "padding": 24}}
+    dots = {
+        "params": [{"name": "picked", "select": {"type": "point", "fields": [MOVIE], "toggle": False}}],
+        "mark": {"type": "circle", "opacity": 0.6, "cursor": "pointer", "invalid": "show"},
+        "encoding": {
+            "color": colour,
+            "size": {"field": COUNT, "type": "quantitative", "scale": {"range": [18, 150]}, "legend": None},
+            "tooltip": [
+                {"field": TITLE, "title": "Movie"},
+                {"field": YEAR, "title": "Year"},
+                {"field": GENRES, "title": "Genres"},
+                {"field": COUNT, "title": "Ratings"},
+            ],
+        },
+    }
+    ring = {"type": "point", "filled": False, "color": "currentColor", "opacity": 1}
+    text = {
+        "type": "text",
+        "dy": -20,
+        "fontSize": 13,
+        "fontWeight": 700,
+        "limit": 170,
+        "color": "currentColor",
+    }
+    titled = {"encoding": {"text": {"field": TITLE}}}
+    return {
+        "background": "transparent",
+        "encoding": {"x": {"field": "x"} | place, "y": {"field": "y"} | place},
+        "layer": [
+            dots,
+            _of_role("signpost", text | {"dy": -10, "fontSize": 10, "fontWeight": 400, "limit": 90}) | titled,
+            _of_role("near", ring | {"size": 170, "strokeWidth": 1}),
+            _of_role("chosen", ring | {"size": 380, "strokeWidth": 3}),
+            _of_role("chosen", text) | titled,
+        ],
+    }
+
+
+def _of_role(role: str, mark: dict[str, Any]) -> dict[str, Any]:
+    return {"transform": [{"filter": {"field": "role", "equal": role}}], "mark": mark}
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _places(run_id: str, kind: Kind, _run: MovieRun) -> Any:
+    """Only the places are kept: a whole map would keep its run in memory."""
+    return taste_map.movie_map(_run, kind).places
