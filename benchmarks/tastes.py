@@ -17,7 +17,7 @@ from recsys.experiments.ablation import ablate
 from recsys.movies import baselines, metrics
 from recsys.movies.run import MovieRun
 from recsys.movies.splits import HELD_OUT, rating_log
-from recsys.movies.train import train_movielens
+from recsys.movies.training import train_movielens
 from recsys.personal.titles import display_title
 
 USER_FOLDS = 5

@@ -15,7 +15,7 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ["KERAS_BACKEND"] = "tensorflow"
 
 _API = {
-    "train_movielens": "movies.train:train_movielens",
+    "train_movielens": "movies.training:train_movielens",
     "train_criteo": "clicks.training:train_criteo",
     "ablate": "experiments.ablation:ablate",
     "load_run": "api:load_run",

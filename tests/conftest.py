@@ -61,7 +61,7 @@ def movie_folder(movie_data, tmp_path_factory):
 @pytest.fixture(scope="session")
 def trained_home(movie_folder, tmp_path_factory):
     """A workspace whose active run, "base", was trained on `movie_folder` with the default settings."""
-    from recsys.movies.train import train_movielens
+    from recsys.movies.training import train_movielens
 
     with using_home(tmp_path_factory.mktemp("trained")) as path:
         train_movielens(movie_folder, name="base")

@@ -24,7 +24,7 @@ from recsys.experiments.variants import Variant, trainings, variants_of, whole_m
 from recsys.movies.dataset import dataset_of
 from recsys.movies.reuse import SharedBuilder
 from recsys.movies.run import MovieRun
-from recsys.movies.train import train_movielens
+from recsys.movies.training import train_movielens
 from recsys.progress import Progress, Reporter, silent
 from recsys.runs import store
 from recsys.runs.archive import RunRecord

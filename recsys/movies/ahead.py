@@ -11,7 +11,7 @@ from recsys.movies.fitting import Counted, fit_movies
 from recsys.movies.reuse import SharedBuilder
 from recsys.movies.run import MovieRun
 from recsys.movies.splits import split
-from recsys.movies.train import catalogue_of, train_movielens
+from recsys.movies.training import catalogue_of, train_movielens
 from recsys.progress import silent
 from recsys.runs import store
 

@@ -14,7 +14,7 @@ from recsys.experiments.ablation import ablate
 from recsys.experiments.ablations import save_ablation, saved_ablation
 from recsys.experiments.compare import compare
 from recsys.experiments.variants import trainings, variants_of
-from recsys.movies.train import train_movielens
+from recsys.movies.training import train_movielens
 from recsys.runs import store
 
 QUICK = {"epochs": 1, "points": 16, "layers": [4], "seed": 3}

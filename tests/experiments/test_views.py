@@ -6,7 +6,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from recsys.experiments.standings import standings
-from recsys.movies.train import train_movielens
+from recsys.movies.training import train_movielens
 from recsys.runs import store
 
 

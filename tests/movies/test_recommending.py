@@ -7,7 +7,7 @@ from recsys.errors import NotFoundError, RecsysError
 from recsys.movies import candidates
 from recsys.movies.explain import shapley
 from recsys.movies.ids import Ids
-from recsys.movies.train import train_movielens
+from recsys.movies.training import train_movielens
 
 
 def famous(run, genre, count=5):

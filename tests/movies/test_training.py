@@ -15,7 +15,7 @@ from recsys.movies.dataset import dataset_of
 from recsys.movies.people import dataset_user
 from recsys.movies.run import MovieRun
 from recsys.movies.splits import rating_log, split
-from recsys.movies.train import train_movielens
+from recsys.movies.training import train_movielens
 from recsys.runs import store
 
 QUICK = {"points": 3, "epochs": 1}
