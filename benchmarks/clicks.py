@@ -16,8 +16,8 @@ from sklearn.metrics import log_loss, roc_auc_score
 from benchmarks import clicks_scale
 from benchmarks.harness import HERE, RECSYS, Bench, Table, against, duration, log
 from recsys.clicks.run import ClickRun
-from recsys.datasets.clicks.generated import generate_clicks
-from recsys.datasets.clicks.sources import CRITEO, LABEL, read_pieces
+from recsys.datasets.clicks.pieces import CRITEO, LABEL, read_pieces
+from recsys.datasets.clicks.synthetic import generate_clicks
 
 DATA = ("criteo",)
 PEER = HERE / "peers" / "clicks.py"

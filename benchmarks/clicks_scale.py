@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from benchmarks.harness import Bench, Measured, Table, against, duration, log
-from recsys.datasets.clicks import generated
+from recsys.datasets.clicks import synthetic
 
 SIZES = (1_000_000, 10_000_000)
 SMOKE_SIZES = (5_000, 50_000)
@@ -43,12 +43,12 @@ def table(bench: Bench) -> Table:
 
 def dataset(folder: Path, rows: int) -> Path:
     """The generated file. It is written again when the generator changes."""
-    recipe = hashlib.sha256(Path(generated.__file__).read_bytes()).hexdigest()[:12]
+    recipe = hashlib.sha256(Path(synthetic.__file__).read_bytes()).hexdigest()[:12]
     path = folder / f"clicks-{rows}-{recipe}.tsv"
     if not path.is_file():
         log(f"clicks: writing {rows:,} rows to {folder}")
         folder.mkdir(parents=True, exist_ok=True)
         for old in folder.glob(f"clicks-{rows}-*"):
             old.unlink()
-        generated.write_clicks(path.with_suffix(".partial"), rows).rename(path)
+        synthetic.write_clicks(path.with_suffix(".partial"), rows).rename(path)
     return path

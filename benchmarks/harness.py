@@ -11,8 +11,7 @@ from typing import Any
 
 from recsys.datasets.movies.editions import BUNDLED, DEFAULT
 from recsys.datasets.movies.generated import generate_movielens
-from recsys.datasets.movies.library import fetch_edition, find_dataset
-from recsys.datasets.movies.load import MovieData, load_movielens
+from recsys.datasets.movies.load import DATASETS, MovieData, fetch_edition, load_movielens
 from recsys.errors import RecsysError
 
 HERE = Path(__file__).parent
@@ -111,7 +110,7 @@ class Bench:
 def workspace_path(name: str) -> Path | None:
     """The user's own copy of a dataset. MovieLens Small is downloaded if it can be."""
     try:
-        return fetch_edition(name) if name == DEFAULT else find_dataset(name)
+        return fetch_edition(name) if name == DEFAULT else DATASETS.find(name)
     except RecsysError as error:
         log(str(error))
         return None

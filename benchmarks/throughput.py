@@ -12,7 +12,7 @@ from benchmarks.harness import Bench, Table, against, log, median_seconds
 from recsys.clicks.presets import TUTORIAL, Plan
 from recsys.clicks.scoring import SCORED_AT_ONCE
 from recsys.datasets.clicks.cells import cells_of
-from recsys.datasets.clicks.sources import read_pieces
+from recsys.datasets.clicks.pieces import read_pieces
 from recsys.progress import Progress
 
 DATA = ("criteo",)

@@ -81,7 +81,7 @@ def click_file(tmp_path_factory):
     """A CSV file of generated rows in Criteo's layout, with a header."""
     from pyarrow import csv
 
-    from recsys.datasets.clicks.generated import generate_clicks
+    from recsys.datasets.clicks.synthetic import generate_clicks
 
     path = tmp_path_factory.mktemp("data") / "clicks.csv"
     csv.write_csv(next(generate_clicks(2000, seed=1)), path)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from recsys.cli.options import Command, add_actions, add_json, run_action
 from recsys.cli.output import note, print_json, print_table, progress_display
-from recsys.datasets.clicks.generated import SYNTHETIC
-from recsys.datasets.clicks.library import add_click_table, find_clicks, list_click_tables, remove_click_table
+from recsys.datasets.clicks.find import add_click_table, find_clicks, list_click_tables, remove_click_table
 from recsys.datasets.clicks.schema import label_candidates
-from recsys.datasets.movies import library, ratings
-from recsys.datasets.movies.editions import BUNDLED
+from recsys.datasets.clicks.synthetic import SYNTHETIC
+from recsys.datasets.movies import load, ratings
+from recsys.datasets.movies.editions import BUNDLED, EDITIONS
 from recsys.datasets.tables.headers import locate
 from recsys.errors import RecsysError
 from recsys.runs import store
@@ -48,15 +48,15 @@ def _holds_clicks(path: Path) -> bool:
 def _add(arguments: Namespace) -> None:
     path = Path(arguments.path).expanduser()
     task = arguments.task or ("criteo" if path.is_file() and _holds_clicks(path) else "movielens")
-    add = add_click_table if task == "criteo" else library.add_dataset
+    add = add_click_table if task == "criteo" else load.add_dataset
     name = add(path, arguments.name, replace=arguments.replace)
     note(f"Added. Train on it with: recsys train {task} --data {name}")
     print(name)
 
 
 def _list(arguments: Namespace) -> None:
-    kept = library.list_datasets()
-    about = {name: edition.description for name, edition in library.EDITIONS.items()}
+    kept = load.list_datasets()
+    about = {name: edition.description for name, edition in EDITIONS.items()}
     about[BUNDLED] = "The 2016 edition of MovieLens Small, which comes with the install"
     rows = [
         *((name, "movielens", name in kept, about.get(name, "")) for name in dict.fromkeys([*kept, *about])),
@@ -72,15 +72,15 @@ def _list(arguments: Namespace) -> None:
 
 def _download(arguments: Namespace) -> None:
     with progress_display() as report:
-        path = library.fetch_edition(arguments.edition, report)
+        path = load.fetch_edition(arguments.edition, report)
     print(path)
 
 
 def _remove(arguments: Namespace) -> None:
     name, task = arguments.name, arguments.task
     is_click_table = name in list_click_tables()
-    if not task and is_click_table and name in library.list_datasets():
+    if not task and is_click_table and name in load.list_datasets():
         raise RecsysError(f"{name} is both a dataset and a click table. Say which with --task.")
     is_clicks = task == "criteo" if task else is_click_table
-    (remove_click_table if is_clicks else library.remove_dataset)(name)
-    note(f"Removed {name}.")
+    moved = (remove_click_table if is_clicks else load.remove_dataset)(name)
+    note(f"Removed {name}." + (f" In case it is your only copy, it is now {moved}." if moved else ""))

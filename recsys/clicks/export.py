@@ -13,8 +13,7 @@ from features.clicks.sets import Rows, Tensor
 from features.clicks.support import STAND_INS
 from recsys.clicks.run import PROBABILITY, ClickRun
 from recsys.clicks.scoring import ClickModel
-from recsys.datasets.clicks.cells import LARGEST
-from recsys.datasets.clicks.spelling import SPELLINGS
+from recsys.datasets.clicks.cells import LARGEST, SPELLINGS
 from recsys.datasets.tables.numbers import MISSING
 from recsys.model.saved import write_saved_model
 

@@ -21,7 +21,7 @@ from recsys.clicks.presets import Plan
 from recsys.clicks.run import PROBABILITY, ROW
 from recsys.clicks.scoring import ClickModel
 from recsys.clicks.splits import EVERY_ROW, Parts, Pool, Split, divided, plan_splits
-from recsys.datasets.clicks.sources import LABEL
+from recsys.datasets.clicks.pieces import LABEL
 from recsys.datasets.clicks.spool import RowFile, Spool
 from recsys.errors import RecsysError
 from recsys.model.checkpoints import Checkpoint

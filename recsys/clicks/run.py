@@ -15,9 +15,8 @@ from features.clicks.wide import crosses
 from features.sets import Arrays
 from recsys.clicks.config import ClickConfig
 from recsys.clicks.scoring import ClickModel, UnseenValues
-from recsys.datasets.clicks.cells import cells_of
-from recsys.datasets.clicks.sources import LABEL, ClickSource, pieces_to_score
-from recsys.datasets.clicks.spelling import respelled
+from recsys.datasets.clicks.cells import cells_of, respelled
+from recsys.datasets.clicks.pieces import LABEL, ClickSource, pieces_to_score
 from recsys.errors import RecsysError, opening_run
 from recsys.model.network import Network
 from recsys.runs import store

@@ -16,9 +16,9 @@ from recsys.clicks.fitting import Fitter, Session, checkpoint_folder, run_detail
 from recsys.clicks.presets import make_plan, preset_sets
 from recsys.clicks.run import ClickRun
 from recsys.clicks.splits import MIN_PER_CLASS, Pool
-from recsys.datasets.clicks.library import ClickData, find_clicks
+from recsys.datasets.clicks.find import ClickData, find_clicks
+from recsys.datasets.clicks.pieces import LABEL, ClickSource, Piece
 from recsys.datasets.clicks.schema import Schema, infer_schema
-from recsys.datasets.clicks.sources import LABEL, ClickSource, Piece
 from recsys.datasets.clicks.spool import Spool, scratch_file
 from recsys.datasets.tables.headers import Column, locate
 from recsys.errors import RecsysError

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from filelock import FileLock
-
 from recsys.datasets import limits
-from recsys.datasets.keeping import write_receipt
+from recsys.datasets.library import ALGORITHMS, write_lock, write_receipt
 from recsys.errors import RecsysError
 from recsys.files import explained, replacing
 from recsys.progress import Progress, Reporter, silent
@@ -18,7 +16,6 @@ TIMEOUT_SECONDS = (5, 30)  # to connect, and between two pieces
 PIECE_BYTES = 2**16
 ATTEMPTS = 3  # at one address, while the download is cut short
 MAX_DOWNLOAD_BYTES = 1 * limits.GB
-ALGORITHMS = {32: "md5", 64: "sha256"}  # by the digest's length; GroupLens publishes some as MD5 only
 
 
 class _SourceError(Exception):
@@ -41,7 +38,7 @@ def download(urls: Sequence[str], destination: Path, digest: str, report: Report
         raise RecsysError(f"Cannot download {destination.name}: RECSYS_OFFLINE is set.")
     with explained(f"save {destination.name}"):
         destination.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(destination.with_name(f".{destination.name}.lock")):
+        with write_lock(destination):
             if not destination.is_file():  # another process may have fetched it while this one waited
                 _save_from_any(urls, destination, digest, report)
                 write_receipt(destination)

@@ -1,11 +1,18 @@
-"""Ids are opaque text. This puts them in a stable order and undoes what spreadsheets do to them."""
+"""Ids are opaque text. This orders them, undoes what spreadsheets do to them, and finds an id's row."""
 
 import re
+from functools import cached_property
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 
+from recsys.errors import NotFoundError
+
+_LINK = r"(?s)^(?:.*\btt0*([1-9][0-9]*)(?:[.,]0+|[/?].*)?|0*([1-9][0-9]*)(?:[.,]0+)?|.*)$"
 _DIGITS = re.compile(r"([0-9]+)")
+
+MAX_DIGITS = 15  # what JSON readers and spreadsheets hold exactly
 
 
 def natural_order(ids: pd.Index) -> np.ndarray:
@@ -50,7 +57,70 @@ def spelled_like(ids: pd.Index, known: pd.Index) -> pd.Index:
     return ids.where(places < 0, known[places]) if len(known) else ids
 
 
+def link_digits(cells: pd.Series) -> pd.Series:
+    """An IMDb or TMDB id without leading zeros, from `tt0133093`, `0133093`, `862.0` or an IMDb address.
+
+    A cell that is none of these gives "".
+    """
+    return cells.str.replace(_LINK, r"\1\2", regex=True)
+
+
 def recode(column: pd.Series, spellings: pd.Index, categories: pd.Index) -> pd.Categorical:
     """A categorical column whose categories are respelled as `spellings`, and coded by `categories`."""
     codes = categories.get_indexer(spellings).astype(np.int32)[column.cat.codes.to_numpy()]
     return pd.Categorical.from_codes(codes, categories=categories, validate=False)
+
+
+class Ids:
+    """A dataset's ids, as text. They may be given as numbers or as text."""
+
+    def __init__(self, texts: np.ndarray, what: str) -> None:
+        self.texts, self.what = texts, what
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """Integers where every id is one, written plainly. Otherwise the text, so that 007 stays 007."""
+        if all(_is_number(text) and str(int(text)) == text for text in self._rows):
+            return np.array(list(map(int, self._rows)), np.int64)
+        return self.texts.astype(object)
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {text: row for row, text in enumerate(self.texts.tolist())}
+
+    @cached_property
+    def _rows_by_number(self) -> dict[int, list[int]]:
+        rows: dict[int, list[int]] = {}
+        for text, row in self._rows.items():
+            if _is_number(text):
+                rows.setdefault(int(text), []).append(row)
+        return rows
+
+    def find(self, given: object) -> int | None:
+        """The row of an id, or None. Leading zeros may be left off, unless two ids then look alike."""
+        text = _as_text(given)
+        if text in self._rows:
+            return self._rows[text]
+        if _is_number(text) and len(rows := self._rows_by_number.get(int(text), [])) == 1:
+            return rows[0]
+        return None
+
+    def row(self, given: object, field: str) -> int:
+        """Like `find`, but an unknown id is an error about the argument called `field`."""
+        if (row := self.find(given)) is not None:
+            return row
+        raise NotFoundError(
+            f"There is no {self.what} {_as_text(given)!r} in this run's data. "
+            f"Its {len(self.texts):,} {self.what}s have ids from {self.texts[0]} to {self.texts[-1]}.",
+            field,
+        )
+
+
+def _as_text(given: object) -> str:
+    if isinstance(given, Real) and given % 1 == 0 and not isinstance(given, int | np.integer):
+        return str(int(float(given)))
+    return str(given).strip()
+
+
+def _is_number(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) <= MAX_DIGITS

@@ -1,4 +1,7 @@
-"""Where a table's bytes come from (a path, an upload or an archive), and how they become text."""
+"""Where a table's bytes come from (a path, an upload, a folder or an archive), and how they become text.
+
+An archive's members are read in place and their names are only ever labels, so it cannot write anywhere.
+"""
 
 import gzip
 import io
@@ -7,8 +10,9 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from charset_normalizer import from_bytes
@@ -18,9 +22,14 @@ from recsys.errors import NotFoundError, RecsysError
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 ENCODING_SAMPLE_BYTES = 8 * limits.MB
+MAX_EXTRA_READS = 64  # past the sample, to reach the end of a character
 GZIP_MAGIC = b"\x1f\x8b"
 ZIP_MAGIC = b"PK\x03\x04"
 DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, tarfile.TarError)
+
+HIDDEN = (".", "~$")  # the second starts the lock file of an open spreadsheet
+TAR_ENDINGS = (".tar", ".tar.gz", ".tgz")
+SPREADSHEET_ENDINGS = (".xlsx", ".xlsm", ".ods", ".numbers")
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,11 @@ class File:
     name: str
     size: int
     open: Callable[[], AbstractContextManager[IO[bytes]]]
+
+    @property
+    def path(self) -> PurePosixPath:
+        """Where it lies within its folder or archive."""
+        return PurePosixPath(self.name.replace("\\", "/"))
 
 
 Source = str | Path | Upload | File
@@ -96,7 +110,7 @@ def open_text(file: File) -> Iterator[IO[str]]:
 def _encoding(stream: IO[bytes], name: str) -> str:
     sample = stream.read(ENCODING_SAMPLE_BYTES)
     # The sample must not end inside a character; steps of two keep UTF-16 whole.
-    for _ in range(64):
+    for _ in range(MAX_EXTRA_READS):
         if sample[-1:].isascii():
             break
         sample += stream.read(2)
@@ -111,3 +125,110 @@ def _encoding(stream: IO[bytes], name: str) -> str:
             "If it is a spreadsheet, save it as CSV UTF-8."
         )
     return encoding
+
+
+def files_in(source: Source, limit: int = limits.MAX_UNPACKED_BYTES, depth: int = 1) -> list[File]:
+    """An archive's files, a folder's files `depth` levels down, or else the source itself.
+
+    Each is named by its path inside the source. `limit` bounds an archive's unpacked size in bytes.
+    """
+    if folder := as_folder(source):
+        with reading(str(folder)):
+            paths = {path.relative_to(folder): path for path in sorted(folder.glob("/".join("*" * depth)))}
+            return [
+                replace(as_file(path), name=inside.as_posix())
+                for inside, path in paths.items()
+                if not any(part.startswith(HIDDEN) for part in inside.parts) and path.is_file()
+            ]
+    return _members(source, limit) if _is_archive(source) else [as_file(source)]
+
+
+def as_folder(source: Source) -> Path | None:
+    """The folder that a source names, if it names one."""
+    return path if isinstance(source, str | Path) and (path := Path(source).expanduser()).is_dir() else None
+
+
+def shown_name(source: Source) -> str:
+    """What messages call a source."""
+    folder = as_folder(source)
+    return folder.resolve().name if folder else as_file(source).name
+
+
+def holds_files(source: Source) -> bool:
+    """Whether a source is a folder or an archive."""
+    return bool(as_folder(source)) or _is_archive(source)
+
+
+def _is_archive(source: Source) -> bool:
+    """Whether the source is a zip or a tar archive. Spreadsheets are zips inside, but do not count."""
+    file = as_file(source)
+    name = file.name.lower()
+    if name.endswith(SPREADSHEET_ENDINGS):
+        return False
+    return name.endswith((".zip", *TAR_ENDINGS)) or starts_with(file, ZIP_MAGIC)
+
+
+def _members(source: Source, limit: int) -> list[File]:
+    """The archive's regular files, named by their path inside it, for `read_table` or `.open()`.
+
+    Links, hidden files and macOS's resource forks are left out. `limit` bounds their total size in bytes.
+    """
+    archive = as_file(source)
+    listing = _list_tar if archive.name.lower().endswith(TAR_ENDINGS) else _list_zip
+    files, total = [], 0
+    with reading(archive.name):
+        for count, (file, regular) in enumerate(listing(archive), 1):
+            if count > limits.MAX_ARCHIVE_FILES:
+                raise RecsysError(
+                    f"{archive.name} holds more than {limits.MAX_ARCHIVE_FILES:,} files, the limit. "
+                    "Pack only the dataset's files."
+                )
+            total += file.size
+            limits.check_unpacked(archive.name, archive.size, total, limit)
+            if regular and not file.path.name.startswith(HIDDEN) and "__MACOSX" not in file.path.parts:
+                files.append(file)
+    return files
+
+
+def _list_zip(archive: File) -> Iterator[tuple[File, bool]]:
+    with archive.open() as stream, _unzipping(archive, zipfile.ZipFile, stream) as packed:
+        for info in packed.infolist():
+            if info.flag_bits & 1:
+                raise RecsysError(f"{archive.name} needs a password. Unpack it and use the files.")
+            # zipfile stops at the declared size, so a member cannot be larger than it claims.
+            name = info.filename.replace("\\", "/")
+            yield File(name, info.file_size, partial(_open_zip, archive, info)), not info.is_dir()
+
+
+def _unzipping(archive: File, opener: Callable[[Any], Any], target: object) -> Any:
+    """Open a zip or a member of one. Only here does NotImplementedError mean an unknown way of packing."""
+    try:
+        return opener(target)
+    except NotImplementedError as error:
+        raise RecsysError(
+            f"Cannot unpack {archive.name}: {error}. Unpack it yourself and use the files."
+        ) from None
+
+
+def _list_tar(archive: File) -> Iterator[tuple[File, bool]]:
+    with archive.open() as stream, tarfile.open(fileobj=stream) as packed:
+        for info in packed:
+            yield File(info.name, info.size, partial(_open_tar, archive, info)), info.isfile()
+
+
+@contextmanager
+def _open_zip(archive: File, info: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+    with (
+        archive.open() as stream,
+        zipfile.ZipFile(stream) as packed,
+        _unzipping(archive, packed.open, info) as member,
+    ):
+        yield member
+
+
+@contextmanager
+def _open_tar(archive: File, info: tarfile.TarInfo) -> Iterator[IO[bytes]]:
+    with archive.open() as stream, tarfile.open(fileobj=stream) as packed:
+        member = packed.extractfile(info)
+        assert member is not None  # only regular files are handed out
+        yield member

@@ -14,8 +14,8 @@ import pandas as pd
 
 from features.clicks import click_sets
 from recsys.clicks.run import ClickRun
-from recsys.datasets.clicks.generated import SYNTHETIC
-from recsys.datasets.clicks.library import find_clicks
+from recsys.datasets.clicks.find import find_clicks
+from recsys.datasets.clicks.synthetic import SYNTHETIC
 from recsys.errors import NotFoundError, RecsysError
 from recsys.experiments.ablations import COLUMNS, Ablation, save_ablation
 from recsys.experiments.compare import Run, compare, describe_data, obstacle

@@ -10,8 +10,8 @@ import pandas as pd
 
 from features.columns import USER
 from features.sets import Arrays
+from recsys.datasets.ids import Ids
 from recsys.errors import opening_run
-from recsys.movies.ids import Ids
 from recsys.movies.saved import Evaluation
 from recsys.movies.table import MovieTable
 from recsys.runs import store

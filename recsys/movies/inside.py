@@ -14,7 +14,7 @@ from features.columns import GENRES, MOVIE, TITLE, YEAR
 from features.histories import Histories
 from features.registry import movie_sets
 from features.sets import Cross, FeatureSet, Side
-from recsys.movies.ids import Ids
+from recsys.datasets.ids import Ids
 from recsys.movies.options import Options, best_first
 from recsys.movies.people import MAX_STARS
 from recsys.movies.run import MovieRun

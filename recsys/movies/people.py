@@ -9,8 +9,8 @@ import pandas as pd
 from features.columns import MOVIE, RATING, TIME
 from features.histories import Histories
 from features.log import RatingLog
+from recsys.datasets.ids import Ids
 from recsys.errors import RecsysError
-from recsys.movies.ids import Ids
 from recsys.movies.lists import Person
 
 Ratings: TypeAlias = Mapping[Any, float | None] | pd.DataFrame

@@ -30,11 +30,11 @@ from features.log import RatingLog
 from features.registry import movie_sets
 from features.sets import Arrays, FeatureSet
 from features.statistics.timeline import TIMELINE
+from recsys.datasets.ids import Ids
 from recsys.errors import RecsysError
 from recsys.movies import stars
 from recsys.movies.candidates import CandidateGenerator
 from recsys.movies.config import MovieConfig
-from recsys.movies.ids import Ids
 from recsys.movies.lists import Person, list_for
 from recsys.movies.model import MovieModel, field_weights, network_for
 from recsys.movies.options import Options, best_first, known_names

@@ -1,12 +1,12 @@
 """Finding a person's tables in a file, zip or folder, and telling which site wrote each."""
 
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from features.columns import IMDB, MOVIE, TITLE, TMDB, USER, YEAR
-from recsys.datasets import archives, limits
+from recsys.datasets import limits
 from recsys.datasets.scales import USUAL_TOPS
-from recsys.datasets.sources import File, as_file
+from recsys.datasets.sources import File, as_file, files_in, holds_files, shown_name
 from recsys.datasets.tables.headers import header_key
 from recsys.datasets.tables.reader import Column, Source, Table, iter_table, read_table
 from recsys.errors import RecsysError
@@ -87,20 +87,17 @@ class Layout:
 
 def find_files(source: Source) -> list[File]:
     """The tables to read: the source itself, or those in a zip or folder, the most authoritative first."""
-    if isinstance(source, str | Path) and (folder := Path(source).expanduser()).is_dir():
-        name, files = str(folder), [as_file(path) for path in sorted(folder.glob("*.csv"))]
-    elif archives.is_archive(source):
-        name, files = as_file(source).name, archives.members(source, MAX_BYTES)
-    else:
+    if not holds_files(source):
         return [as_file(source)]
+    name, files = shown_name(source), files_in(source, MAX_BYTES)
     tables = [
         file
         for file in files
         if file.name.lower().endswith(_TABLE_ENDINGS)
-        and _LETTERBOXD_SIDE_FOLDERS.isdisjoint(PurePosixPath(file.name).parent.parts)
+        and _LETTERBOXD_SIDE_FOLDERS.isdisjoint(file.path.parent.parts)
     ]
     known = [file for wanted in _LETTERBOXD_FILES for file in tables if _base_name(file.name) == wanted]
-    if len({PurePosixPath(file.name).parent for file in known}) > 1:
+    if len({file.path.parent for file in known}) > 1:
         raise RecsysError(f"{name} holds more than one export. Import one of them.")
     if not known and len(tables) != 1:
         raise RecsysError(

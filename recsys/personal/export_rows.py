@@ -76,10 +76,11 @@ def _numbers(table: Table, column: str, cells: pd.Series) -> pd.Series:
 
 def _films(table: Table) -> list[Film]:
     linked = _text(table, LINK).str.extract(r"\btt0*([0-9]+)")[0]
-    imdb_ids = _site_id(table, IMDB).fillna(linked).fillna("")
+    imdb_ids = ids.link_digits(_text(table, IMDB))
+    imdb_ids = imdb_ids.mask(imdb_ids == "", linked.fillna(""))
     columns = (
         *(_text(table, title).str[:LONGEST_TITLE] for title in (TITLE, OTHER_TITLE)),
-        *(_years(table), imdb_ids, _site_id(table, TMDB).fillna("")),
+        *(_years(table), imdb_ids, ids.link_digits(_text(table, TMDB))),
         *(ids.without_point(pd.Index(_text(table, MOVIE))), _text(table, KIND)),
     )
     films = []
@@ -90,11 +91,6 @@ def _films(table: Table) -> list[Film]:
         tmdb = "" if is_series else tmdb
         films.append(Film(title, "" if other == title else other, year, imdb, tmdb, movie, is_series))
     return films
-
-
-def _site_id(table: Table, column: str) -> pd.Series:
-    """The number in `tt0133093`, `0133093`, `133093.0` or an address; NaN if there is none."""
-    return _text(table, column).str.extract(r"(?:^|\btt)0*([1-9][0-9]*)(?:[.,]0+)?(?:$|[/?])")[0]
 
 
 def _years(table: Table) -> pd.Series:

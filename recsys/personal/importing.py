@@ -9,12 +9,12 @@ import pandas as pd
 
 from recsys.datasets.tables.reader import Source
 from recsys.errors import NotFoundError, RecsysError
+from recsys.personal.database import Choices
 from recsys.personal.entries import Entry, entry_table, identity, ratings_table, standing
 from recsys.personal.export_files import find_files, read_file
 from recsys.personal.export_rows import read_entries
 from recsys.personal.index import MovieId, TitleIndex
 from recsys.personal.matching import Film, film_at, match_films
-from recsys.personal.records import Choices
 from recsys.personal.title_matching import AMBIGUOUS, MATCHED, UNMATCHED, Match
 
 SKIPPED = "skipped"

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from features.columns import COUNT, IMDB, MOVIE, TITLE, TMDB, YEAR
+from recsys.datasets.ids import Ids, link_digits
 from recsys.errors import NotFoundError
 from recsys.personal.search import WordSearch
 from recsys.personal.title_matching import TitleMatcher
@@ -42,9 +43,13 @@ class TitleIndex:
         title, year = display_title(self.titles[row]), self.years[row]
         return title if year is None else f"{title} ({year})"
 
+    def find(self, movie_id: MovieId) -> int | None:
+        """The row of a movie given as a number or as text, or None if there is no such movie."""
+        return self._resolver.find(movie_id)
+
     def row(self, movie_id: MovieId) -> int:
-        """The row of a movie given as a number or as text."""
-        if (row := self.row_by_id.get(str(movie_id))) is None:
+        """Like `find`, but an unknown movie is an error."""
+        if (row := self.find(movie_id)) is None:
             raise NotFoundError(f"There is no movie {movie_id!r} in this catalogue. Search for its title.")
         return row
 
@@ -75,8 +80,8 @@ class TitleIndex:
         return self._links(TMDB)
 
     @cached_property
-    def row_by_id(self) -> dict[str, int]:
-        return {str(movie_id): row for row, movie_id in enumerate(self.ids)}
+    def _resolver(self) -> Ids:
+        return Ids(np.array([str(movie_id) for movie_id in self.ids], object), "movie")
 
     @cached_property
     def rows_by_imdb(self) -> dict[str, list[int]]:
@@ -102,7 +107,7 @@ class TitleIndex:
         """Another site's id for each movie, as digits without leading zeros; "" where there is none."""
         if column not in self.movies:
             return [""] * len(self.ids)
-        return self.movies[column].fillna("").astype(str).str.lstrip("t0").tolist()
+        return link_digits(self.movies[column].astype("str").fillna("")).tolist()
 
 
 def whole_or_none(number: Any) -> int | None:

@@ -76,7 +76,7 @@ def match_films(films: Sequence[Film], index: TitleIndex) -> list[Match]:
 
 def match_film(film: Film, index: TitleIndex) -> Match:
     """Find a film. A series is found by its id only, where the catalogue holds that very series."""
-    own_row = index.row_by_id.get(film.movie_id)
+    own_row = index.find(film.movie_id)
     if linked := _linked_rows(film, index):
         return one_of([own_row] if own_row in linked else linked)
     if own_row is not None and _is_described_by(film, own_row, index):

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
+from recsys.personal.database import Choices, Record
 from recsys.personal.entries import SEEN, Entry, description, identity, replaces, standing
 from recsys.personal.index import TitleIndex
 from recsys.personal.matching import Film, match_film, match_films
-from recsys.personal.records import Choices, Record
 from recsys.personal.title_matching import AMBIGUOUS, MATCHED
 
 DAY_SECONDS = 86400

@@ -10,8 +10,8 @@ import pandas as pd
 from features.columns import IMDB, MOVIE, RATING, TIME, TITLE, TMDB, YEAR
 from recsys import workspace
 from recsys.errors import NotFoundError, RecsysError
-from recsys.personal import records
-from recsys.personal.database import Database
+from recsys.personal import database
+from recsys.personal.database import Database, Record
 from recsys.personal.entries import (
     FEWEST_STARS,
     MOST_STARS,
@@ -31,7 +31,6 @@ from recsys.personal.importing import Imported
 from recsys.personal.index import MovieId, TitleIndex
 from recsys.personal.matching import film_at, match_films
 from recsys.personal.merging import merge
-from recsys.personal.records import Record
 from recsys.personal.title_matching import Match
 from recsys.text import to_csv
 
@@ -93,7 +92,7 @@ class ProfileStore:
     def export(self, name: str) -> str:
         """Every entry as CSV that `import_ratings` reads back, also those that no catalogue here has."""
         with self._database.transaction(write=False) as connection:
-            entries = records.read_entries(connection, _require(connection, name)[0]).values()
+            entries = database.read_entries(connection, _require(connection, name)[0]).values()
         columns = [TITLE, YEAR, RATING, OPINION, TIME, IMDB, TMDB, MOVIE, OTHER_TITLE, KIND]
         rows = [
             (
@@ -113,10 +112,10 @@ class Profile:
     `overruled` is the number of films for which the last `add` kept a hand edit and not the export's rating.
     """
 
-    def __init__(self, database: Database, name: str, index: TitleIndex) -> None:
+    def __init__(self, storage: Database, name: str, index: TitleIndex) -> None:
         self.name = name
         self.overruled = 0
-        self._database = database
+        self._database = storage
         self._index = index
 
     def ratings(self) -> pd.DataFrame:
@@ -159,18 +158,20 @@ class Profile:
         """
         with self._database.transaction(write=True) as connection:
             profile = self._id(connection)
-            records.write_choices(connection, profile, imported.choices())
+            database.write_choices(connection, profile, imported.choices())
             stored = {
-                key: records.with_history(connection, key, entry)
-                for key, entry in records.read_entries(connection, profile).items()
+                key: database.with_history(connection, key, entry)
+                for key, entry in database.read_entries(connection, profile).items()
             }
-            merged = merge(stored, imported.entries(), records.read_choices(connection, profile), self._index)
-            records.delete(connection, stored.keys() - merged.kept.keys())
+            merged = merge(
+                stored, imported.entries(), database.read_choices(connection, profile), self._index
+            )
+            database.delete(connection, stored.keys() - merged.kept.keys())
             for key, record in merged.kept.items():
                 if record != stored[key]:
-                    records.write(connection, profile, record, key)
+                    database.write(connection, profile, record, key)
             for record in merged.added:
-                records.write(connection, profile, record)
+                database.write(connection, profile, record)
         self.overruled = merged.overruled
         return len(merged.added) + sum(new.entry != stored[key].entry for key, new in merged.kept.items())
 
@@ -182,14 +183,14 @@ class Profile:
             profile = self._id(connection)
             old = self._require(connection, entry)
             rows = [old.entry] if old.imported is None else old.imported
-            records.write_choices(
+            database.write_choices(
                 connection, profile, {each.film: film for each in rows if each.film.is_named}
             )
             others = {key: other for key, other in self._about(connection, row).items() if key != entry}
             edited = time.time() if others else old.edited
             fixed = Record(old.entry._replace(film=film), edited, _joined([old, *others.values()]))
-            records.delete(connection, [int(entry), *others])
-            records.write(connection, profile, fixed)
+            database.delete(connection, [int(entry), *others])
+            database.write(connection, profile, fixed)
 
     def set_stars(self, entry: int, stars: float | None) -> None:
         """Change an entry's stars, whether or not the catalogue has its film. None or NaN means only seen."""
@@ -203,7 +204,7 @@ class Profile:
     def _change(self, entry: int, opinion: str, stars: float | None) -> None:
         with self._database.transaction(write=True) as connection:
             old = self._require(connection, entry)
-            records.delete(connection, [int(entry)])
+            database.delete(connection, [int(entry)])
             self._write_edit(connection, old, opinion, stars, int(entry))
 
     def _set(self, movie_id: MovieId, opinion: str, stars: float | None) -> None:
@@ -213,7 +214,7 @@ class Profile:
             olds = list(earlier.values())
             # An imported entry keeps its description and its date: only the opinion has changed.
             base = olds[-1].entry if olds else Entry(film_at(row, self._index), opinion)
-            records.delete(connection, earlier)
+            database.delete(connection, earlier)
             self._write_edit(connection, Record(base, imported=_joined(olds)), opinion, stars)
 
     def _write_edit(
@@ -229,7 +230,7 @@ class Profile:
             return
         timestamp = None if opinion == REMOVED else old.entry.timestamp
         edit = Record(Entry(old.entry.film, opinion, stars, timestamp), time.time(), old.imported)
-        records.write(connection, self._id(connection), edit, key)
+        database.write(connection, self._id(connection), edit, key)
 
     def _id(self, connection: sqlite3.Connection) -> int:
         return _require(connection, self.name)[0]
@@ -241,26 +242,26 @@ class Profile:
     def _listed(self) -> tuple[list[int], list[Entry], list[Match]]:
         """The ids, entries and matches. Removed films are not listed, but no namesake takes their place."""
         with self._database.transaction(write=False) as connection:
-            stored = records.read_entries(connection, self._id(connection))
+            stored = database.read_entries(connection, self._id(connection))
         listed = [each for each in self._matched(stored) if each[1].opinion != REMOVED]
         return [each[0] for each in listed], [each[1] for each in listed], [each[2] for each in listed]
 
     def _about(self, connection: sqlite3.Connection, row: int) -> dict[int, Record]:
         """The records that mean one movie of the catalogue, by their ids."""
         return {
-            key: records.with_history(connection, key, entry)
-            for key, entry, match in self._matched(records.read_entries(connection, self._id(connection)))
+            key: database.with_history(connection, key, entry)
+            for key, entry, match in self._matched(database.read_entries(connection, self._id(connection)))
             if identity(entry, match) == row
         }
 
     def _require(self, connection: sqlite3.Connection, entry: int) -> Record:
-        found = records.read_entries(connection, self._id(connection)).get(entry)
+        found = database.read_entries(connection, self._id(connection)).get(entry)
         if found is None or found.opinion == REMOVED:
             raise NotFoundError(
                 f"The profile {self.name!r} has no entry {entry}. It may have been changed elsewhere: "
                 "list the entries again."
             )
-        return records.with_history(connection, int(entry), found)
+        return database.with_history(connection, int(entry), found)
 
 
 def _joined(olds: list[Record]) -> tuple[Entry, ...] | None:

@@ -22,17 +22,13 @@ def starter_movies(
 ) -> pd.DataFrame:
     """Up to `n` rows of `movies`. The order is fixed, so excluding some films only brings the next ones."""
     index = TitleIndex.of(movies)
-    excluded = {str(movie_id) for movie_id in exclude}
+    excluded = {index.find(movie_id) for movie_id in exclude}
     by_fame = np.argsort(-index.counts, kind="stable")
     chosen: list[int] = []
     for start in range(0, len(by_fame), POOL):
         if len(chosen) >= n:
             break
-        chosen += [
-            row
-            for row in _varied(by_fame[start : start + POOL], index)
-            if str(index.ids[row]) not in excluded
-        ]
+        chosen += [row for row in _varied(by_fame[start : start + POOL], index) if row not in excluded]
     return index.movies.iloc[chosen[: max(n, 0)]]
 
 

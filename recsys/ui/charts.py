@@ -8,7 +8,7 @@ import streamlit as st
 
 from recsys.clicks.evaluation import Scored
 from recsys.clicks.run import PROBABILITY, ClickRun
-from recsys.datasets.clicks.sources import LABEL
+from recsys.datasets.clicks.pieces import LABEL
 
 WIDE, DEEP, GOOD, BAD, ACCENT, NEUTRAL = "#d9822b", "#3d8bc9", "#3a9d77", "#c8556d", "#8d72c9", "#8b8f98"
 SIDE_COLOURS = {"wide": WIDE, "deep": DEEP}

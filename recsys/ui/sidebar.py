@@ -8,7 +8,7 @@ import streamlit as st
 
 from features.registry import movie_sets
 from recsys.datasets.movies.editions import DEFAULT
-from recsys.datasets.movies.library import fetch_edition
+from recsys.datasets.movies.load import fetch_edition
 from recsys.errors import RecsysError
 from recsys.movies.config import MovieConfig
 from recsys.movies.run import MovieRun

@@ -13,16 +13,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recsys.clicks.config import ClickConfig
-from recsys.datasets.clicks import library
-from recsys.datasets.clicks.generated import generate_clicks
+from recsys.datasets.clicks import find
 from recsys.datasets.clicks.schema import infer_schema
 from recsys.datasets.clicks.spool import Spool
+from recsys.datasets.clicks.synthetic import generate_clicks
 from recsys.datasets.sources import Upload
 from recsys.errors import NotFoundError, RecsysError
 
 
 def read(data, **fields):
-    config, source = ClickConfig.of(**fields), library.find_clicks(data)
+    config, source = ClickConfig.of(**fields), find.find_clicks(data)
     schema = infer_schema(source.first_piece(config.label), config)
     return schema, Spool(io.BytesIO(), source.pieces([schema.label]), schema)
 
@@ -142,10 +142,10 @@ def test_what_is_written_is_read(rows, separator):
 
 def test_without_the_sample_or_a_network_the_message_offers_both_ways_out(home):
     with pytest.raises(RecsysError, match="--data synthetic") as refusal:
-        library.find_clicks()
+        find.find_clicks()
     assert str(home / "criteo_sample.txt") in str(refusal.value)
     (home / "criteo_sample.txt").write_text("label,x\n1,a\n")
-    assert library.find_clicks().path == home / "criteo_sample.txt"
+    assert find.find_clicks().path == home / "criteo_sample.txt"
 
 
 def test_the_sample_is_downloaded_once_and_only_if_its_digest_is_right(tmp_path, monkeypatch):
@@ -153,28 +153,28 @@ def test_the_sample_is_downloaded_once_and_only_if_its_digest_is_right(tmp_path,
     (tmp_path / "sample").write_bytes(content)
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setattr(library, "SAMPLE_URL", f"http://127.0.0.1:{server.server_port}/sample")
+        monkeypatch.setattr(find, "SAMPLE_URL", f"http://127.0.0.1:{server.server_port}/sample")
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         monkeypatch.delenv("RECSYS_OFFLINE")
         with pytest.raises(RecsysError, match=r"wrong digest.*--data synthetic"):
-            library.find_clicks()
-        assert library.list_click_tables() == []
-        monkeypatch.setattr(library, "SAMPLE_DIGEST", hashlib.sha256(content).hexdigest())
-        library.find_clicks()
+            find.find_clicks()
+        assert find.list_click_tables() == []
+        monkeypatch.setattr(find, "SAMPLE_DIGEST", hashlib.sha256(content).hexdigest())
+        find.find_clicks()
         server.shutdown()
-    assert library.find_clicks("criteo_sample").path.read_bytes() == content
+    assert find.find_clicks("criteo_sample").path.read_bytes() == content
 
 
 def test_a_kept_table_is_never_overwritten_unasked():
     first, second = Upload("My Ads.csv", b"label,x\n1,a\n"), Upload("My Ads.tsv", b"label\tx\n1\ta\n0\tb\n")
-    assert library.add_click_table(first) == library.add_click_table(first) == "My-Ads"
+    assert find.add_click_table(first) == find.add_click_table(first) == "My-Ads"
     with pytest.raises(RecsysError, match="different click table"):
-        library.add_click_table(second)
+        find.add_click_table(second)
     with pytest.raises(RecsysError, match="Cannot call"):
-        library.add_click_table(second, "../out")
+        find.add_click_table(second, "../out")
     assert read("My-Ads")[1].rows == 1
-    library.add_click_table(second, replace=True)
-    assert (library.list_click_tables(), read("My-Ads")[1].rows) == (["My-Ads"], 2)
-    library.remove_click_table("My-Ads")
+    find.add_click_table(second, replace=True)
+    assert (find.list_click_tables(), read("My-Ads")[1].rows) == (["My-Ads"], 2)
+    find.remove_click_table("My-Ads")
     with pytest.raises(NotFoundError, match="synthetic"):
-        library.find_clicks("My-Ads")
+        find.find_clicks("My-Ads")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from recsys.clicks.export import export_clicks
-from recsys.datasets.clicks.generated import generate_clicks
+from recsys.datasets.clicks.synthetic import generate_clicks
 from recsys.errors import RecsysError
 
 SCORE_EXPORT = """

@@ -17,10 +17,9 @@ from sklearn.metrics import roc_auc_score
 
 from recsys.clicks.export import export_clicks
 from recsys.clicks.training import train_criteo
-from recsys.datasets.clicks.cells import categories_of
+from recsys.datasets.clicks.cells import categories_of, respelled
+from recsys.datasets.clicks.pieces import read_pieces
 from recsys.datasets.clicks.schema import likely_labels
-from recsys.datasets.clicks.sources import read_pieces
-from recsys.datasets.clicks.spelling import respelled
 from recsys.datasets.sources import Upload
 from recsys.errors import RecsysError
 from recsys.server.active import ActiveRuns

@@ -12,7 +12,7 @@ from recsys.clicks.presets import make_plan
 from recsys.clicks.run import ClickRun
 from recsys.clicks.training import train_criteo
 from recsys.datasets.clicks import spool
-from recsys.datasets.clicks.generated import PLANTED, generate_clicks
+from recsys.datasets.clicks.synthetic import PLANTED, generate_clicks
 from recsys.errors import RecsysError
 from recsys.runs import store
 

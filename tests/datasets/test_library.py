@@ -16,11 +16,17 @@ import trustme
 
 from recsys.datasets import download as downloading
 from recsys.datasets import limits
-from recsys.datasets.archives import members
-from recsys.datasets.clicks import library as clicks
+from recsys.datasets.clicks import find as clicks
 from recsys.datasets.movies import editions
-from recsys.datasets.movies.library import EDITIONS, add_dataset, fetch_edition, list_datasets, remove_dataset
-from recsys.datasets.movies.load import load_movielens
+from recsys.datasets.movies.editions import EDITIONS
+from recsys.datasets.movies.load import (
+    add_dataset,
+    fetch_edition,
+    list_datasets,
+    load_movielens,
+    remove_dataset,
+)
+from recsys.datasets.sources import files_in
 from recsys.datasets.tables.reader import Upload, read_table
 from recsys.errors import NotFoundError, RecsysError
 
@@ -263,7 +269,7 @@ def test_a_kill_while_copying_leaves_the_old_copy_and_no_stale_lock(home, tmp_pa
     add_dataset(MINE)
     (tmp_path / "mine.csv").write_bytes(CHANGED.data)
     script = (
-        "import os, sys; from recsys.datasets.movies.library import add_dataset;"
+        "import os, sys; from recsys.datasets.movies.load import add_dataset;"
         "os.fsync = lambda _: os.kill(os.getpid(), 9); add_dataset(sys.argv[1], replace=True)"
     )
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "mine.csv"]).returncode == -signal.SIGKILL
@@ -286,18 +292,18 @@ def test_a_tar_gives_its_files_and_no_links():
         link.type, link.linkname, table.size = tarfile.SYMTYPE, "in/table.csv", len(RATINGS)
         archive.addfile(link)
         archive.addfile(table, io.BytesIO(RATINGS.encode()))
-    (member,) = members(Upload("data.tar.gz", packed.getvalue()))
+    (member,) = files_in(Upload("data.tar.gz", packed.getvalue()))
     assert (member.name, read_table(member).frame["rating"].tolist()) == ("in/table.csv", ["4", "3"])
 
 
 def test_archives_past_the_limits_are_refused_unread(zipped, monkeypatch):
     with pytest.raises(RecsysError, match="more than 200 times its size"):
-        members(Upload("bomb.zip", zipped({"ratings.csv": b"0" * (limits.RATIO_FREE_BYTES + 1)})))
+        files_in(Upload("bomb.zip", zipped({"ratings.csv": b"0" * (limits.RATIO_FREE_BYTES + 1)})))
     with pytest.raises(RecsysError, match="the limit for unpacked data"):
-        members(Upload("large.zip", zipped({"a": "1234", "b": "5678"})), limit=7)
+        files_in(Upload("large.zip", zipped({"a": "1234", "b": "5678"})), limit=7)
     monkeypatch.setattr(limits, "MAX_ARCHIVE_FILES", 2)
     with pytest.raises(RecsysError, match="more than 2 files"):
-        members(Upload("many.zip", zipped(dict.fromkeys("abc", ""))))
+        files_in(Upload("many.zip", zipped(dict.fromkeys("abc", ""))))
 
 
 def test_any_cut_or_changed_byte_in_a_zip_is_noticed_or_harmless(zipped, tmp_path):

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from recsys.datasets.ids import Ids
 from recsys.datasets.movies.generated import generate_movielens
 from recsys.errors import NotFoundError, RecsysError
 from recsys.movies import candidates
 from recsys.movies.explain import shapley
-from recsys.movies.ids import Ids
 from recsys.movies.training import train_movielens
 
 

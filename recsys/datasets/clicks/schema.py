@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from recsys.clicks.config import ClickConfig
 from recsys.datasets.clicks.cells import find_columns, label_of, labels_of, numbers_of, texts_of
-from recsys.datasets.clicks.sources import CRITEO, CRITEO_NUMERIC, LABEL, Piece
+from recsys.datasets.clicks.pieces import CRITEO, CRITEO_NUMERIC, LABEL, Piece
 from recsys.datasets.ids import natural_sorted
 from recsys.datasets.tables.headers import Column, locate
 from recsys.datasets.tables.numbers import MISSING, distinct

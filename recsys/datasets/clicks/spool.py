@@ -20,8 +20,8 @@ import pyarrow as pa
 from features.clicks.sets import Rows
 from features.clicks.vocabulary import Cells
 from recsys.datasets.clicks.cells import cells_of, find_columns, labels_of
+from recsys.datasets.clicks.pieces import Piece
 from recsys.datasets.clicks.schema import Schema
-from recsys.datasets.clicks.sources import Piece
 from recsys.workspace import home
 
 BLOCK_CELLS = 1_280_000  # encoded rows are read and shuffled this many cells at a time

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 import pandas as pd
 import pyarrow as pa
 
 from features.columns import GENRES, IMDB, MOVIE, TITLE, USER, YEAR
-from recsys.datasets import archives, ids, limits
-from recsys.datasets.movies import catalogue
+from recsys.datasets import ids, limits
+from recsys.datasets.movies import metadata
 from recsys.datasets.movies.data import GENERATED_MARKER, GENERATED_NOTICE, MovieData, fingerprint
 from recsys.datasets.movies.ratings import find_scale, read_ratings, tidy_ratings
-from recsys.datasets.sources import File, Source, as_file, reading
+from recsys.datasets.sources import File, Source, as_file, as_folder, files_in
 from recsys.errors import RecsysError
 
 STEMS = {
@@ -28,6 +28,7 @@ ROLES = {stem + ending: role for role, stems in STEMS.items() for stem in stems 
     "u.genre": "genres",
     GENERATED_MARKER: "generated",
 }
+MAX_DEPTH = 3  # unzipping into a folder of the same name leaves the files two folders down
 
 Location = Source | Sequence[Source]
 
@@ -47,24 +48,23 @@ def find_files(location: Location) -> dict[str, File]:
             f"{label} holds no ratings file. It needs ratings.csv, ratings.dat or u.data, "
             "with movies.csv, movies.dat or u.item beside it."
         )
-    depth = min(len(_path(file).parts) for file in rated)
-    rated = [file for file in rated if len(_path(file).parts) == depth]
-    beside = [file for file in files if _path(file).parent == _path(rated[0]).parent]
+    depth = min(len(file.path.parts) for file in rated)
+    rated = [file for file in rated if len(file.path.parts) == depth]
+    beside = [file for file in files if file.path.parent == rated[0].path.parent]
     found = {"ratings": _only(rated, label)}
     for role in sorted({role for file in beside if (role := _role(file))} - {"ratings"}):
         if filled := [file for file in beside if _role(file) == role and file.size]:
             found[role] = _only(filled, label)
-    return {role: replace(file, name=_path(file).name) for role, file in found.items()}
+    return {role: replace(file, name=file.path.name) for role, file in found.items()}
 
 
 def name_of(location: Location) -> str:
     """What to call the dataset: its folder's name, or its (first) file's without the ending."""
     if not isinstance(location, Source):
         return name_of(location[0]) if location else "The upload"
-    if isinstance(location, str | Path) and (path := Path(location).expanduser().resolve()).is_dir():
-        return path.name
-    name = as_file(location).name.replace("\\", "/")
-    return PurePosixPath(name.removesuffix(".gz")).stem
+    if folder := as_folder(location):
+        return folder.resolve().name
+    return PurePosixPath(as_file(location).path.name.removesuffix(".gz")).stem
 
 
 def standard_name(role: str, file: File) -> str:
@@ -79,10 +79,10 @@ def read_dataset(name: str, files: dict[str, File]) -> MovieData:
     notices = [GENERATED_NOTICE] if "generated" in files else []
     table = read_ratings(files["ratings"], notices)
     scale = find_scale(table, notices)
-    links = catalogue.read_links(files["links"], notices) if "links" in files else None
+    links = metadata.read_links(files["links"], notices) if "links" in files else None
     if "movies" in files:
-        movie_table = catalogue.read_movies(files["movies"], files.get("genres"), notices)
-        catalogue.check_same_ids(movie_table, links, table.frame[MOVIE].cat.categories, notices)
+        movie_table = metadata.read_movies(files["movies"], files.get("genres"), notices)
+        metadata.check_same_ids(movie_table, links, table.frame[MOVIE].cat.categories, notices)
         listed = movie_table.frame
     else:
         listed = _movies_within(table.frame)
@@ -91,10 +91,10 @@ def read_dataset(name: str, files: dict[str, File]) -> MovieData:
     rated = ids.spelled_like(written, pd.Index(listed[MOVIE]))
     if not rated.equals(written):
         notices.append("Movie ids were matched between the files without regard to leading zeros.")
-    movies = catalogue.build_catalogue(listed, links, rated, notices)
+    movies = metadata.build_catalogue(listed, links, rated, notices)
     movie_ids = pd.Index(movies[MOVIE]).rename(None)
     ratings = tidy_ratings(table, ids.recode(table.frame[MOVIE], rated, movie_ids), scale, notices)
-    tags = catalogue.read_tags(files.get("tags"), ratings[USER].cat.categories, movie_ids, notices)
+    tags = metadata.read_tags(files.get("tags"), ratings[USER].cat.categories, movie_ids, notices)
     if tags.empty:
         notices.append("There are no tags, so movies are described without them.")
     if (movies[IMDB] == "").all():
@@ -124,34 +124,21 @@ def _movies_within(ratings: pd.DataFrame) -> pd.DataFrame:
 def _files(location: Location) -> list[File]:
     if not isinstance(location, Source):
         return [file for source in location for file in _files(source)]
-    if isinstance(location, str | Path) and (folder := Path(location).expanduser()).is_dir():
-        with reading(str(folder)):
-            # Two levels down is where unzipping into a folder of the same name leaves the files.
-            for pattern in ("*", "*/*", "*/*/*"):
-                paths = [path for path in sorted(folder.glob(pattern)) if _is_table(path, folder)]
-                files = [replace(as_file(path), name=path.relative_to(folder).as_posix()) for path in paths]
-                if any(_role(file) == "ratings" or _looks_like_ratings(file, 0) for file in files):
-                    return files
-        return []
-    if archives.is_archive(location):
-        return archives.members(location, limits.MAX_TABLE_BYTES)
-    return [as_file(location)]
-
-
-def _is_table(path: Path, folder: Path) -> bool:
-    return not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts) and path.is_file()
-
-
-def _path(file: File) -> PurePosixPath:
-    return PurePosixPath(file.name.replace("\\", "/"))
+    if not as_folder(location):
+        return files_in(location, limits.MAX_TABLE_BYTES)
+    for depth in range(1, MAX_DEPTH + 1):
+        files = files_in(location, depth=depth)
+        if any(_role(file) == "ratings" or _looks_like_ratings(file, 0) for file in files):
+            return files
+    return []
 
 
 def _role(file: File) -> str | None:
-    return ROLES.get(_path(file).name.lower().removesuffix(".gz"))
+    return ROLES.get(file.path.name.lower().removesuffix(".gz"))
 
 
 def _looks_like_ratings(file: File, among: int) -> bool:
-    name = _path(file).name.lower().removesuffix(".gz")
+    name = file.path.name.lower().removesuffix(".gz")
     return among == 1 or ("rating" in name and name.endswith(ENDINGS))
 
 

@@ -9,11 +9,11 @@ import streamlit as st
 from recsys.clicks.config import ClickConfig
 from recsys.clicks.presets import preset_sets
 from recsys.clicks.run import PROBABILITY, ClickRun
-from recsys.datasets.clicks import library
+from recsys.datasets.clicks import find
 from recsys.datasets.clicks.cells import labels_of
-from recsys.datasets.clicks.generated import SYNTHETIC
+from recsys.datasets.clicks.pieces import Piece
 from recsys.datasets.clicks.schema import infer_schema, likely_labels
-from recsys.datasets.clicks.sources import Piece
+from recsys.datasets.clicks.synthetic import SYNTHETIC
 from recsys.datasets.sources import Upload
 from recsys.runs import store
 from recsys.text import to_csv
@@ -32,7 +32,7 @@ METRICS = {
 CURVE_HEIGHT = 300
 SHOWN_CROSSES = 6  # in each direction
 DATA, UPLOAD = "click-data", "click-upload"
-SHOWN_NAMES = {library.SAMPLE_NAME: "Criteo sample", SYNTHETIC: "Synthetic (generated rows)"}
+SHOWN_NAMES = {find.SAMPLE_NAME: "Criteo sample", SYNTHETIC: "Synthetic (generated rows)"}
 CORRECTIONS = {"numeric": "Read as numbers", "categorical": "Read as categories", "ignore": "Leave out"}
 SETTINGS = ("epochs", "layers", "embedding_width", "batch_size", "learning_rate", "wide_rate", "l1", "seed")
 
@@ -155,8 +155,8 @@ def _scored(run_id: str, file_id: str, _run: ClickRun, _rows: Upload) -> tuple[s
 
 def _training_form(opened: bool) -> None:
     """Draw the form. The table's columns are shown at once if `opened`, or if it is a user's own."""
-    kept = library.list_click_tables()
-    built_in = [SYNTHETIC, library.SAMPLE_NAME] if offline() else [library.SAMPLE_NAME, SYNTHETIC]
+    kept = find.list_click_tables()
+    built_in = [SYNTHETIC, find.SAMPLE_NAME] if offline() else [find.SAMPLE_NAME, SYNTHETIC]
     with st.sidebar:
         data = st.selectbox(
             "Data",
@@ -187,7 +187,7 @@ def _training_form(opened: bool) -> None:
 def _keep_upload() -> str | None:
     if (file := st.session_state[UPLOAD]) is None:
         return None
-    st.session_state[DATA] = library.add_click_table(Upload(file.name, file.getvalue()))
+    st.session_state[DATA] = find.add_click_table(Upload(file.name, file.getvalue()))
     return f"Kept {file.name} in the workspace."
 
 
@@ -209,7 +209,7 @@ def _model_settings() -> dict[str, Any]:
 
 def _column_settings(data: str) -> dict[str, Any] | None:
     """None until there is a label. One is preselected only if no other column has as good a claim."""
-    path = library.find_clicks(data).path
+    path = find.find_clicks(data).path
     piece, likely = _preview(data, path.stat().st_mtime_ns if path else 0)
     first, *others = st.columns(1 + len(CORRECTIONS))
     label = first.selectbox(
@@ -249,5 +249,5 @@ def _column_settings(data: str) -> dict[str, Any] | None:
 
 @st.cache_resource(max_entries=1, show_spinner="Reading the first rows")
 def _preview(data: str, changed: int) -> tuple[Piece, list[str]]:
-    piece = library.find_clicks(data).first_piece()
+    piece = find.find_clicks(data).first_piece()
     return piece, likely_labels(piece)

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from recsys.datasets.movies import library
+from recsys.datasets.movies import load
 from recsys.datasets.movies.editions import EDITIONS
 from recsys.datasets.sources import Upload
 from recsys.errors import RecsysError
@@ -36,7 +36,7 @@ def show() -> None:
     with own:
         st.subheader("Your own ratings")
         _add_form()
-        kept = library.list_datasets()
+        kept = load.list_datasets()
         for name in kept:
             if name not in EDITIONS:
                 _row(name, "In the workspace", True, runs, serving)
@@ -88,7 +88,7 @@ def _row(name: str, note: str, kept: bool, runs: list[RunRecord], serving: RunRe
                 st.caption("This deletes the workspace's copy. Runs keep their own.")
                 st.button(
                     "Remove for good",
-                    on_click=action(library.remove_dataset),
+                    on_click=action(load.remove_dataset),
                     args=(name,),
                     key=f"remove-{name}",
                 )
@@ -113,5 +113,5 @@ def _add_form() -> None:
                     raise RecsysError("Give either files or a path.")
                 uploads = [Upload(file.name, file.getvalue()) for file in files]
                 st.success(
-                    f"Added {plain(library.add_dataset(uploads or path, name or None))}. Train on it below."
+                    f"Added {plain(load.add_dataset(uploads or path, name or None))}. Train on it below."
                 )

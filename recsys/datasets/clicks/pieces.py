@@ -2,18 +2,26 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path, PurePosixPath
 from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 
 from recsys.datasets import limits
-from recsys.datasets.archives import is_archive, members
 from recsys.datasets.ids import natural_order
-from recsys.datasets.sources import File, Source, as_file, reading, starts_with
+from recsys.datasets.sources import (
+    File,
+    Source,
+    as_file,
+    files_in,
+    holds_files,
+    reading,
+    shown_name,
+    starts_with,
+)
 from recsys.datasets.tables.headers import locate
 from recsys.datasets.tables.reader import Column, iter_table, read_header
 from recsys.errors import RecsysError
@@ -86,15 +94,11 @@ def _picked(row: Any, names: Sequence[str], place: int) -> list[Any]:
 
 def table_files(source: Source) -> list[File]:
     """The files that hold the table: the source itself, or a folder's or archive's one table or its parts."""
-    if isinstance(source, str | Path) and (folder := Path(source).expanduser()).is_dir():
-        with reading(folder.name):
-            name, files = folder.name, [as_file(path) for path in folder.iterdir() if path.is_file()]
-    elif is_archive(file := as_file(source)):
-        name, files = file.name, members(file)
-    else:
-        return [file]
+    if not holds_files(source):
+        return [as_file(source)]
+    name, files = shown_name(source), files_in(source)
     files = [files[place] for place in natural_order(pd.Index([file.name for file in files], dtype=str))]
-    tables = [(base, file) for file in files if not _NO_TABLE.match(base := PurePosixPath(file.name).name)]
+    tables = [(base, file) for file in files if not _NO_TABLE.match(base := file.path.name)]
     # Criteo's own archive holds train.txt beside an unlabelled test.txt.
     training = [file for base, file in tables if base.lower().startswith("train.")]
     if len(training) == 1:
@@ -130,22 +134,34 @@ def _criteo_names(first: Sequence[str], width: int) -> Sequence[str]:
 def _parquet_pieces(file: File) -> Iterator[Piece]:
     from pyarrow import parquet
 
-    try:
-        with reading(file.name), file.open() as stream:
-            reader, done, unpacked = (
-                parquet.ParquetFile(stream, pre_buffer=False, buffer_size=limits.MB),
-                0,
-                0,
-            )
+    with reading(file.name), file.open() as stream:
+        with _decoding_parquet(file):
+            reader = parquet.ParquetFile(stream, pre_buffer=False, buffer_size=limits.MB)
             names = [name for name in reader.schema_arrow.names if not name.startswith("__index_level_")]
-            _check_names(file.name, names)
-            rows = max(1, PIECE_ROWS * len(CRITEO) // max(len(names), len(CRITEO)))
-            for batch in reader.iter_batches(rows, columns=names):
-                limits.check_unpacked(file.name, file.size, unpacked := unpacked + batch.nbytes)
-                yield Piece(file.name, pa.table(batch), range(done + 1, done + len(batch) + 1))
-                done += len(batch)
-    except pa.ArrowException as error:
+        _check_names(file.name, names)
+        rows = max(1, PIECE_ROWS * len(CRITEO) // max(len(names), len(CRITEO)))
+        batches, done, unpacked = reader.iter_batches(rows, columns=names), 0, 0
+        while True:
+            with _decoding_parquet(file):
+                batch = next(batches, None)
+            if batch is None:
+                return
+            limits.check_unpacked(file.name, file.size, unpacked := unpacked + batch.nbytes)
+            yield Piece(file.name, pa.table(batch), range(done + 1, done + len(batch) + 1))
+            done += len(batch)
+
+
+@contextmanager
+def _decoding_parquet(file: File) -> Iterator[None]:
+    """Explain the two errors that are about a file's bytes. Any other is not the file's fault."""
+    try:
+        yield
+    except pa.ArrowInvalid as error:
         raise RecsysError(f"{file.name} is not a whole Parquet file ({error}). Get a fresh copy.") from None
+    except pa.ArrowNotImplementedError as error:
+        raise RecsysError(
+            f"{file.name} uses a part of Parquet that cannot be read here ({error}). Save it as CSV."
+        ) from None
 
 
 def _frame_pieces(rows: Any) -> Iterator[Piece]:
@@ -166,7 +182,7 @@ def _frame_piece(part: pd.DataFrame, start: int) -> Piece:
 def _arrow(column: pd.Series) -> pa.Array:
     try:
         return pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError, UnicodeError, TypeError):
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OverflowError, UnicodeError, TypeError):
         texts = [str(cell).encode(errors="replace") for cell in column]
         return pa.array(texts, pa.string(), mask=column.isna().to_numpy())
 

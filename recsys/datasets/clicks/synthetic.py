@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from recsys.datasets.clicks.sources import CRITEO, CRITEO_CATEGORICAL, CRITEO_NUMERIC, LABEL, PIECE_ROWS
+from recsys.datasets.clicks.pieces import CRITEO, CRITEO_CATEGORICAL, CRITEO_NUMERIC, LABEL, PIECE_ROWS
 
 SYNTHETIC = "synthetic"
 SYNTHETIC_ROWS = 20_000

@@ -55,7 +55,7 @@ def read_links(file: File, notices: list[str]) -> pd.DataFrame:
     table = read_table(file, (_MOVIE, *_LINKS), names=(MOVIE, IMDB, TMDB))
     for name in table.frame.columns.drop(MOVIE):
         cells = table.frame[name]
-        if (wrong := (_digits(cells) == "") & cells.str.contains("[0-9]")).any():
+        if (wrong := (ids.link_digits(cells) == "") & cells.str.contains("[0-9]")).any():
             line = wrong.idxmax()
             raise table.error(line, f"{cells[line][:60]!r} is not an id for {name}. Correct or clear it.")
     return _one_row_each(table, notices)
@@ -71,8 +71,8 @@ def check_same_ids(movies: Table, links: pd.DataFrame | None, rated: pd.Index, n
     if links is not None:
         linked = links.set_axis(ids.spelled_like(pd.Index(links[MOVIE]), listed)).reindex(listed)
         for name in (name for name in (IMDB, TMDB) if name in movies.frame and name in links):
-            ours = _digits(movies.frame[name])
-            theirs = _digits(linked[name].fillna("")).set_axis(ours.index)
+            ours = ids.link_digits(movies.frame[name])
+            theirs = ids.link_digits(linked[name].fillna("")).set_axis(ours.index)
             both = (ours != "") & (theirs != "")
             if not (differing := both & (ours != theirs)).any():
                 continue
@@ -145,8 +145,11 @@ def build_catalogue(
     if (movies[IMDB] == "").all() and _are_imdb_ids(movies[MOVIE]):
         movies[IMDB] = movies[MOVIE]
         notices.append("The movie ids have the form of IMDb's, and are used as links to it.")
-    imdb = _digits(movies[IMDB])
-    movies[IMDB], movies[TMDB] = imdb.mask(imdb != "", imdb.str.zfill(IMDB_DIGITS)), _digits(movies[TMDB])
+    imdb = ids.link_digits(movies[IMDB])
+    movies[IMDB], movies[TMDB] = (
+        imdb.mask(imdb != "", imdb.str.zfill(IMDB_DIGITS)),
+        ids.link_digits(movies[TMDB]),
+    )
     return movies
 
 
@@ -182,11 +185,6 @@ def _one_row_each(table: Table, notices: list[str]) -> pd.DataFrame:
 def _year(texts: pd.Series, pattern: str) -> pd.Series:
     found = texts.str.replace(f"(?s)^.*{pattern}.*$|^.*$", r"\1", regex=True)
     return found.mask(found == "").astype("float64")
-
-
-def _digits(links: pd.Series) -> pd.Series:
-    """The number in `tt0114709`, `0114709` or `862.0`, without leading zeros; "" if it is none of these."""
-    return links.str.replace(r"(?s)^(?:tt)?0*([1-9][0-9]*)(?:[.,]0+)?$|^.*$", r"\1", regex=True)
 
 
 def _are_imdb_ids(movie_ids: pd.Series) -> bool:

@@ -7,18 +7,16 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-
-from filelock import FileLock
+from typing import IO
 
 from recsys.datasets.clicks.cells import labels_of
-from recsys.datasets.clicks.generated import SYNTHETIC, generate_clicks
+from recsys.datasets.clicks.pieces import LABEL, ClickSource, Piece, read_pieces
 from recsys.datasets.clicks.schema import label_candidates, likely_labels
-from recsys.datasets.clicks.sources import LABEL, ClickSource, Piece, read_pieces
+from recsys.datasets.clicks.synthetic import SYNTHETIC, generate_clicks
 from recsys.datasets.download import download
-from recsys.datasets.keeping import MAX_NAME_LENGTH, NAME, digest, name_from, remove_copy, write_receipt
+from recsys.datasets.library import Library, digest, first_release_lock, name_from
 from recsys.datasets.sources import File, Source, Upload, as_file
-from recsys.errors import NotFoundError, RecsysError
-from recsys.files import PARTIAL, explained, replacing
+from recsys.errors import RecsysError
 from recsys.progress import Reporter, silent
 from recsys.workspace import home
 
@@ -30,7 +28,23 @@ SAMPLE_URL = (
 )
 SAMPLE_DIGEST = "08b84f12a22438fb534e989a5e4fa245726b2bda001983556bc2aea2f094f724"
 
-_ENDING = re.compile(r"(\.(csv|tsv|txt|parquet|tar|tgz|gz|zip))*$", re.IGNORECASE)
+
+def _is_copy(path: Path) -> bool | None:
+    """Whether the first release wrote this file. It copied tables as they were, and left only a `.lock`."""
+    if first_release_lock(path).exists() and digest(as_file(path)) == SAMPLE_DIGEST:
+        return True
+    return None if (path.parent / ".lock").exists() else False
+
+
+CLICK_TABLES = Library(
+    kind="click table",
+    folder_name="clicks",
+    ending=re.compile(r"(\.(csv|tsv|txt|parquet|tar|tgz|gz|zip))*$", re.IGNORECASE),
+    downloads=[SAMPLE_NAME],
+    built_in=SYNTHETIC,
+    elsewhere=[SAMPLE, f"datasets/{SAMPLE}"],
+    is_copy=_is_copy,
+)
 
 
 @dataclass(frozen=True)
@@ -57,7 +71,8 @@ def find_clicks(data: ClickSource | None = None, report: Reporter = silent) -> C
     elif isinstance(data, str) and data == SYNTHETIC:
         return ClickData(f"{SYNTHETIC} (generated)", _generated_pieces, generated=True)
     elif isinstance(data, str) and not Path(data).expanduser().exists():
-        data = _kept(data) or (_sample(report) if _stem(data) == SAMPLE_NAME else _unknown(data))
+        is_sample = CLICK_TABLES.name_of(data) == SAMPLE_NAME and not CLICK_TABLES.find(data)
+        data = _sample(report) if is_sample else CLICK_TABLES.require(data)
     if isinstance(data, str | Path):
         path = Path(data).expanduser().resolve()
         return ClickData(path.name, partial(read_pieces, data), path)
@@ -68,7 +83,7 @@ def find_clicks(data: ClickSource | None = None, report: Reporter = silent) -> C
 
 def list_click_tables() -> list[str]:
     """The names of the click tables in the workspace, sorted."""
-    return sorted({_stem(path.name) for path in _paths()})
+    return CLICK_TABLES.names()
 
 
 def add_click_table(source: Source, name: str | None = None, *, replace: bool = False) -> str:
@@ -78,12 +93,9 @@ def add_click_table(source: Source, name: str | None = None, *, replace: bool = 
     """
     file = as_file(source)
     base = Path(file.name).name
-    name = name or name_from(_stem(base)) or "clicks"
-    if not NAME.fullmatch(name) or name == SYNTHETIC or name != _stem(name):
-        raise RecsysError(
-            f"Cannot call a click table {name[: 2 * MAX_NAME_LENGTH]!r}. Choose another name, of up to "
-            f"{MAX_NAME_LENGTH} letters, digits, dots, dashes and underscores, with no file ending."
-        )
+    stem = CLICK_TABLES.name_of(base)
+    name = name or name_from(stem) or "clicks"
+    path = CLICK_TABLES.path_for(name, base[len(stem) :])
     piece = find_clicks(file).first_piece()
     if not label_candidates(piece):
         for header in likely_labels(piece):
@@ -91,64 +103,24 @@ def add_click_table(source: Source, name: str | None = None, *, replace: bool = 
         raise RecsysError(
             f"{file.name} has no column of only 0 and 1. Add one that says which rows were clicked."
         )
-    with explained(f"save the click table {name}"):
-        _folder().mkdir(parents=True, exist_ok=True)
-        with FileLock(_folder() / ".lock"):
-            _store(file, _folder() / f"{name}{base[len(_stem(base)) :]}", replace)
+
+    def write(target: IO[bytes]) -> None:
+        with file.open() as stream:
+            shutil.copyfileobj(stream, target)
+
+    CLICK_TABLES.add(path, write, lambda existing: digest(as_file(existing)) == digest(file), replace)
     return name
 
 
-def remove_click_table(name: str) -> None:
-    """Delete the workspace's copy. Runs that were trained on it keep working."""
-    path = _kept(name) or _unknown(name)
-    with explained(f"remove the click table {name}"):
-        remove_copy(path)
-
-
-def _store(file: File, path: Path, replace: bool) -> None:
-    existing = _kept(_stem(path.name))
-    if existing and not replace:
-        if digest(as_file(existing)) == digest(file):
-            return
-        raise RecsysError(
-            f"The workspace has a different click table called {_stem(path.name)}. "
-            "Choose another name (--name), or replace it (--replace)."
-        )
-    # Copies are made under the folder's lock, so a partial one was left by a kill.
-    for leftover in _folder().glob(f".*{PARTIAL}"):
-        leftover.unlink()
-    with replacing(path) as target, file.open() as stream:
-        shutil.copyfileobj(stream, target)
-    write_receipt(path)
-    if existing and existing.parent == path.parent and not existing.samefile(path):
-        existing.unlink()
-
-
-def _folder() -> Path:
-    return home() / "clicks"
-
-
-def _stem(name: str) -> str:
-    return _ENDING.sub("", name)
-
-
-def _paths() -> list[Path]:
-    samples = (home() / SAMPLE, home() / "datasets" / SAMPLE)
-    return [*sorted(_folder().glob("[!.]*")), *(path for path in samples if path.is_file())]
-
-
-def _kept(name: str) -> Path | None:
-    return next((path for path in _paths() if name in (path.name, _stem(path.name))), None)
-
-
-def _unknown(name: str) -> Path:
-    names = ", ".join(dict.fromkeys([*list_click_tables(), SAMPLE_NAME, SYNTHETIC]))
-    raise NotFoundError(f"There is no file or click table {name}. Give a path, or one of: {names}.")
+def remove_click_table(name: str) -> Path | None:
+    """Remove a click table from the workspace, as `Library.remove` describes."""
+    return CLICK_TABLES.remove(name)
 
 
 def _sample(report: Reporter) -> Path:
+    path = CLICK_TABLES.folder / SAMPLE
     try:
-        return _kept(SAMPLE_NAME) or download([SAMPLE_URL], _folder() / SAMPLE, SAMPLE_DIGEST, report)
+        return CLICK_TABLES.find(SAMPLE_NAME) or download([SAMPLE_URL], path, SAMPLE_DIGEST, report)
     except RecsysError as error:
         raise RecsysError(
             f"{error} You can get {SAMPLE_URL} yourself and save it as {home() / SAMPLE}, "
