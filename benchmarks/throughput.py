@@ -69,10 +69,10 @@ def our_rates(path: Path, plan: Plan) -> dict[str, float]:
 
     def rate(size: int) -> float:
         seconds = median_seconds(lambda: [run.model.probabilities(rows, size) for rows in blocks], 3)
-        return run.record.data["rows"] / seconds
+        return run.record.data.rows / seconds
 
     return {
-        "training": run.record.details["rows"]["training"] / (marks["Trained"] - marks["Training, epoch 2"]),
+        "training": run.record.details.rows["training"] / (marks["Trained"] - marks["Training, epoch 2"]),
         "prediction": rate(plan.batch_size),
         "large": rate(SCORED_AT_ONCE),
     }

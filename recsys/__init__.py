@@ -34,7 +34,7 @@ _API = {
     "generate_movielens": "datasets.movies.generated:generate_movielens",
     "ProfileStore": "personal.profiles:ProfileStore",
     "RecsysError": "errors:RecsysError",
-    "SuspectRunWarning": "runs.suspicion:SuspectRunWarning",
+    "SuspectRunWarning": "runs.record:SuspectRunWarning",
     "NotFoundError": "errors:NotFoundError",
 }
 __all__ = list(_API)

@@ -2,47 +2,51 @@
 
 from __future__ import annotations
 
-import pkgutil
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
-from recsys.errors import RecsysError, opening_run
+from recsys.errors import RecsysError
 from recsys.files import PARTIAL, explained
 from recsys.runs import store
+from recsys.task import DEFAULT_TASK, TaskName, get_task
 
 if TYPE_CHECKING:
     from recsys.clicks.run import ClickRun
     from recsys.experiments.compare import Comparison
     from recsys.movies.run import MovieRun
     from recsys.personal.importing import Imported
-
-# Named rather than imported: each task's code is loaded only when that task is asked for.
-RUNS = {"movielens": "recsys.movies.run:MovieRun", "criteo": "recsys.clicks.run:ClickRun"}
-SETS = {"movielens": "features.registry:movie_sets", "criteo": "features.clicks:click_sets"}
-EXPORTS = {
-    "movielens": "recsys.movies.export:export_movies",
-    "criteo": "recsys.clicks.export:export_clicks",
-}
+    from recsys.runs.run import Run
 
 
-def load_run(name: str | None = None, task: store.Task | None = None) -> Any:
+@overload
+def load_run(name: str | None, task: Literal["movielens"]) -> MovieRun: ...
+@overload
+def load_run(name: str | None, task: Literal["criteo"]) -> ClickRun: ...
+@overload
+def load_run(*, task: Literal["movielens"]) -> MovieRun: ...
+@overload
+def load_run(*, task: Literal["criteo"]) -> ClickRun: ...
+@overload
+def load_run(name: None = None, task: None = None) -> MovieRun: ...
+@overload
+def load_run(name: str, task: None = None) -> MovieRun: ...
+@overload
+def load_run(name: str | None = None, task: TaskName | None = None) -> MovieRun | ClickRun: ...
+def load_run(name: str | None = None, task: TaskName | None = None) -> Run:
     """The MovieRun or ClickRun of that name, which must be of `task` if one is given.
 
-    Without a name it is the active run of `task`, by default of movielens.
+    Without a name it is the active run of `task`, by default of movielens. A name alone does not tell a
+    type checker the task, so it assumes a MovieRun: give `task` for a click run.
     """
-    record = store.read_record(store.choose_run(name, task or "movielens"))
-    if task not in (None, record.task):
-        raise RecsysError(
-            f"Run {record.name!r} is a {record.task} run. Choose a {task} run from `recsys runs`."
-        )
-    with opening_run(record.name):
-        return pkgutil.resolve_name(RUNS[record.task]).load(record.name)
+    if task is None:
+        task = DEFAULT_TASK if name is None else store.read_record(name).task
+    return get_task(task).run_class.load(name)
 
 
-def feature_sets(task: store.Task = "movielens") -> dict[str, list[dict[str, Any]]]:
+def feature_sets(task: TaskName = DEFAULT_TASK) -> dict[str, list[dict[str, Any]]]:
     """{"wide": [...], "deep": [...]}, with each set's name, label, description and default."""
-    sets = pkgutil.resolve_name(SETS[store.known_task(task)])()
+    sets = get_task(task).feature_sets()
     fields = ("name", "label", "description", "default")
     return {
         side: [{field: getattr(each, field) for field in fields} for each in sets if each.side == side]
@@ -59,20 +63,21 @@ def import_ratings(
     """
     from recsys.personal import importing
 
-    return importing.import_ratings(source, _loaded(run, "movielens").movies, scale=scale)
+    loaded = load_run(run, "movielens") if run is None or isinstance(run, str) else run
+    return importing.import_ratings(source, loaded.movies, scale=scale)
 
 
-def compare(run_a: str | MovieRun | ClickRun, run_b: str | MovieRun | ClickRun) -> Comparison:
+def compare(run_a: str | Run, run_b: str | Run) -> Comparison:
     """Whether one run is better than another, from paired results on what both held out."""
     from recsys.experiments import compare as comparing
-    from recsys.experiments.measured import load_measured
+    from recsys.runs.run import open_run
 
-    return comparing.compare(*(load_measured(r) if isinstance(r, str) else r for r in (run_a, run_b)))
+    return comparing.compare(*(open_run(r) if isinstance(r, str) else r for r in (run_a, run_b)))
 
 
-def export(run: str | MovieRun | ClickRun, folder: str | Path) -> Path:
+def export(run: str | Run, folder: str | Path) -> Path:
     """Write a run as a TensorFlow SavedModel into a folder that is new or empty."""
-    loaded, folder = _loaded(run), Path(folder).expanduser()
+    loaded, folder = load_run(run) if isinstance(run, str) else run, Path(folder).expanduser()
     draft = folder / PARTIAL  # An export that fails or is killed is not in the way of the next.
     with explained(f"export to {folder}"):
         if folder.exists() and (not folder.is_dir() or set(folder.iterdir()) - {draft}):
@@ -80,13 +85,9 @@ def export(run: str | MovieRun | ClickRun, folder: str | Path) -> Path:
                 f"{folder} exists and is not an empty folder. Name a new one, or empty it first."
             )
         try:
-            pkgutil.resolve_name(EXPORTS[loaded.record.task])(loaded, draft)
+            loaded.task.export(loaded, draft)
             for path in list(draft.iterdir()):
                 path.rename(folder / path.name)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     return folder
-
-
-def _loaded(run: Any, task: store.Task | None = None) -> Any:
-    return load_run(run, task) if run is None or isinstance(run, str) else run

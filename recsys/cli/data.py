@@ -12,7 +12,7 @@ from recsys.datasets.movies import load, ratings
 from recsys.datasets.movies.editions import BUNDLED, EDITIONS
 from recsys.datasets.tables.headers import locate
 from recsys.errors import RecsysError
-from recsys.runs import store
+from recsys.task import TASKS
 
 
 def data(parser: ArgumentParser) -> Command:
@@ -20,14 +20,12 @@ def data(parser: ArgumentParser) -> Command:
     add = add_actions(parser, _list)
     adding = add("add", _add, "Check a dataset or click table, and copy it into the workspace", "path")
     adding.add_argument("--name", help="What to call it. Default: its file's name")
-    adding.add_argument(
-        "--task", choices=store.TASKS, help="Ratings or clicks. Default: told from its columns"
-    )
+    adding.add_argument("--task", choices=TASKS, help="Ratings or clicks. Default: told from its columns")
     adding.add_argument("--replace", action="store_true", help="Replace the dataset of that name")
     add_json(add("list", _list, "List what --data can name"))
     add("download", _download, "Fetch a MovieLens edition into the workspace", "edition")
     removing = add("remove", _remove, "Delete the workspace's copy; runs trained on it keep working", "name")
-    removing.add_argument("--task", choices=store.TASKS, help="Needed if both tasks have data of that name")
+    removing.add_argument("--task", choices=TASKS, help="Needed if both tasks have data of that name")
     return run_action
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from recsys import api
 from recsys.cli.output import note
 from recsys.runs import store
+from recsys.task import TaskName
 
 Command = Callable[[Namespace], None]
 
@@ -23,7 +24,7 @@ def add_run(parser: ArgumentParser) -> None:
     parser.add_argument("--run", help="The run to use. Default: the active one")
 
 
-def chosen_run(arguments: Namespace, task: store.Task) -> Any:
+def chosen_run(arguments: Namespace, task: TaskName) -> Any:
     """Load --run or the active run. An older run never stands in for a damaged one without a word."""
     if arguments.run is None:
         note(*store.unreadable_runs().values())

@@ -11,6 +11,7 @@ from recsys.cli.options import Command, add_actions, add_json, add_run, chosen_r
 from recsys.cli.output import interval, note, print_json, print_table
 from recsys.quiet import native_logs_muted
 from recsys.runs import store
+from recsys.task import TASKS
 
 
 def runs(parser: ArgumentParser) -> Command:
@@ -37,7 +38,7 @@ def export(parser: ArgumentParser) -> Command:
 
 def _list(arguments: Namespace) -> None:
     note(*store.unreadable_runs().values())
-    records, active = store.list_runs(), {store.active_run(task) for task in store.TASKS}
+    records, active = store.list_runs(), {store.active_run(task) for task in TASKS}
     if arguments.json:
         print_json(
             [dataclasses.asdict(r) | {"active": r.name in active, "suspect": r.suspect} for r in records]
@@ -55,7 +56,7 @@ def _row(record: store.RunRecord, active: bool) -> dict[str, str]:
         "run": record.name,
         "active": "yes" if active else "",
         "task": record.task,
-        "data": f"{record.data.get('name', '')}" + (" (generated)" if record.data.get("generated") else ""),
+        "data": f"{record.data.name}" + (" (generated)" if record.data.generated else ""),
         "created": f"{datetime.fromisoformat(record.created).astimezone():%Y-%m-%d %H:%M}",
         "result": headline + (" (suspect)" if record.suspect else ""),
     }
@@ -75,7 +76,7 @@ def _rename(arguments: Namespace) -> None:
 
 
 def _delete(arguments: Namespace) -> None:
-    before = {task: store.active_run(task) for task in store.TASKS}
+    before = {task: store.active_run(task) for task in TASKS}
     store.delete(arguments.run)
     note(f"Deleted run {arguments.run!r}.")
     for task, name in before.items():
@@ -85,7 +86,7 @@ def _delete(arguments: Namespace) -> None:
 
 def _predict(arguments: Namespace) -> None:
     run = chosen_run(arguments, "criteo")
-    if run.record.data.get("generated"):
+    if run.record.data.generated:
         note(f"Run {run.name!r} was trained on generated rows.")
     header = "probability\n"  # Held back, so that a file refused at its first rows prints nothing.
     for probabilities in run.predict_chunks(arguments.file, note):

@@ -1,53 +1,46 @@
 """`recsys train` and `recsys features`."""
 
+import dataclasses
 import typing
 import warnings
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from typing import Any, Literal
 
-import recsys
 from recsys import api
 from recsys.cli.options import Command, add_json, comma_separated
 from recsys.cli.output import interval, note, print_json, print_table, progress_display
-from recsys.clicks.config import ClickConfig
 from recsys.config import RunConfig
-from recsys.movies.config import MovieConfig
 from recsys.runs import store
-from recsys.runs.suspicion import SuspectRunWarning
+from recsys.runs.record import SuspectRunWarning
+from recsys.task import DEFAULT_TASK, TASKS, all_tasks, get_task
 
-CONFIGS: dict[store.Task, type[RunConfig]] = {"movielens": MovieConfig, "criteo": ClickConfig}
-DATA_HELP = {
-    "movielens": "A folder or zip of ratings, a dataset in the workspace, or a MovieLens edition. "
-    "Default: ml-latest-small",
-    "criteo": "A click table, one in the workspace, or `synthetic`. Default: the Criteo sample",
-}
 # Fields that hold a list of lists take their flag once for each item.
 REPEATED = {"crosses": ("--cross", "A,B")}
 REPORTED = ("task", "suspect", "metrics", "baselines", "data", "config", "details")
 
 
 def features(parser: ArgumentParser) -> Command:
-    parser.add_argument("--task", choices=store.TASKS, default="movielens", help="Default: movielens")
+    parser.add_argument("--task", choices=TASKS, default=DEFAULT_TASK, help=f"Default: {DEFAULT_TASK}")
     add_json(parser)
     return _features
 
 
 def train(parser: ArgumentParser) -> Command:
-    tasks = parser.add_subparsers(dest="task", required=True, metavar="|".join(CONFIGS))
-    for task, config in CONFIGS.items():
-        flags = tasks.add_parser(task, help="Recommend movies" if task == "movielens" else "Predict clicks")
+    tasks = parser.add_subparsers(dest="task", required=True, metavar="|".join(TASKS))
+    for task in all_tasks():
+        flags = tasks.add_parser(task.name, help=task.purpose)
         source = flags.add_mutually_exclusive_group()
-        source.add_argument("--data", metavar="PATH|NAME", help=DATA_HELP[task])
-        if task == "movielens":
+        source.add_argument("--data", metavar="PATH|NAME", help=task.data_help)
+        if task.runs_hold_data:
             source.add_argument("--data-of", metavar="RUN", help="The ratings that a run holds")
-        flags.add_argument("--name", metavar="RUN", help=f"The run's name. Default: {task}-1, {task}-2, ...")
+        flags.add_argument("--name", metavar="RUN", help=f"The run's name. Default: {task.name}-1, -2, ...")
         flags.add_argument("--replace", action="store_true", help="Replace the run of that name")
         flags.add_argument("--from", dest="warm_start", metavar="RUN", help="Start from that run's weights")
         flags.add_argument(
             "--no-activate", dest="activate", action="store_false", help="Leave the active run as it is"
         )
         add_json(flags)
-        _add_settings(flags, config)
+        _add_settings(flags, task.config_class)
     return _train
 
 
@@ -85,19 +78,20 @@ def _features(arguments: Namespace) -> None:
 
 def _train(arguments: Namespace) -> None:
     settings = vars(arguments)
-    task, as_json = settings.pop("task"), settings.pop("json")
+    task, as_json = get_task(settings.pop("task")), settings.pop("json")
     # Mistakes show at once, not after the seconds that importing the trainer takes.
-    config = CONFIGS[task]
+    config = task.config_class
     config.of(**{name: value for name, value in settings.items() if name in config.model_fields})
-    store.claim_name(arguments.name, task, arguments.replace)
+    store.claim_name(arguments.name, task.name, arguments.replace)
 
     with progress_display() as report, warnings.catch_warnings(action="ignore", category=SuspectRunWarning):
-        record = getattr(recsys, f"train_{task}")(**settings, report=report).record
-    note(*record.data.get("notices", ()))
+        record = task.train(**settings, report=report).record
+    note(*record.data.notices)
     if record.name:  # Of several workers, only the chief saves a run.
         note(store.describe_saved(record))
     if as_json:
-        print_json({"run": record.name} | {key: getattr(record, key) for key in REPORTED})
+        facts = dataclasses.asdict(record) | {"suspect": record.suspect}
+        print_json({"run": record.name} | {key: facts[key] for key in REPORTED})
     else:
         models = {record.name: record.metrics, **record.baselines}
         print_table(

@@ -8,7 +8,7 @@ import pandas as pd
 from features.sets import Arrays
 from recsys.clicks.run import PROBABILITY, ROW
 from recsys.datasets.clicks.pieces import LABEL
-from recsys.runs.archive import Metrics
+from recsys.runs.record import Metrics
 
 METRICS = ("auc", "log_loss", "calibration", "calibration_error")
 RESAMPLES = 100

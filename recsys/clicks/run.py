@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,61 +16,45 @@ from features.clicks.wide import crosses
 from features.sets import Arrays
 from recsys.clicks.config import ClickConfig
 from recsys.clicks.scoring import ClickModel, UnseenValues
+from recsys.clicks.task import CLICKS, ClickRecord
 from recsys.datasets.clicks.cells import cells_of, respelled
 from recsys.datasets.clicks.pieces import LABEL, ClickSource, pieces_to_score
-from recsys.errors import RecsysError, opening_run
 from recsys.model.network import Network
-from recsys.runs import store
-from recsys.runs.archive import Metrics, RunRecord
+from recsys.runs.run import Parts, Run
 
 ROW, PROBABILITY = "row", "probability"
 
 Notify = Callable[[str], object]
 
 
-@dataclass(frozen=True, eq=False)
-class ClickRun:
-    """`measured` holds the columns of `held_out`, and `seen` the smallest hashes of its rows."""
+def pack_run(model: ClickModel, measured: Arrays, seen: np.ndarray) -> dict[str, Arrays]:
+    """A run's arrays. `measured` has the columns of `held_out`, and `seen` its rows' smallest hashes."""
+    own = {"weights": model.weights, "measured": measured, "seen": {"hashes": seen}}
+    return model.encoder.as_parts() | own
 
-    record: RunRecord
-    model: ClickModel
-    measured: Arrays
-    seen: np.ndarray
 
-    @classmethod
-    def load(cls, name: str | None = None) -> "ClickRun":
-        """The run of that name, or the active one."""
-        record, parts = store.read_run(store.choose_run(name, "criteo"))
-        if record.task != "criteo":
-            raise RecsysError(
-                f"Run {record.name!r} recommends movies. Choose a run from `recsys train criteo`."
-            )
-        with opening_run(record.name):
-            encoder = Encoder.from_parts(
-                parts if SUPPORT in parts else _upgraded(parts), record.details["sets"]
-            )
-            model = ClickModel(encoder, Network.from_dict(record.details["network"]), parts["weights"])
-            return cls(record, model, parts["measured"], parts["seen"]["hashes"])
+class ClickRun(Run):
+    """A trained click model, and the rows that it was measured on."""
 
-    def as_parts(self) -> dict[str, Arrays]:
-        own = {"weights": self.model.weights, "measured": self.measured, "seen": {"hashes": self.seen}}
-        return self.model.encoder.as_parts() | own
+    task = CLICKS
+    record: ClickRecord
 
-    @property
-    def name(self) -> str:
-        return self.record.name
+    def __init__(self, record: ClickRecord, arrays: Parts) -> None:
+        super().__init__(record, arrays)
+        self.measured, self.seen = arrays["measured"], arrays["seen"]["hashes"]
+
+    @cached_property
+    def model(self) -> ClickModel:
+        parts, details = dict(self.arrays), self.record.details
+        encoder = Encoder.from_parts(parts if SUPPORT in parts else _upgraded(parts), details.sets)
+        return ClickModel(encoder, Network.from_dict(details.network), parts["weights"])
+
+    def check_model(self) -> None:
+        _ = self.model
 
     @property
     def config(self) -> ClickConfig:
         return ClickConfig.of(**self.record.config)
-
-    @property
-    def metrics(self) -> Metrics:
-        return self.record.metrics
-
-    @property
-    def baselines(self) -> dict[str, Metrics]:
-        return self.record.baselines
 
     @property
     def sets(self) -> tuple[str, ...]:
@@ -102,7 +87,7 @@ class ClickRun:
     def predict_chunks(self, rows: ClickSource, notify: Notify = warnings.warn) -> Iterator[np.ndarray]:
         """Like `predict`, a piece at a time and in flat memory. Notices follow the last piece."""
         encoder = self.model.encoder
-        unseen = UnseenValues(encoder.support, self.record.details["plan"]["min_count"])
+        unseen = UnseenValues(encoder.support, self.record.details.plan["min_count"])
         for piece in pieces_to_score(rows, encoder.vocabulary.names):
             encoded = encoder.rows(
                 cells_of(piece, encoder.vocabulary.numeric, encoder.vocabulary.categorical)

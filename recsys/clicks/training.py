@@ -1,6 +1,5 @@
 """From a click table to a saved, measured run, which may start from an earlier run."""
 
-import dataclasses
 import shutil
 import time
 from collections.abc import Iterator
@@ -9,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from features.clicks.sets import ClickSet, Crosses
-from recsys.choice import choose_sets
 from recsys.clicks.config import ClickConfig
 from recsys.clicks.evaluation import held_out, measure, result_notices
 from recsys.clicks.fitting import Fitter, Session, checkpoint_folder, run_details
 from recsys.clicks.presets import make_plan, preset_sets
-from recsys.clicks.run import ClickRun
+from recsys.clicks.run import ClickRun, pack_run
 from recsys.clicks.splits import MIN_PER_CLASS, Pool
+from recsys.clicks.task import ClickDetails, ClickRecord, TableSummary
+from recsys.config import choose_sets
 from recsys.datasets.clicks.find import ClickData, find_clicks
 from recsys.datasets.clicks.pieces import LABEL, ClickSource, Piece
 from recsys.datasets.clicks.schema import Schema, infer_schema
@@ -26,7 +26,6 @@ from recsys.files import explained
 from recsys.model.cluster import find_cluster
 from recsys.progress import Progress, Reporter, silent
 from recsys.runs import store
-from recsys.runs.archive import RunRecord
 
 NEEDS = {"numeric": "a numeric column", "categorical": "a categorical column", "crosses": "two columns"}
 
@@ -84,7 +83,7 @@ def train_criteo(
         "name": source.name,
         "path": source.path and str(source.path),
         "fingerprint": spool.fingerprint,
-        "generated": source.generated or bool(earlier and earlier.record.data["generated"]),
+        "generated": source.generated or bool(earlier and earlier.record.data.generated),
         "rows": spool.rows,
         "clicks": spool.clicks,
         "label": schema.label,
@@ -93,15 +92,21 @@ def train_criteo(
     about["notices"] = [*schema.notices(), *unusable, *overlap, *result_notices(about, details)]
     details |= {"warm_start": warm_start, "workers": cluster.size, "seconds": time.perf_counter() - started}
     chosen = {side: [each.name for each in sets if each.side == side] for side in ("wide", "deep")}
-    record = RunRecord("criteo", config.model_dump(mode="json") | chosen, about, metrics, baselines, details)
-    run = ClickRun(record, served.model, scores, seen)
+    record = ClickRecord(
+        config=config.model_dump(mode="json") | chosen,
+        data=TableSummary(**about),
+        metrics=metrics,
+        baselines=baselines,
+        details=ClickDetails(**details),
+    )
+    arrays = pack_run(served.model, scores, seen)
     if cluster.rank == 0:
         if save:
-            record = store.save_run(record, run.as_parts(), name=name, replace=replace, activate=activate)
+            record = store.save_run(record, arrays, name=name, replace=replace, activate=activate)
         if checkpoints:
             shutil.rmtree(checkpoints, ignore_errors=True)
     report(Progress("Done", 1.0, session.trials[0].fitted.curve))
-    return dataclasses.replace(run, record=record)
+    return ClickRun(record, arrays)
 
 
 def _announced(source: ClickData, schema: Schema, report: Reporter) -> Iterator[Piece]:
@@ -149,7 +154,7 @@ def named_crosses(config: ClickConfig, schema: Schema, earlier: ClickRun | None)
     """The earlier run's crosses and the config's, as pairs of column numbers."""
     columns = schema.having("numeric") + schema.having("categorical")
     pairs = []
-    for pair in [*(earlier.record.details["crosses"] if earlier else ()), *config.crosses]:
+    for pair in [*(earlier.record.details.crosses if earlier else ()), *config.crosses]:
         found = locate(columns, [Column(name) for name in pair])
         if absent := [name for name in pair if name not in found]:
             cause = (
@@ -164,7 +169,7 @@ def named_crosses(config: ClickConfig, schema: Schema, earlier: ClickRun | None)
 
 def inherited(earlier: ClickRun, settings: dict[str, Any]) -> ClickConfig:
     """The earlier run's settings under the given ones. Those that shape the weights cannot change."""
-    network, old = earlier.record.details["plan"], earlier.config
+    network, old = earlier.record.details.plan, earlier.config
     fixed = {
         "preset": old.preset,
         "layers": tuple(network["layers"]),

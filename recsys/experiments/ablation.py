@@ -1,37 +1,109 @@
 """What each feature set buys: the run is trained again without it, and the two are compared.
 
-The variants live only in memory, one at a time. Nothing is written until all are measured, and then only
-the table of results, so the workspace's runs and the choice of the active one are never touched.
+The variants live only in memory, one at a time, so the workspace's runs are never touched. The result is a
+small file in `ablations/`, named after the run's id. That id survives a rename and changes when the run is
+replaced, so a result is never shown for another model.
 """
 
+import hashlib
+import json
 import time
-from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from filelock import FileLock
 
-from features.clicks import click_sets
-from recsys.clicks.run import ClickRun
-from recsys.datasets.clicks.find import find_clicks
-from recsys.datasets.clicks.synthetic import SYNTHETIC
-from recsys.errors import NotFoundError, RecsysError
-from recsys.experiments.ablations import COLUMNS, Ablation, save_ablation
-from recsys.experiments.compare import Run, compare, describe_data, obstacle
-from recsys.experiments.paired import Difference
-from recsys.experiments.variants import Variant, trainings, variants_of, whole_model, why_not
-from recsys.movies.dataset import dataset_of
-from recsys.movies.reuse import SharedBuilder
-from recsys.movies.run import MovieRun
-from recsys.movies.training import train_movielens
+from recsys.errors import RecsysError
+from recsys.experiments.compare import Comparison, Difference, compare
+from recsys.files import explained, replacing
 from recsys.progress import Progress, Reporter, silent
 from recsys.runs import store
-from recsys.runs.archive import RunRecord
+from recsys.runs.record import RunRecord
+from recsys.runs.run import Run
+from recsys.task import DEFAULT_TASK, get_task, metric_label
+from recsys.text import to_json
+from recsys.workspace import home
 
-Trainer = Callable[[Variant, Reporter], Run]
-
+FIGURES = ["value", "difference", "low", "high"]
+COLUMNS = ["variant", "label", "side", "left_out", "wide", "deep", *FIGURES, "verdict"]
 FROM_SCRATCH = "The run had a warm start, so the whole model was also trained again from scratch."
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A run's feature sets, less the set `left_out` or, if that is empty, less all of one `side`."""
+
+    name: str
+    label: str
+    wide: tuple[str, ...]
+    deep: tuple[str, ...]
+    side: str = ""
+    left_out: str = ""
+
+    @property
+    def sets(self) -> tuple[str, ...]:
+        return self.wide + self.deep
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"wide": self.wide or ("none",), "deep": self.deep or ("none",)}
+
+
+@dataclass(frozen=True, eq=False)
+class Ablation:
+    """`variants` has COLUMNS, and the whole model first.
+
+    `wide` and `deep` are the sets that a variant kept. `difference`, its interval and the verdict are the
+    variant's against the whole model, paired over `size` users or rows: "worse" means that what was taken
+    out helps.
+    """
+
+    record: RunRecord
+    variants: pd.DataFrame
+    metric: str
+    paired_over: str
+    size: int
+    seconds: float
+    notices: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.record.name
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """variant, the metric, difference, low, high and verdict."""
+        return self.variants[["variant", *FIGURES, "verdict"]].rename(columns={"value": self.metric})
+
+    @property
+    def summary(self) -> str:
+        """What the table says, as plain text."""
+        verdicts = self.variants["verdict"].value_counts()
+        counts = ", ".join(
+            f"{verdicts.get(verdict, 0)} {verdict}" for verdict in ("worse", "better", "not distinguishable")
+        )
+        return " ".join(
+            [
+                f"{len(self.variants) - 1} variants of run {self.name!r} against the whole model, by "
+                f"{metric_label(self.metric)} paired over {self.size:,} {self.paired_over}: {counts}.",
+                *self.notices,
+            ]
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "run": self.name,
+            "metric": self.metric,
+            "summary": self.summary,
+            "paired": self.size,
+            "paired_over": self.paired_over,
+            "seconds": self.seconds,
+            "notices": list(self.notices),
+            "variants": self.variants.to_dict("records"),
+        }
 
 
 def ablate(run: str | None = None, *, data: str | Path | None = None, report: Reporter = silent) -> Ablation:
@@ -41,84 +113,106 @@ def ablate(run: str | None = None, *, data: str | Path | None = None, report: Re
     `data` says where it is now. The result is saved for `saved_ablation`.
     """
     started = time.perf_counter()
-    record = store.read_record(store.choose_run(run, "movielens"))
+    record = store.read_record(store.choose_run(run, DEFAULT_TASK))
     if reason := why_not(record):
         raise RecsysError(reason, "run")
-    base, train = (_movie_trainer if record.task == "movielens" else _click_trainer)(record, data)
-    whole, planned, gaps, size = whole_model(record), trainings(record), {}, 0
+    task = get_task(record.task)
+    base = task.run_class.load(record.name)
+    train, whole, planned, gaps = task.retrainer(base, data), whole_model(record), trainings(record), {}
     for turn, variant in enumerate(planned):
         steps = partial(_report_step, report, variant, turn, len(planned))
         if variant == whole:
-            base = _checked(record, train(variant, steps))
-        else:
-            gaps[variant.sets], size = _measure(base, _checked(record, train(variant, steps)))
+            base = _checked(record, train(variant.settings, steps))
+            continue
+        comparison = _measure(base, _checked(record, train(variant.settings, steps)))
+        gaps[variant.sets] = comparison.headline
+        basis = comparison.metric, comparison.paired_over, comparison.size
+        del comparison  # It holds the variant's model, which should not outlive its turn.
     rows = [_describe(whole) | {"value": gaps[planned[-1].sets].a, "verdict": ""}]
     rows += [_describe(each) | _figures(gaps[each.sets]) for each in variants_of(record)]
     seconds, notices = time.perf_counter() - started, (FROM_SCRATCH,) if whole in planned else ()
-    save_ablation(ablation := Ablation(record, pd.DataFrame(rows)[COLUMNS], size, seconds, notices))
+    save_ablation(ablation := Ablation(record, pd.DataFrame(rows)[COLUMNS], *basis, seconds, notices))
     report(Progress("Saved", 1.0))
     return ablation
 
 
-def _movie_trainer(record: RunRecord, data: str | Path | None) -> tuple[Run, Trainer]:
-    if data is not None:
-        raise RecsysError(f"Run {record.name!r} holds its own ratings. Leave the data out.", "data")
-    base = MovieRun.load(record.name)
-    dataset, builder = dataset_of(base), SharedBuilder(base.ranker.model.layout)
-
-    def train(variant: Variant, report: Reporter) -> Run:
-        settings = record.config | variant.settings
-        return train_movielens(dataset, save=False, builder=builder, report=report, **settings)
-
-    return base, train
+def whole_model(record: RunRecord) -> Variant:
+    return Variant("whole model", "Whole model", record.wide, record.deep)
 
 
-def _click_trainer(record: RunRecord, data: str | Path | None) -> tuple[Run, Trainer]:
-    table = _find_table(record) if data is None else data
-    # It imports TensorFlow, which takes seconds, so a missing table is reported first.
-    from recsys.clicks.training import train_criteo
+def variants_of(record: RunRecord) -> list[Variant]:
+    """Wide only, deep only, and each set left out. None of them is empty or the whole model."""
+    whole = whole_model(record)
+    variants = [
+        Variant("wide only", "Wide only", whole.wide, (), "deep"),
+        Variant("deep only", "Deep only", (), whole.deep, "wide"),
+    ]
+    for each in get_task(record.task).feature_sets():
+        wide, deep = (tuple(name for name in side if name != each.name) for side in (whole.wide, whole.deep))
+        variants.append(Variant(f"without {each.name}", each.label, wide, deep, each.side, each.name))
+    return [each for each in variants if 0 < len(each.sets) < len(whole.sets)]
 
-    crossing = {each.name for each in click_sets() if each.needs == "crosses"}
 
-    def train(variant: Variant, report: Reporter) -> Run:
-        crosses: dict[str, Any] = {} if crossing & set(variant.wide) else {"crosses": ()}
-        return train_criteo(table, save=False, report=report, **record.config | variant.settings | crosses)
+def trainings(record: RunRecord) -> list[Variant]:
+    """The distinct variants. Leaving out a side's only set is the same as leaving out that side.
 
-    return ClickRun.load(record.name), train
+    Variants start from scratch. A run that did not is no fair base, so its whole model comes first.
+    """
+    first = [whole_model(record)] if record.details.warm_start else []
+    return list({each.sets: each for each in first + variants_of(record)}.values())
 
 
-def _find_table(record: RunRecord) -> str:
-    name, path = record.data["name"], record.data.get("path")
-    if path and Path(path).exists():
-        return path
-    if not path and name == find_clicks(SYNTHETIC).name:
-        return SYNTHETIC
+def why_not(record: RunRecord) -> str:
+    """Why an ablation of this run could show nothing, with the remedy, or "" if it could."""
+    if not variants_of(record):
+        return f"Run {record.name!r} has one feature set, so none can be left out. Train a run with more."
+    return record.why_no_verdict
+
+
+def save_ablation(ablation: Ablation) -> None:
+    """Keep a result, whole or not at all, and drop those of deleted runs and killed writers."""
+    path = _path(ablation.record)
+    with explained(f"save the ablation in {path.parent}"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.parent / ".lock"):
+            with replacing(path) as file:
+                file.write(to_json(ablation.as_dict()).encode())
+            for other in set(path.parent.glob("*.json*")) - set(map(_path, store.list_runs())):
+                other.unlink()
+
+
+def saved_ablation(record: RunRecord) -> Ablation | None:
+    """A run's last finished ablation. None if it has none, or if the file is damaged."""
     try:
-        find_clicks(name)
-    except NotFoundError:
-        raise NotFoundError(
-            f"Run {record.name!r} does not hold its rows, and their table {name} cannot be found. "
-            "Add it with `recsys data add PATH`, or give its path to `recsys ablate --data`.",
-            "data",
-        ) from None
-    return name
+        saved = json.loads(_path(record).read_bytes())
+        variants = pd.DataFrame(saved["variants"])[COLUMNS].astype(dict.fromkeys(FIGURES, float))
+        unit = saved.get("paired_over", get_task(record.task).paired_over)
+        size, seconds = int(saved["paired"]), float(saved["seconds"])
+        return Ablation(record, variants, saved["metric"], unit, size, seconds, tuple(saved["notices"]))
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+
+
+def _path(record: RunRecord) -> Path:
+    # A run's file may come from someone else, so its id is not trusted to be a file name.
+    return home() / "ablations" / f"{hashlib.sha256(record.id.encode()).hexdigest()[:16]}.json"
 
 
 def _checked(base: RunRecord, trained: Run) -> Run:
-    if obstacle(base, trained.record):
+    if base.obstacle(trained.record):
         raise RecsysError(
-            f"The rows of {describe_data(trained.record)} are not those that run {base.name!r} learned from. "
+            f"The rows of {trained.record.data_title} are not those that run {base.name!r} learned from. "
             "Give the original table to `recsys ablate --data`, or train a new run on this one.",
             "data",
         )
     return trained
 
 
-def _measure(base: Run, trained: Run) -> tuple[Difference, int]:
+def _measure(base: Run, trained: Run) -> Comparison:
     comparison = compare(base, trained)
     if comparison.obstacle:
         raise RecsysError(f"The run and its variants are not comparable: {comparison.obstacle}")
-    return comparison.headline, comparison.size
+    return comparison
 
 
 def _report_step(report: Reporter, variant: Variant, turn: int, turns: int, progress: Progress) -> None:

@@ -11,6 +11,7 @@ from recsys.movies.fitting import Counted, fit_movies
 from recsys.movies.reuse import SharedBuilder
 from recsys.movies.run import MovieRun
 from recsys.movies.splits import split
+from recsys.movies.task import MovieRecord
 from recsys.movies.training import catalogue_of, train_movielens
 from recsys.progress import silent
 from recsys.runs import store
@@ -26,7 +27,8 @@ def prepare() -> None:
     if not (name := store.active_run("movielens")):
         return
     record = store.read_record(name)
-    if record.details["points"] > MAX_POINTS or record.data["ratings"] > MAX_RATINGS:
+    assert isinstance(record, MovieRecord)
+    if record.details.points > MAX_POINTS or record.data.ratings > MAX_RATINGS:
         return
     run = MovieRun.load(name)
     log, config = split(run.log, run.config.split).training, run.config

@@ -29,7 +29,7 @@ def dataset_of(run: MovieRun) -> MovieData:
     tags = pd.DataFrame(
         {name: unpack_texts(buffer) for name, buffer in run.arrays["tags"].items()}, dtype="str"
     )
-    kept = {name: facts[name] for name in ("name", "fingerprint", "scale", "fallback", "generated")}
+    kept = {name: getattr(facts, name) for name in ("name", "fingerprint", "scale", "fallback", "generated")}
     return MovieData(
-        ratings=pd.DataFrame(ratings), movies=movies, tags=tags, notices=tuple(facts["notices"]), **kept
+        ratings=pd.DataFrame(ratings), movies=movies, tags=tags, notices=tuple(facts.notices), **kept
     )

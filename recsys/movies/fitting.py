@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +69,7 @@ def fit_movies(
     config: MovieConfig,
     report: Reporter,
     warm: WarmStart | None,
-) -> tuple[MovieModel, dict[str, object]]:
+) -> tuple[MovieModel, dict[str, Any]]:
     """The model of the best epoch, and facts about its training."""
     points, fetch, rng = counted.points, counted.fetch, counted.rng
     users = rng.permutation(np.unique(points.users))

@@ -1,6 +1,6 @@
 """What a caller can ask of a list, checked once for every interface."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Integral
 
@@ -40,18 +40,6 @@ class Options:
             raise RecsysError(
                 f"The years must be a first and a last, such as 1990-1999, not {self.years}.", "years"
             )
-
-
-def known_names(given: Iterable[str] | str, names: Collection[str], what: str, field: str) -> list[str]:
-    """`given` as `names` spells them, whatever their case, or an error that lists the choices."""
-    spelling = {name.casefold(): name for name in names}
-    wanted = [given] if isinstance(given, str) else list(given)
-    for name in wanted:
-        if str(name).strip().casefold() not in spelling:
-            raise RecsysError(
-                f"There is no {what} {name!r}. Choose from: {', '.join(names) or 'none'}.", field
-            )
-    return [spelling[str(name).strip().casefold()] for name in wanted]
 
 
 def best_first(scores: np.ndarray, n: int) -> np.ndarray:

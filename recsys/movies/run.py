@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.internals import create_dataframe_from_blocks
 
 from features.catalogue import Catalogue
 from features.columns import (
-    GENRES,
     MOVIE,
     PARTS,
     RANK,
@@ -21,15 +19,14 @@ from features.columns import (
     SOURCE,
     STARS,
     TIME,
-    TITLE,
     USER,
-    YEAR,
 )
 from features.layout import Layout
 from features.log import RatingLog
 from features.registry import movie_sets
 from features.sets import Arrays, FeatureSet
 from features.statistics.timeline import TIMELINE
+from recsys.config import known_names
 from recsys.datasets.ids import Ids
 from recsys.errors import RecsysError
 from recsys.movies import stars
@@ -37,44 +34,44 @@ from recsys.movies.candidates import CandidateGenerator
 from recsys.movies.config import MovieConfig
 from recsys.movies.lists import Person, list_for
 from recsys.movies.model import MovieModel, field_weights, network_for
-from recsys.movies.options import Options, best_first, known_names
+from recsys.movies.options import Options, best_first
 from recsys.movies.people import Ratings, dataset_user, newcomer
 from recsys.movies.ranker import Ranker
 from recsys.movies.saved import Evaluation
 from recsys.movies.table import MovieTable
-from recsys.runs import store
+from recsys.movies.task import MOVIES, MovieRecord
+from recsys.runs.run import Parts, Run
 
 STATISTIC = "statistic-"
-HEADER = pd.Index([USER, MOVIE, RANK, TITLE, YEAR, GENRES, SCORE, STARS, SOURCE])
-EXPLAINED = pd.Index([*HEADER, REASONS, PARTS])
 SOURCES = np.array(["model", "popular"], object)
 
 
-class MovieRun:
+class MovieRun(Run):
     """`options` are the fields of `Options`: genres, years, niche, variety, off, today and explain."""
 
-    def __init__(self, record: store.RunRecord, arrays: Mapping[str, Arrays]) -> None:
-        if record.task != "movielens":
-            raise RecsysError(
-                f"Run {record.name!r} predicts clicks, not movies. Choose a movielens run.", "run"
-            )
-        self.record, self.name, self.metrics, self.baselines = (
-            record,
-            record.name,
-            record.metrics,
-            record.baselines,
-        )
-        self.arrays = arrays
+    task = MOVIES
+    record: MovieRecord
+
+    def __init__(self, record: MovieRecord, arrays: Parts) -> None:
+        super().__init__(record, arrays)
         self.log = RatingLog(**arrays["ratings"])
         self._users, self._table = Ids(arrays["users"][USER], "user"), MovieTable(arrays["movies"])
-        self.config = MovieConfig.of(**record.config)
+
+    @cached_property
+    def config(self) -> MovieConfig:
+        return MovieConfig.of(**self.record.config)
+
+    @cached_property
+    def ranker(self) -> Ranker:
+        """The model, with the catalogue and the statistics that it scores from."""
+        record, arrays = self.record, self.arrays
         declared = {each.name: each for each in movie_sets()}
-        names = known_names([*record.config["wide"], *record.config["deep"]], declared, "feature set", "run")
+        names = known_names([*record.wide, *record.deep], declared, "feature set", "run")
         layout, catalogue = (
             Layout(tuple(declared[n] for n in names)),
             Catalogue.from_arrays(arrays["catalogue"]),
         )
-        if changed := layout.changed_since(record.details["inputs"]):
+        if changed := layout.changed_since(record.details.inputs):
             raise RecsysError(
                 f"The feature set {changed} has changed since run {self.name!r} was "
                 "trained. Undo that change, or train again.",
@@ -85,16 +82,13 @@ class MovieRun:
         statistics = {
             part.removeprefix(STATISTIC): arrays[part] for part in arrays if part.startswith(STATISTIC)
         }
-        self.ranker = Ranker(
-            model, catalogue, statistics, CandidateGenerator.from_arrays(arrays["shortlist"])
-        )
+        return Ranker(model, catalogue, statistics, CandidateGenerator.from_arrays(arrays["shortlist"]))
 
-    @classmethod
-    def load(cls, name: str) -> "MovieRun":
-        return cls(*store.read_run(name))
+    def check_model(self) -> None:
+        _ = self.ranker
 
-    def __repr__(self) -> str:
-        return f"MovieRun({self.name!r}, data={self.record.data['name']!r})"
+    def warm_up(self) -> None:
+        self.recommend(self.users[0])
 
     @property
     def sets(self) -> tuple[FeatureSet, ...]:
@@ -221,11 +215,4 @@ class MovieRun:
             explanations = [explanation for each in lists for explanation in each.explanations]
             columns[REASONS] = np.fromiter((each.reasons(self._table.title) for each in explanations), object)
             columns[PARTS] = np.fromiter((each.parts for each in explanations), object)
-        # pd.DataFrame would spend a tenth of a top-10's time on working out what these columns are.
-        blocks = [
-            (c[None] if isinstance(c, np.ndarray) else c, np.array([i]))
-            for i, c in enumerate(columns.values())
-        ]
-        return create_dataframe_from_blocks(
-            blocks, pd.RangeIndex(sum(sizes)), (EXPLAINED if options.explain else HEADER).view()
-        )
+        return pd.DataFrame(columns, copy=False)

@@ -9,8 +9,9 @@ import pandas as pd
 from features.columns import COUNT, GENRE_SEPARATOR, GENRES, IMDB, MEAN, MOVIE, TITLE, TMDB, YEAR
 from features.log import RatingLog
 from features.sets import Arrays
+from recsys.config import known_names
 from recsys.datasets.ids import Ids
-from recsys.movies.options import Options, known_names
+from recsys.movies.options import Options
 from recsys.movies.packing import pack_texts, unpack_texts
 from recsys.personal.titles import display_title
 

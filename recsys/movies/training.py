@@ -19,7 +19,7 @@ from features.layout import Layout, count
 from features.log import RatingLog
 from features.registry import movie_sets
 from features.sets import Arrays, Statistic
-from recsys.choice import choose_sets
+from recsys.config import choose_sets
 from recsys.datasets.movies.load import MovieData, load_movielens
 from recsys.errors import RecsysError
 from recsys.movies import examples, metrics, stars, warm
@@ -32,6 +32,7 @@ from recsys.movies.run import STATISTIC, MovieRun
 from recsys.movies.saved import MODEL, Evaluation
 from recsys.movies.splits import rating_log, split
 from recsys.movies.table import pack_movies
+from recsys.movies.task import MovieDetails, MovieRecord, RatingsSummary
 from recsys.progress import Progress, Reporter, silent, within
 from recsys.runs import store
 from recsys.threads import beside
@@ -111,13 +112,12 @@ def train_movielens(
     details["inputs"] = layout.inputs
     details |= {"measured_on": parts.description, "measured_users": len(evaluation.per_user())}
     details |= {"shortlist": min(generator.size, len(catalogue)), "warm_start": base.name if base else None}
-    record = store.RunRecord(
-        task="movielens",
+    record = MovieRecord(
         config=config.model_dump(mode="json"),
-        data=_describe(dataset) | {"notices": list(dict.fromkeys(notices))},
+        data=_describe(dataset, notices),
         metrics=evaluation.summary() | {metrics.RMSE: results.star_error},
         baselines={each: evaluation.summary(each) for each in evaluation.recommenders if each != MODEL},
-        details=details | {"seconds": time.perf_counter() - started},
+        details=MovieDetails(**details, seconds=time.perf_counter() - started),
     )
     if save:
         record = store.save_run(record, arrays, name=name, replace=replace, activate=activate)
@@ -155,14 +155,15 @@ def _tags_of(dataset: MovieData, training: RatingLog) -> pd.DataFrame:
     return dataset.tags[rated.to_numpy() & (movies >= 0)]
 
 
-def _describe(dataset: MovieData) -> dict[str, Any]:
-    return {
-        "name": dataset.name,
-        "fingerprint": dataset.fingerprint,
-        "ratings": len(dataset.ratings),
-        "users": len(dataset.ratings[USER].cat.categories),
-        "movies": len(dataset.movies),
-        "scale": dataset.scale,
-        "fallback": dataset.fallback,
-        "generated": dataset.generated,
-    }
+def _describe(dataset: MovieData, notices: list[str]) -> RatingsSummary:
+    return RatingsSummary(
+        name=dataset.name,
+        fingerprint=dataset.fingerprint,
+        ratings=len(dataset.ratings),
+        users=len(dataset.ratings[USER].cat.categories),
+        movies=len(dataset.movies),
+        scale=dataset.scale,
+        fallback=dataset.fallback,
+        generated=dataset.generated,
+        notices=list(dict.fromkeys(notices)),
+    )

@@ -10,13 +10,14 @@ import json
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Literal, get_args
+from typing import IO, TYPE_CHECKING, Any
 
 from recsys.errors import NotFoundError, RecsysError
-from recsys.runs import suspicion
+from recsys.runs.record import RunRecord
+from recsys.task import TASKS, get_task
 
 if TYPE_CHECKING:
     import numpy as np
@@ -24,49 +25,10 @@ if TYPE_CHECKING:
 FORMAT = 1
 MANIFEST = "run.json"
 
-Task = Literal["movielens", "criteo"]
-TASKS: tuple[Task, ...] = get_args(Task)
-Metrics = dict[str, dict[str, float]]
-
 # The name is the file's, so that renaming a run does not rewrite it.
 STORED_FIELDS = dict.fromkeys(("task", "created", "id"), str) | dict.fromkeys(
     ("config", "data", "metrics", "baselines", "details"), dict
 )
-
-
-@dataclass(frozen=True)
-class RunRecord:
-    """All that is known of a run without loading its arrays.
-
-    `metrics` maps a name to {"value", "low", "high"}, and `baselines` a baseline's name to such metrics.
-    `details` is the task's own JSON. The store sets `name`, `created` (ISO 8601, UTC) and `id`, which
-    survives a rename and changes when the run is replaced.
-    """
-
-    task: Task
-    config: dict[str, Any]
-    data: dict[str, Any]
-    metrics: Metrics
-    baselines: dict[str, Metrics]
-    details: dict[str, Any] = field(default_factory=dict)
-    name: str = ""
-    created: str = ""
-    id: str = ""
-
-    @property
-    def suspect(self) -> str:
-        """Why the run should not be trusted, as sentences, or "" if its figures give no reason."""
-        if reason := suspicion.unmeasured(self.metrics):
-            return reason
-        try:
-            if self.task == "criteo":
-                rate = self.details.get("held_out_click_rate") or self.data["clicks"] / self.data["rows"]
-                return suspicion.of_clicks(self.metrics, rate)
-            return suspicion.of_movies(
-                self.metrics, self.baselines, self.data["movies"], self.config.get("split")
-            )
-        except (LookupError, TypeError, ValueError, ArithmeticError):
-            return ""  # Listings ask this of every file, and one that lacks the figures must not break them.
 
 
 def write_archive(file: IO[bytes], record: RunRecord, arrays: Mapping[str, Mapping[str, np.ndarray]]) -> None:
@@ -75,7 +37,7 @@ def write_archive(file: IO[bytes], record: RunRecord, arrays: Mapping[str, Mappi
 
     manifest = {
         "format": FORMAT,
-        **{name: getattr(record, name) for name in STORED_FIELDS},
+        **{name: value for name, value in asdict(record).items() if name in STORED_FIELDS},
         "arrays": {part: list(members) for part, members in arrays.items()},
     }
     with zipfile.ZipFile(file, "w") as archive:
@@ -138,7 +100,7 @@ def _record(path: Path, manifest: dict[str, Any]) -> RunRecord:
     for metrics in (manifest["metrics"], *manifest["baselines"].values()):
         if not all(isinstance(metric["value"], int | float | None) for metric in metrics.values()):
             raise ValueError(f"{MANIFEST} has a metric that is not a number")
-    return RunRecord(name=path.stem, **{name: manifest[name] for name in STORED_FIELDS})
+    return get_task(manifest["task"]).record_class.from_json(manifest | {"name": path.stem})
 
 
 def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:

@@ -24,17 +24,15 @@ from recsys.files import explained, replacing
 from recsys.progress import Progress
 from recsys.runs import store
 from recsys.runs.crashes import describe_crash
+from recsys.task import DEFAULT_TASK, TaskName, all_tasks
 from recsys.text import to_json
 from recsys.workspace import CHECKOUT, home
 
-Kind = Literal["movielens", "criteo", "ablation"]
+Kind = TaskName | Literal["ablation"]
 
-FUNCTIONS = {
-    "movielens": "recsys.movies.ahead:retrain",
-    "criteo": "recsys.clicks.training:train_criteo",
-    "ablation": "recsys.experiments.ablation:ablate",
-}
-WARM_UP = ("recsys.model.loading:load_tensorflow", "recsys.movies.ahead:prepare")
+FUNCTIONS: dict[Kind, str] = {task.name: task.job for task in all_tasks()}
+FUNCTIONS["ablation"] = "recsys.experiments.ablation:ablate"
+WARM_UP = ("recsys.model.loading:load_tensorflow", *(name for task in all_tasks() for name in task.warm_up))
 POLL_SECONDS = 0.02
 CANCEL_SECONDS = 10
 BUSY = "A training job is already running. Wait for it to end, or cancel it."
@@ -129,7 +127,7 @@ def start_job(kind: Kind, arguments: dict[str, Any]) -> Job:
     arguments = json.loads(json.dumps(arguments, default=os.fspath))
     if kind != "ablation":
         store.claim_name(arguments.get("name"), kind, arguments.get("replace", False))
-    previous = store.active_run("criteo" if kind == "criteo" else "movielens")
+    previous = store.active_run(DEFAULT_TASK if kind == "ablation" else kind)
     job = Job(os.urandom(8).hex(), kind, arguments, previous=previous or "")
 
     folder, lock = _folder(), _lock()

@@ -16,16 +16,19 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from recsys.errors import NotFoundError, RecsysError
 from recsys.files import PARTIAL, HeldError, explained, patiently, replacing
-from recsys.runs.archive import TASKS, RunRecord, Task, read_archive, read_manifest, write_archive
-from recsys.runs.suspicion import DIVERGED, SuspectRunWarning
+from recsys.runs.archive import read_archive, read_manifest, write_archive
+from recsys.runs.record import DIVERGED, RunRecord, SuspectRunWarning
+from recsys.task import TaskName, get_task
 from recsys.workspace import home
 
 if TYPE_CHECKING:
     import numpy as np
+
+Record = TypeVar("Record", bound=RunRecord)
 
 SUFFIX = ".npz"
 ACTIVE = "active.json"
@@ -35,14 +38,7 @@ NAME = re.compile(r"\w([\w .,+=()'-]*[\w+)-])?")
 WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.IGNORECASE)
 
 
-def known_task(task: Task) -> Task:
-    """`task` itself, or an error that lists the tasks."""
-    if task not in TASKS:
-        raise RecsysError(f"There is no task {task!r}. Choose {' or '.join(TASKS)}.")
-    return task
-
-
-def claim_name(name: str | None, task: Task, replace: bool = False) -> None:
+def claim_name(name: str | None, task: TaskName, replace: bool = False) -> None:
     """Fail before training if `save_run` would refuse this name. Nothing is reserved."""
     if name is None:
         return
@@ -60,13 +56,13 @@ def claim_name(name: str | None, task: Task, replace: bool = False) -> None:
 
 
 def save_run(
-    record: RunRecord,
+    record: Record,
     arrays: Mapping[str, Mapping[str, np.ndarray]],
     *,
     name: str | None = None,
     replace: bool = False,
     activate: bool = True,
-) -> RunRecord:
+) -> Record:
     """Save a run whole or not at all, and return its record as stored. No name picks the next free one.
 
     A suspect run is saved with a SuspectRunWarning, and is activated only as `offer` would. The run gets
@@ -92,7 +88,7 @@ def save_run(
         if activate and not is_new:
             with suppress(HeldError):
                 _write_activations([name, *names])
-        record = read_manifest(_path(name))
+        record = record.from_json(dataclasses.asdict(read_manifest(_path(name))))
     if record.suspect:
         warnings.warn(describe_saved(record), SuspectRunWarning, stacklevel=3)
     return record
@@ -130,7 +126,7 @@ def file_stamp(name: str) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def list_runs(task: Task | None = None) -> list[RunRecord]:
+def list_runs(task: TaskName | None = None) -> list[RunRecord]:
     """The readable runs, newest first. `unreadable_runs` has the others."""
     records = [record for path in _paths() if (record := _readable(path)) and task in (None, record.task)]
     return sorted(records, key=lambda record: record.created, reverse=True)
@@ -147,16 +143,16 @@ def unreadable_runs() -> dict[str, str]:
     return problems
 
 
-def active_run(task: Task) -> str | None:
+def active_run(task: TaskName) -> str | None:
     """The task's most recently activated run that is still there and readable."""
-    known_task(task)
+    get_task(task)
     for name in _activations():
         if (record := _readable(_path(name))) and record.task == task:
             return name
     return None
 
 
-def choose_run(name: str | None, task: Task) -> str:
+def choose_run(name: str | None, task: TaskName) -> str:
     """`name`, or else the task's active run, with an error that says how to get one."""
     if name is not None:
         return name

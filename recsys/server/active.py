@@ -8,6 +8,7 @@ from typing import Any
 from recsys import api
 from recsys.errors import NotFoundError, RecsysError
 from recsys.runs import store
+from recsys.task import TASKS, TaskName
 
 POLL_SECONDS = 0.25
 
@@ -16,14 +17,14 @@ class ActiveRuns:
     """A new run is loaded on the side and swapped in whole, so no request waits for it or sees half of it."""
 
     def __init__(self, announce: Callable[[str], None]) -> None:
-        self.runs: dict[store.Task, Any] = dict.fromkeys(store.TASKS)
-        self.problems: dict[store.Task, str] = dict.fromkeys(store.TASKS, "")
-        self._tried: dict[store.Task, tuple[object, ...] | None] = dict.fromkeys(store.TASKS)
+        self.runs: dict[TaskName, Any] = dict.fromkeys(TASKS)
+        self.problems: dict[TaskName, str] = dict.fromkeys(TASKS, "")
+        self._tried: dict[TaskName, tuple[object, ...] | None] = dict.fromkeys(TASKS)
         self._announce = announce
 
     def refresh(self) -> None:
         """Load what has become active. If that fails, the run that was serving stays."""
-        for task in store.TASKS:
+        for task in TASKS:
             try:
                 self._refresh(task)
             except NotFoundError:
@@ -47,7 +48,7 @@ class ActiveRuns:
             stop.set()
             thread.join()
 
-    def _refresh(self, task: store.Task) -> None:
+    def _refresh(self, task: TaskName) -> None:
         # Asked twice because a rename can hide the active run for an instant, which must not unload it.
         if (name := store.active_run(task) or store.active_run(task)) is None:
             self.runs[task], self._tried[task], self.problems[task] = None, None, ""
@@ -58,8 +59,7 @@ class ActiveRuns:
             if wanted == self._tried[task]:
                 return
             run = api.load_run(name, task)
-            if task == "movielens":
-                run.recommend(run.users[0])  # Builds its look-up tables now, not during someone's request.
+            run.warm_up()
             self.runs[task], self.problems[task] = run, ""
             self._announce(f"Serving {task} run {name!r}.")
         except NotFoundError:

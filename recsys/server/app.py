@@ -13,9 +13,9 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Resp
 from starlette.exceptions import HTTPException
 
 from recsys.errors import NotFoundError, RecsysError
-from recsys.runs.store import Task
 from recsys.server import schemas
 from recsys.server.active import ActiveRuns
+from recsys.task import TaskName
 from recsys.text import plain
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
@@ -94,7 +94,7 @@ def click_probabilities(request: Request, body: schemas.ClicksBody) -> Response:
     return JSONResponse({"run": run.name, "probabilities": probabilities, "notices": notices})
 
 
-def _run(request: Request, task: Task) -> Any:
+def _run(request: Request, task: TaskName) -> Any:
     active: ActiveRuns = request.app.state.active
     if (run := active.runs[task]) is None:
         raise Refusal(

@@ -6,9 +6,8 @@ from typing import Any, Literal, get_args, get_origin
 import streamlit as st
 from pydantic.fields import FieldInfo
 
-from recsys.choice import Declared
-from recsys.config import RunConfig
-from recsys.runs.archive import RunRecord
+from recsys.config import DeclaredSet, RunConfig
+from recsys.runs.record import RunRecord
 from recsys.ui.display import plain
 
 SIDES = {"wide": ("Wide", "orange", "memorises"), "deep": ("Deep", "blue", "generalises")}
@@ -16,7 +15,7 @@ PRESETS = {"Wide only": {"wide"}, "Deep only": {"deep"}, "Both": {"wide", "deep"
 LABELS = {"l1": "L1 strength"}
 
 
-def set_toggles(sets: Sequence[Declared], on: Collection[str], key: str) -> dict[str, list[str]]:
+def set_toggles(sets: Sequence[DeclaredSet], on: Collection[str], key: str) -> dict[str, list[str]]:
     """Presets, then the toggles by side. Returns {"wide": names, "deep": names}, as training takes them.
 
     `on` are the sets that start switched on. The choice lasts for the session, until `key` changes.

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import gc
-import pkgutil
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 from threadpoolctl import threadpool_limits
 
 from recsys.runs import store
+from recsys.task import TaskName, get_task
 
 if TYPE_CHECKING:
     from recsys.clicks.run import ClickRun
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from recsys.personal.index import TitleIndex
 
 MAX_LOADED = 3  # the active run, and two being compared
-CLASSES = {"movielens": "recsys.movies.run:MovieRun", "criteo": "recsys.clicks.run:ClickRun"}
 
 
 def movie_run(name: str) -> MovieRun:
@@ -38,9 +37,9 @@ def title_index(run: MovieRun) -> TitleIndex:
 
 
 @st.cache_resource(max_entries=MAX_LOADED, show_spinner=False)
-def _load(task: store.Task, name: str, run_id: str) -> Any:
+def _load(task: TaskName, name: str, run_id: str) -> Any:
     gc.collect()  # A run that left the cache may be held by a cycle, and the collector does not see its size.
-    run = pkgutil.resolve_name(CLASSES[task]).load(name)
+    run = get_task(task).run_class.load(name)
     threadpool_limits(1)  # A list's products are small: threads only wait for each other, or for a trainer.
     return run
 

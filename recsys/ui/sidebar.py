@@ -67,7 +67,7 @@ def active_model() -> Model | None:
     with st.sidebar:
         model = _sidebar(run)
     with st.container():
-        if run.record.data["fallback"]:
+        if run.record.data.fallback:
             _older_edition_notice(run)
     return model
 
@@ -76,7 +76,7 @@ def _sidebar(run: MovieRun) -> Model:
     data = run.record.data
     with st.container(gap=None):
         st.subheader("The model")
-        st.caption(plain(f"{run.name}, trained on {data['name']}{' (generated)' * data['generated']}"))
+        st.caption(plain(f"{run.name}, trained on {data.name}{' (generated)' * data.generated}"))
         if run.record.suspect:
             st.caption(f":orange[This run is suspect.] {plain(run.record.suspect)}")
     # These come first on the screen, but depend on what follows. Fixed places also spare the browser work.
@@ -171,7 +171,7 @@ def _older_edition_notice(run: MovieRun) -> None:
     with st.container(horizontal=True, vertical_alignment="center", border=True, key="older-edition"):
         st.markdown(
             "This is the **2016 edition** of MovieLens Small, because the 2018 one could not be downloaded.",
-            help=prose(run.record.data["notices"][0]),
+            help=prose(run.record.data.notices[0]),
             width="stretch",
         )
         retry = job_panel.can_start() and st.button("Try the download again", icon=":material/refresh:")

@@ -9,9 +9,10 @@ import recsys
 from recsys.cli.output import table_lines
 from recsys.cli.training import CONFIGS
 from recsys.runs import store
+from recsys.task import TASKS
 
 
-@pytest.mark.parametrize("task", store.TASKS)
+@pytest.mark.parametrize("task", TASKS)
 def test_features_are_listed_by_side(task, cli):
     sides, table = cli("features --json --task", task).json, cli("features --task", task).out
     assert list(sides) == ["wide", "deep"]
@@ -20,7 +21,7 @@ def test_features_are_listed_by_side(task, cli):
         assert all(each["name"] in table and each["description"] in table for each in sets)
 
 
-@pytest.mark.parametrize("task", store.TASKS)
+@pytest.mark.parametrize("task", TASKS)
 def test_every_setting_has_a_flag_with_its_meaning(task, cli):
     words = "".join(cli("train", task, "--help").out.split())
     for field in CONFIGS[task].model_fields.values():

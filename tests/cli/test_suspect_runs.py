@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import recsys
+from recsys.clicks.task import ClickRecord, TableSummary
 from recsys.runs import store
 
 
@@ -67,7 +68,7 @@ def click_record(auc, loss):
     """Each figure is good to 0.02. A quarter of the rows are clicks, so a constant guess loses 0.562."""
     figures = {"auc": auc, "log_loss": loss}
     metrics = {name: {"value": x, "low": x - 0.02, "high": x + 0.02} for name, x in figures.items()}
-    return store.RunRecord("criteo", {}, {"clicks": 25, "rows": 100}, metrics, {})
+    return ClickRecord(data=TableSummary(clicks=25, rows=100), metrics=metrics)
 
 
 @pytest.mark.parametrize(

@@ -26,10 +26,10 @@ def once(monkeypatch):
 
 
 def test_planted_crosses_are_picked_and_beat_the_baselines(click_run):
-    assert {tuple(pair) for pair in click_run.record.details["crosses"][:2]} == set(PLANTED)
+    assert {tuple(pair) for pair in click_run.record.details.crosses[:2]} == set(PLANTED)
     assert click_run.metrics["auc"]["low"] > click_run.baselines["logistic regression"]["auc"]["high"] > 0.6
     assert click_run.metrics["calibration"]["low"] < 1 < click_run.metrics["calibration"]["high"]
-    assert click_run.record.data["generated"]
+    assert click_run.record.data.generated
     first, second, _ = click_run.strongest_crosses(1).iloc[0]
     assert (first.split()[0], second.split()[0]) in PLANTED
 
@@ -60,9 +60,9 @@ def test_small_data_is_cross_validated_and_noise_scores_as_noise():
     table["label"] = np.random.default_rng(0).permutation(table["label"])
     run = train_criteo(table, epochs=4)
     assert run.held_out["row"].tolist() == list(range(200))
-    assert len(run.record.details["folds"]) == 5
+    assert len(run.record.details.folds) == 5
     assert all(each["auc"]["low"] < 0.55 for each in (run.metrics, *run.baselines.values()))
-    assert any("cross-validated" in notice for notice in run.record.data["notices"])
+    assert any("cross-validated" in notice for notice in run.record.data.notices)
 
 
 def test_the_tutorial_preset_has_the_tutorials_layers_and_validates_on_the_last_fifth(once):
@@ -97,14 +97,14 @@ def test_each_side_trains_alone_and_l1_makes_the_wide_one_sparse(once, shops):
     deep = train_criteo(table, label="clicked", wide="none")
     loose, strict = (train_criteo(table, label="clicked", deep="none", l1=l1) for l1 in (0, 30))
     assert min(run.metrics["auc"]["value"] for run in (deep, loose, strict)) > 0.75
-    assert strict.record.details["sparsity"]["nonzero"] < 0.5 * loose.record.details["sparsity"]["nonzero"]
+    assert strict.record.details.sparsity["nonzero"] < 0.5 * loose.record.details.sparsity["nonzero"]
 
 
 @pytest.mark.parametrize("column", ["price", "shop"])
 def test_a_table_of_one_column_switches_off_what_it_cannot_use(monkeypatch, shops, column):
     monkeypatch.setattr("recsys.clicks.splits.ENOUGH", 0)
     run = train_criteo(shops(500)[[column, "clicked"]], label="clicked", epochs=1)
-    assert "The set crosses is off: it needs two columns." in run.record.data["notices"]
+    assert "The set crosses is off: it needs two columns." in run.record.data.notices
     assert np.isfinite(run.predict([{column: None}])).all()
 
 
@@ -129,7 +129,7 @@ def test_a_warm_start_is_not_measured_on_rows_that_it_already_knows(once, shops)
     grown = train_criteo(pd.concat([first, shops(1000, seed=1)]), warm_start="old")
     assert grown.held_out["row"].min() >= 1000
     same = train_criteo(first, warm_start="old")
-    assert any("too good" in notice for notice in same.record.data["notices"])
+    assert any("too good" in notice for notice in same.record.data.notices)
 
 
 @pytest.mark.parametrize(

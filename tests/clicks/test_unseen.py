@@ -64,7 +64,7 @@ def test_a_number_past_the_training_range_counts_as_its_end(run):
 
 
 def test_a_run_saved_without_its_support_scores_known_values_as_before_and_averages_new_ones(run):
-    parts = run.as_parts()
+    parts = dict(run.arrays)
     del parts["support"]
     vocabulary = run.model.encoder.vocabulary
     values = [{"phone": "true", "desk": "false"}.get(value, value) for value in vocabulary.values.to_pylist()]

@@ -56,7 +56,7 @@ def test_fault_two_workers_resume_after_a_kill_and_save_one_run_as_good_as_one_w
         errors = [worker.communicate(timeout=PATIENCE)[1] for worker in both]
         assert [worker.returncode for worker in both] == [0, 0], errors
     [record] = store.list_runs()
-    assert (record.details["workers"], record.details["resumed_steps"]) == (2, 50)
+    assert (record.details.workers, record.details.resumed_steps) == (2, 50)
     assert list((home / "checkpoints").iterdir()) == []
 
     new, alone = shops(20_000, seed=1), train_criteo(path, label="clicked", epochs=4, save=False)

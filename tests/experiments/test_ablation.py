@@ -10,10 +10,8 @@ import pytest
 
 from recsys.cli import main
 from recsys.errors import NotFoundError, RecsysError
-from recsys.experiments.ablation import ablate
-from recsys.experiments.ablations import save_ablation, saved_ablation
+from recsys.experiments.ablation import ablate, save_ablation, saved_ablation, trainings, variants_of
 from recsys.experiments.compare import compare
-from recsys.experiments.variants import trainings, variants_of
 from recsys.movies.training import train_movielens
 from recsys.runs import store
 
@@ -26,7 +24,7 @@ def files(home):
 
 def with_sets(record, wide, deep, **details):
     config = record.config | {"wide": wide, "deep": deep}
-    return dataclasses.replace(record, config=config, details=record.details | details)
+    return dataclasses.replace(record, config=config, details=dataclasses.replace(record.details, **details))
 
 
 @pytest.fixture(scope="module")
@@ -147,7 +145,7 @@ def test_an_ablation_that_could_show_nothing_is_refused(copied):
     with pytest.raises(RecsysError, match="holds its own ratings"):
         ablate("pair", data="elsewhere")
     record, arrays = store.read_run("pair")
-    store.save_run(dataclasses.replace(record, details={"measured_users": 3}), arrays, name="few")
+    store.save_run(with_sets(record, record.wide, record.deep, measured_users=3), arrays, name="few")
     with pytest.raises(RecsysError, match="measured on 3 users"):
         ablate("few")
 

@@ -12,14 +12,15 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
+from recsys.clicks.task import ClickRecord, TableSummary
 from recsys.errors import NotFoundError, RecsysError
-from recsys.experiments import paired
 from recsys.experiments.compare import compare
-from recsys.experiments.measured import load_measured
+from recsys.movies.experiments import paired_t
 from recsys.movies.run import MovieRun
 from recsys.movies.saved import Evaluation
+from recsys.movies.task import MovieDetails, MovieRecord, RatingsSummary
 from recsys.runs import store
-from recsys.runs.archive import RunRecord
+from recsys.runs.run import open_run
 from recsys.text import to_json
 
 FILLERS = np.arange(3, 13)
@@ -38,13 +39,11 @@ def made_up(name, ranks, *, liked=None, ids=None, data=None, **config):
     arrays |= {"held/users": users, "held/movies": liked, "held/stars": np.full(len(users), 5.0)}
     ids = 100 + np.arange(len(COUNTS)) if ids is None else ids
     evaluation = Evaluation(arrays | {"population": np.array(99)}, users + 1, ids)
-    record = RunRecord(
-        "movielens",
-        {"wide": ["w"], "deep": ["d"], "split": "latest", "layers": [64, 32]} | config,
-        {"name": "toy", "fingerprint": "f", "ratings": 1000} | (data or {}),
-        evaluation.summary() | {"rmse": {"value": None}},
-        {},
-        {"measured_on": "the last ten"},
+    record = MovieRecord(
+        config={"wide": ["w"], "deep": ["d"], "split": "latest", "layers": [64, 32]} | config,
+        data=RatingsSummary(**{"name": "toy", "fingerprint": "f", "ratings": 1000} | (data or {})),
+        metrics=evaluation.summary() | {"rmse": {"value": None}},
+        details=MovieDetails(measured_on="the last ten"),
         name=name,
     )
     movies = pd.DataFrame({"movieId": ids, "title": [f"T{i}" for i in ids], "year": 2000, "genres": ""})
@@ -53,8 +52,11 @@ def made_up(name, ranks, *, liked=None, ids=None, data=None, **config):
 
 def made_up_clicks(name, labels, probabilities, rows=None, **data):
     facts = {"name": "t.csv", "fingerprint": "f", "rows": 9000, "clicks": 99, "label": "y", "columns": {}}
-    record = RunRecord(
-        "criteo", {"wide": [], "deep": []}, facts | data, {"auc": {"value": 0.5}}, {}, name=name
+    record = ClickRecord(
+        config={"wide": [], "deep": []},
+        data=TableSummary(**facts | data),
+        metrics={"auc": {"value": 0.5}},
+        name=name,
     )
     rows = np.arange(len(labels)) if rows is None else rows
     held_out = pd.DataFrame({"row": rows, "label": labels, "probability": probabilities})
@@ -95,7 +97,7 @@ def test_one_in_twenty_equal_models_are_told_apart():
     rng = np.random.default_rng(0)
     ease = rng.random((600, 1, 80))
     scores = (rng.random((600, 2, 80)) < 0.4 * ease) * 1.0
-    verdicts = [paired.over_users(pd.Series(a), pd.Series(b)).verdict for a, b in scores]
+    verdicts = [paired_t(pd.Series(a), pd.Series(b)).verdict for a, b in scores]
     assert 0.03 < np.mean(np.array(verdicts) != "not distinguishable") < 0.07
 
 
@@ -212,15 +214,15 @@ def test_a_trained_runs_saved_lists_reproduce_its_metrics(movie_run):
     comparison = compare(movie_run, movie_run)
     for name in ("ndcg@10", "recall@10", "hit@10"):
         assert comparison.differences[name].a == pytest.approx(movie_run.metrics[name]["value"])
-    assert comparison.size == movie_run.record.details["measured_users"]
+    assert comparison.size == movie_run.record.details.measured_users
 
 
 def test_a_run_from_before_a_set_was_edited_can_still_be_compared(workspace, movie_run):
     record, arrays = store.read_run("base")
-    details = record.details | {"inputs": [*record.details["inputs"], "taste/since removed"]}
+    details = dataclasses.replace(record.details, inputs=[*record.details.inputs, "taste/since removed"])
     store.save_run(dataclasses.replace(record, details=details), arrays, name="old")
     with pytest.raises(RecsysError, match="has changed"):
         MovieRun.load("old")
-    comparison = compare(load_measured("old"), load_measured("base"))
+    comparison = compare(open_run("old"), open_run("base"))
     assert comparison.settings.to_numpy().tolist() == [["input taste/since removed", "on", "off"]]
     assert comparison.metrics.equals(compare(movie_run, movie_run).metrics)

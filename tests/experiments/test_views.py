@@ -5,7 +5,7 @@ import dataclasses
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from recsys.experiments.standings import standings
+from recsys.experiments.leaderboard import leaderboards
 from recsys.movies.training import train_movielens
 from recsys.runs import store
 
@@ -63,10 +63,11 @@ def test_click_runs_have_the_same_views(click_workspace, click_run):
     assert "trainings" in shown("criteo/Ablation")
 
 
-@pytest.mark.parametrize("change", [{"data": {"fingerprint": "other"}}, {"config": {"split": "time"}}])
-def test_runs_measured_on_other_ratings_get_a_table_of_their_own(movie_run, change):
+@pytest.mark.parametrize(("fingerprint", "split"), [("other", "latest"), (None, "time")])
+def test_runs_measured_on_other_ratings_get_a_table_of_their_own(movie_run, fingerprint, split):
     base = movie_run.record
-    other = dataclasses.replace(base, name="other", **{k: getattr(base, k) | v for k, v in change.items()})
-    groups = standings([base, other, dataclasses.replace(base, name="twin")])
+    data = dataclasses.replace(base.data, fingerprint=fingerprint or base.data.fingerprint)
+    other = dataclasses.replace(base, name="other", data=data, config=base.config | {"split": split})
+    groups = leaderboards([base, other, dataclasses.replace(base, name="twin")])
     assert [[record.name for record in group.records] for group in groups] == [["base", "twin"], ["other"]]
     assert set(groups[1].table["name"]) == {"other", *base.baselines}

@@ -93,8 +93,10 @@ def test_the_diagram_counts_every_weight_and_follows_the_toggles(movie_run):
 
 def test_a_run_without_the_crosses_has_nothing_to_show_of_them(movie_run):
     config, details = movie_run.record.config, movie_run.record.details
-    inputs = [name for name in details["inputs"] if name.split("/")[0] in config["deep"]]
-    record = dataclasses.replace(movie_run.record, config=config | {"wide": []}, details={"inputs": inputs})
+    inputs = [name for name in details.inputs if name.split("/")[0] in config["deep"]]
+    record = dataclasses.replace(
+        movie_run.record, config=config | {"wide": []}, details=dataclasses.replace(details, inputs=inputs)
+    )
     run = MovieRun(record, movie_run.arrays)
     tables = inside.learned_rules(run, 1), inside.genre_table(run), inside.sparsity(run)
     assert all(table.empty for table in tables)

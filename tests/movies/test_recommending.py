@@ -196,7 +196,7 @@ def test_every_list_is_the_start_of_one_ranking(movie_run, options):
 def test_a_large_catalogue_is_shortlisted_and_its_unrated_movies_are_scored_by_content(monkeypatch):
     monkeypatch.setattr(candidates, "SCORED_WHOLE", 2000)
     run = train_movielens(generate_movielens(users=120, movies=2500, ratings=6000, seed=2), points=12)
-    assert run.record.details["shortlist"] < 1250
+    assert run.record.details.shortlist < 1250
     short, long = run.recommend_all(), run.recommend_all(60)
     pd.testing.assert_frame_equal(long.query("rank <= 10").reset_index(drop=True), short)
     assert (long.groupby("userId")["score"].diff().dropna() <= 0).all()

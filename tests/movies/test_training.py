@@ -104,7 +104,7 @@ def test_without_dates_genres_or_tags_only_what_needs_them_is_off(tiny):
     bare = replace(tiny, ratings=tiny.ratings.drop(columns="timestamp"), movies=movies, tags=tiny.tags[:0])
     run = train_movielens(bare, **QUICK)
     assert {each.name for each in movie_sets()} - {each.name for each in run.sets} == {"trend"}
-    assert "trend is off" in run.record.data["notices"][-1]
+    assert "trend is off" in run.record.data.notices[-1]
     assert run.as_of() is None
     assert np.isfinite(run.recommend_all()[["score", "predicted_rating"]]).all(axis=None)
 
@@ -121,18 +121,18 @@ def test_a_handful_of_ratings_trains_or_says_why_not(tmp_path):
 
 
 def test_a_run_whose_feature_set_was_edited_since_is_refused(movie_run):
-    details = movie_run.record.details | {"inputs": [*movie_run.record.details["inputs"], "trend/gone"]}
+    details = replace(movie_run.record.details, inputs=[*movie_run.record.details.inputs, "trend/gone"])
     with pytest.raises(RecsysError, match="feature set trend has changed"):
-        MovieRun(replace(movie_run.record, details=details), movie_run.arrays)
+        MovieRun(replace(movie_run.record, details=details), movie_run.arrays).check_model()
 
 
 def test_a_run_whose_columns_were_reordered_since_is_refused(movie_run):
-    inputs = list(movie_run.record.details["inputs"])
+    inputs = list(movie_run.record.details.inputs)
     first = inputs.index("movie_stats/log count")
     inputs[first : first + 2] = inputs[first + 1], inputs[first]
-    record = replace(movie_run.record, details=movie_run.record.details | {"inputs": inputs})
+    record = replace(movie_run.record, details=replace(movie_run.record.details, inputs=inputs))
     with pytest.raises(RecsysError, match="feature set movie_stats has changed"):
-        MovieRun(record, movie_run.arrays)
+        MovieRun(record, movie_run.arrays).check_model()
 
 
 def test_two_things_of_one_name_are_found():
@@ -150,13 +150,13 @@ def test_one_rating_dated_far_ahead_does_not_move_the_last_day(tiny):
     stray = tiny.ratings.assign(timestamp=times.mask(times.index == last_of_a_user, 3_503_000_000))
     clean, run = (train_movielens(data, **QUICK) for data in (tiny, replace(tiny, ratings=stray)))
     assert run.as_of() == clean.as_of()
-    assert f"last day is {clean.as_of():%Y-%m-%d}" in run.record.data["notices"][-1]
+    assert f"last day is {clean.as_of():%Y-%m-%d}" in run.record.data.notices[-1]
     lists = (each.recommend(ratings={1: 5, 2: 4})["movieId"] for each in (clean, run))
     assert len(set(next(lists)) & set(next(lists))) >= 9
 
 
 def test_less_than_a_batch_of_validation_examples_is_still_validation(tiny):
-    curve = train_movielens(tiny, points=3, epochs=2).record.details["curve"]
+    curve = train_movielens(tiny, points=3, epochs=2).record.details.curve
     assert all(0 < epoch["validation_loss"] != epoch["train_loss"] for epoch in curve)
 
 

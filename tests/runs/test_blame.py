@@ -5,16 +5,17 @@ import pytest
 
 import recsys
 from recsys.errors import RecsysError
-from recsys.experiments.measured import load_measured
 from recsys.runs import archive, store
+from recsys.runs.run import open_run
+from recsys.task import TASKS, get_task
 
 
 def save(task):
-    store.save_run(store.RunRecord(task, {}, {}, {}, {}), {"part": {"values": np.zeros(3)}}, name="whole")
+    store.save_run(get_task(task).record_class(), {"part": {"values": np.zeros(3)}}, name="whole")
 
 
-@pytest.mark.parametrize("task", store.TASKS)
-@pytest.mark.parametrize("load", [recsys.load_run, load_measured])
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("load", [recsys.load_run, open_run])
 def test_an_intact_run_that_cannot_be_built_is_to_be_kept(task, load):
     save(task)
     with pytest.raises(RecsysError, match=r"its file is intact.*keep the run") as caught:

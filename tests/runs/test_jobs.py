@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from recsys.errors import RecsysError
+from recsys.movies.task import MovieRecord
 from recsys.progress import Progress
 from recsys.runs import jobs, store, worker
 
@@ -18,6 +19,7 @@ TRAINER = """
 import os, pathlib, sys, time
 from recsys.errors import RecsysError
 from recsys.progress import Progress
+from recsys.movies.task import MovieRecord
 from recsys.runs import store
 
 def train(*, report, activate, name=None, gate=None, fail=None):
@@ -31,11 +33,11 @@ def train(*, report, activate, name=None, gate=None, fail=None):
     if fail == "backend":
         raise RecsysError(f"{os.environ['KERAS_BACKEND']} {os.environ['TF_FORCE_GPU_ALLOW_GROWTH']}")
     if fail == "unmeasured":
-        record = store.RunRecord("movielens", {}, {}, {"ndcg@10": {"value": float("nan")}}, {})
+        record = MovieRecord(metrics={"ndcg@10": {"value": float("nan")}})
         return store.save_run(record, {}, name=name, activate=activate)
     if fail:
         raise {"user": RecsysError("No ratings. Add some."), "bug": KeyError, "memory": MemoryError}[fail]
-    record = store.RunRecord("movielens", {}, {}, {}, {}, {"warm": "wave" in sys.modules})
+    record = MovieRecord(config={"warm": "wave" in sys.modules})
     return store.save_run(record, {}, name=name, activate=activate)
 """
 OWNER = """
@@ -54,7 +56,7 @@ def stand_in(tmp_path, monkeypatch):
     monkeypatch.setitem(jobs.FUNCTIONS, "movielens", "stand_in:train")
     monkeypatch.setattr(jobs, "WARM_UP", ("wave:Error",))
     monkeypatch.setattr(jobs, "_workers", workers := jobs._Workers())
-    store.save_run(store.RunRecord("movielens", {}, {}, {}, {}), {}, name="old")
+    store.save_run(MovieRecord(), {}, name="old")
     yield
     jobs.cancel_job()
     if workers.idle:
@@ -208,7 +210,7 @@ def test_a_warm_child_takes_the_job_in_the_present_workspace_and_is_replaced(tmp
     monkeypatch.setenv("RECSYS_HOME", str(tmp_path / "moved"))
     jobs.start_job("movielens", {"name": "new"})
     assert int(ended().progress.stage) == first.pid
-    assert store.read_record("new").details == {"warm": True}
+    assert store.read_record("new").config == {"warm": True}
     assert until(lambda: jobs._workers.idle).pid != first.pid
 
 

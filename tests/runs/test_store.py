@@ -3,12 +3,15 @@
 import numpy as np
 import pytest
 
+from recsys.clicks.task import ClickRecord
 from recsys.errors import NotFoundError, RecsysError
+from recsys.movies.task import MovieRecord
 from recsys.runs import store
+from recsys.task import get_task
 
 
 def save(name=None, task="movielens", value=0, **options):
-    record = store.RunRecord(task, {"seed": value}, {"name": "made up"}, {}, {})
+    record = get_task(task).record_class(config={"seed": value})
     return store.save_run(record, {"weights": {"bias": np.full(3, value)}}, name=name, **options)
 
 
@@ -18,9 +21,7 @@ def test_a_run_comes_back_as_it_was_saved():
         "movies": {"title": np.array(["Amélie", "NA"]), "none": np.empty((0, 4), "int8")},
     }
     metrics = {"ndcg": {"value": np.float32(0.5), "low": 0.25, "high": 0.75}}
-    saved = store.save_run(
-        store.RunRecord("movielens", {"layers": (4, 2)}, {}, metrics, {}), arrays, name="a"
-    )
+    saved = store.save_run(MovieRecord(config={"layers": (4, 2)}, metrics=metrics), arrays, name="a")
 
     record, loaded = store.read_run("a")
     assert record == saved == store.read_record("a")
@@ -33,7 +34,7 @@ def test_a_run_comes_back_as_it_was_saved():
 
 def test_an_array_that_needs_pickle_is_never_saved():
     with pytest.raises(ValueError, match="allow_pickle"):
-        store.save_run(store.RunRecord("criteo", {}, {}, {}, {}), {"a": {"b": np.array([{}])}})
+        store.save_run(ClickRecord(), {"a": {"b": np.array([{}])}})
     assert store.list_runs() == []
 
 

@@ -18,6 +18,7 @@ import pytest
 import recsys
 from recsys import files
 from recsys.errors import RecsysError
+from recsys.movies.task import MovieRecord
 from recsys.runs import store
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and resource limits")
@@ -26,10 +27,11 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and resou
 KILLER = """
 import os, shutil, signal, sys
 import filelock, numpy as np
+from recsys.movies.task import MovieRecord
 from recsys.runs import store
 
 def save(name, **options):
-    record = store.RunRecord("movielens", {"value": 3}, {}, {}, {})
+    record = MovieRecord(config={"value": 3})
     store.save_run(record, {"part": {"values": np.full(64, 3)}}, name=name, **options)
 
 operation = {
@@ -64,18 +66,19 @@ for lines in range(1000):
 WRITER = """
 import sys
 import numpy as np
+from recsys.movies.task import MovieRecord
 from recsys.runs import store
 
 value = int(sys.argv[1])
 for _ in range(10):
-    record = store.RunRecord("movielens", {"value": value}, {}, {}, {})
+    record = MovieRecord(config={"value": value})
     store.save_run(record, {"part": {"values": np.full(50_000, value)}}, name="b", replace=True)
     store.save_run(record, {"part": {"values": np.full(8, value)}})
 """
 
 
 def save(name, value, size=64, **options):
-    record = store.RunRecord("movielens", {"value": value}, {}, {}, {})
+    record = MovieRecord(config={"value": value})
     return store.save_run(record, {"part": {"values": np.full(size, value)}}, name=name, **options)
 
 

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import recsys
-from recsys.experiments.ablations import saved_ablation
+from recsys.experiments.ablation import saved_ablation
 from recsys.movies import inside
 from recsys.movies.packing import pack_texts
 from recsys.runs import store

@@ -119,7 +119,7 @@ def test_visitors_change_nothing_and_see_only_their_own_ratings(visit, shows, se
 def test_titles_genres_and_typed_text_stay_text(visit, serve, workspace):
     record, arrays = store.read_run("base")
     for column, text in (("title", MARKUP), ("genres", "<b>*G*</b>")):
-        arrays["movies"][column] = pack_texts(pd.Series([text] * record.data["movies"]))
+        arrays["movies"][column] = pack_texts(pd.Series([text] * record.data.movies))
     store.save_run(record, arrays, name="marked_up_")
     page = visit(serve(workspace))
     expect(page.locator(".film-title")).to_have_text([MARKUP] * 10)

@@ -103,7 +103,7 @@ def test_an_upload_of_bare_ratings_is_checked_trained_on_and_served(
     page.locator(".st-key-train-club button").click()
     page.get_by_role("link", name="See its recommendations").click()
     run = MovieRun.load(store.active_run("movielens"))
-    assert run.record.data["name"] == "club"
+    assert run.record.data.name == "club"
     shows(page, run.recommend("*u1*"))
     expect(page.locator("h1")).to_have_text("Films for user *u1*")
     expect(page.get_by_text("These ratings have no dates")).to_be_visible()

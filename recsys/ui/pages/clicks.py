@@ -64,13 +64,13 @@ def show() -> None:
 
 def _figures(run: ClickRun) -> None:
     data = run.record.data
-    if data["generated"]:
+    if data.generated:
         say("This run learned from generated rows. Its figures say nothing about real clicks.", "warning")
     if run.record.suspect:
         say(f"This run is suspect. {run.record.suspect}", "warning")
-    how = "cross-validated" if run.record.details["folds"] else f"from {len(run.held_out):,} held-out rows"
+    how = "cross-validated" if run.record.details.folds else f"from {len(run.held_out):,} held-out rows"
     st.caption(
-        plain(f"{data['name']}: {data['rows']:,} rows, {data['clicks'] / data['rows']:.1%} clicked.")
+        plain(f"{data.name}: {data.rows:,} rows, {data.clicks / data.rows:.1%} clicked.")
         + f" The figures are {how}, with 95% intervals."
     )
     cards = st.container(horizontal=True)
@@ -87,7 +87,7 @@ def _figures(run: ClickRun) -> None:
     ]
     st.table(pd.DataFrame(rows).set_index("Model"), border="horizontal")
     with st.expander("What this run assumed and found"):
-        st.markdown("\n".join(f"- {prose(notice)}" for notice in data["notices"]))
+        st.markdown("\n".join(f"- {prose(notice)}" for notice in data.notices))
 
 
 def _charts(run: ClickRun) -> None:
@@ -95,8 +95,8 @@ def _charts(run: ClickRun) -> None:
     learning, roc, calibration = st.columns(3, gap="medium")
     with learning:
         st.subheader("Learning curves")
-        st.caption(f"Lower is better.{' From the first fold.' if details['folds'] else ''}")
-        charts.learning_curves(details["curve"], CURVE_HEIGHT)
+        st.caption(f"Lower is better.{' From the first fold.' if details.folds else ''}")
+        charts.learning_curves(details.curve, CURVE_HEIGHT)
     with roc:
         st.subheader("ROC")
         st.caption("Further above the diagonal is better.")
@@ -105,10 +105,10 @@ def _charts(run: ClickRun) -> None:
         st.subheader("Calibration")
         st.caption("Each point is a tenth of the rows. On the diagonal is right.")
         charts.calibration(curves["calibration"])
-    if details["folds"]:
+    if details.folds:
         st.subheader("Spread between folds")
         st.caption("The AUC of each fold. On so little data, one split could have given any of these.")
-        charts.folds(details["folds"])
+        charts.folds(details.folds)
 
 
 def _wide_side(run: ClickRun) -> None:
@@ -123,7 +123,7 @@ def _wide_side(run: ClickRun) -> None:
             st.caption("This run has no crosses, or L1 left none with a weight.")
     with sparsity:
         st.subheader("Sparsity")
-        tables = run.record.details["sparsity_by_set"]
+        tables = run.record.details.sparsity_by_set
         st.caption(
             "The wide weights that are not exactly zero." if tables else "This run has no wide tables."
         )

@@ -6,6 +6,7 @@ from recsys.datasets.movies import load
 from recsys.datasets.movies.editions import EDITIONS
 from recsys.datasets.sources import Upload
 from recsys.errors import RecsysError
+from recsys.movies.task import MovieRecord
 from recsys.runs import jobs, store
 from recsys.runs.store import RunRecord
 from recsys.ui import job_panel
@@ -24,7 +25,7 @@ FORMATS = (
 def show() -> None:
     st.title("Datasets")
     runs, active = store.list_runs("movielens"), store.active_run("movielens")
-    serving = next((run for run in runs if run.name == active), None)
+    serving = next((run for run in runs if run.name == active and isinstance(run, MovieRecord)), None)
     if serving:
         _in_use(serving)
     if read_only():
@@ -53,15 +54,15 @@ def show() -> None:
         )
 
 
-def _in_use(run: RunRecord) -> None:
+def _in_use(run: MovieRecord) -> None:
     data = run.data
-    source = f"**{plain(data['name'])}**"
+    source = f"**{plain(data.name)}**"
     st.markdown(
-        f"The model **{plain(run.name)}** learned from {source}: {data['ratings']:,} ratings by "
-        f"{data['users']:,} users, and a catalogue of {data['movies']:,} films."
+        f"The model **{plain(run.name)}** learned from {source}: {data.ratings:,} ratings by "
+        f"{data.users:,} users, and a catalogue of {data.movies:,} films."
     )
-    if data["notices"]:
-        st.caption("\n".join(f"- {prose(notice)}" for notice in data["notices"]))
+    if data.notices:
+        st.caption("\n".join(f"- {prose(notice)}" for notice in data.notices))
 
 
 def _done(job: jobs.Job) -> None:
@@ -70,8 +71,8 @@ def _done(job: jobs.Job) -> None:
 
 
 def _row(name: str, note: str, kept: bool, runs: list[RunRecord], serving: RunRecord | None) -> None:
-    earlier = next((run for run in runs if run.data["name"] == name), None)
-    in_use = serving is not None and serving.data["name"] == name
+    earlier = next((run for run in runs if run.data.name == name), None)
+    in_use = serving is not None and serving.data.name == name
     with st.container(
         horizontal=True, vertical_alignment="center", border=True, gap="xsmall", key=f"data-{name}"
     ):

@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from recsys.experiments.ablations import Ablation, saved_ablation
-from recsys.experiments.compare import METRIC_LABELS, settings_of
-from recsys.experiments.standings import Standings, describe_sets, standings
-from recsys.experiments.variants import trainings, why_not
+from recsys.experiments.ablation import Ablation, saved_ablation, trainings, why_not
+from recsys.experiments.compare import settings_of
+from recsys.experiments.leaderboard import Leaderboard, describe_sets, leaderboards
 from recsys.runs import store
-from recsys.runs.archive import RunRecord
+from recsys.runs.record import RunRecord
+from recsys.task import TASKS, get_task, metric_label
 from recsys.text import to_csv
 from recsys.ui import figures, job_panel
 from recsys.ui.charts import ACCENT, NEUTRAL, learning_curves
@@ -22,22 +22,8 @@ from recsys.ui.figures import Row, Scale, cell, interval, number
 from recsys.ui.launch import read_only
 from recsys.ui.pages.experiments_compare import show_comparison
 
-TASKS: dict[store.Task, str] = {"movielens": "Movies", "criteo": "Clicks"}
 UNSET = ("default", "none")
 CHOSEN = "run-in-hand"
-GLOSSARY = {
-    "movielens": """
-- **NDCG@10** is 1 when a user's held-out likes fill the top of their list, and 0 when none is in it.
-- **Recall@10** is the share of those likes in the list, and **hit rate** the share of users with any.
-- **Coverage** is the share of the catalogue in anyone's list. **Novelty** rises with less-seen movies.
-- **RMSE** is the error of the predicted stars. Lower is better.
-""",
-    "criteo": """
-- **AUC** is the chance that a clicked row outscores one that was not. Guessing gives 0.5.
-- **Log loss** is the error of the probabilities. Lower is better.
-- **Calibration** is predicted clicks over real ones, so 1 is right. Its **error** is the mean gap by tenth.
-""",
-}
 GROUPS = {"whole sides": "One side alone", "wide": "Without one wide set", "deep": "Without one deep set"}
 
 
@@ -54,7 +40,7 @@ def show() -> None:
                 tasks,
                 default=task,
                 required=True,
-                format_func=TASKS.__getitem__,
+                format_func=lambda name: get_task(name).label,
                 key="task",
                 bind="query-params",
                 label_visibility="collapsed",
@@ -72,7 +58,7 @@ def show() -> None:
 
 def _runs(records: Sequence[RunRecord]) -> None:
     """`records` are one task's, newest first."""
-    task, groups = records[0].task, standings(records)
+    task, groups = records[0].task, leaderboards(records)
     active = store.active_run(task)
     for group in groups:
         st.subheader(plain(group.title))
@@ -84,7 +70,7 @@ def _runs(records: Sequence[RunRecord]) -> None:
             "Download CSV", to_csv(everything), "runs.csv", "text/csv", icon=":material/download:"
         )
         with st.popover("What the figures mean", type="tertiary"):
-            st.markdown(GLOSSARY[task])
+            st.markdown(get_task(task).glossary)
             st.markdown("Two intervals can overlap though one run is surely better. **Compare** tells.")
     with st.container(border=True):
         _one_run(records, active)
@@ -98,7 +84,7 @@ def _unreadable_runs() -> None:
             _delete_control(name, f"Delete {plain(name)}")
 
 
-def _table(group: Standings, active: str | None) -> None:
+def _table(group: Leaderboard, active: str | None) -> None:
     records, headline, entries = {each.name: each for each in group.records}, group.metrics[0], []
     for entry in group.table.to_dict("records"):
         value, low, high = (entry[headline + ending] for ending in ("", " low", " high"))
@@ -117,7 +103,7 @@ def _table(group: Standings, active: str | None) -> None:
             for m in group.metrics
         )
         rows.append([label, first, scale.track(row), *others])
-    first, *others = (METRIC_LABELS.get(metric, metric) for metric in group.metrics)
+    first, *others = (metric_label(metric) for metric in group.metrics)
     figures.table(f"Runs on {group.title}", ["Run", first, "", *others], rows)
 
 
@@ -131,14 +117,14 @@ def _one_run(records: Sequence[RunRecord], active: str | None) -> None:
     settings, curves = st.columns(2, gap="large")
     with settings:
         created = datetime.fromisoformat(record.created)
-        facts = {"trained": f"{created:%d %b %Y, %H:%M} UTC, in {record.details['seconds']:.0f} s"}
+        facts = {"trained": f"{created:%d %b %Y, %H:%M} UTC, in {record.details.seconds:.0f} s"}
         facts |= {f"{side} sets": ", ".join(record.config[side]) or "none" for side in ("wide", "deep")}
         others = [f"{name} {value}" for name, value in settings_of(record).items() if value not in UNSET]
         facts["settings"] = " · ".join(others)
         for name, text in facts.items():
             st.markdown(f":gray[{name.capitalize()}]  \n{plain(text)}")
     with curves:
-        learning_curves(record.details["curve"], height=240)
+        learning_curves(record.details.curve, height=240)
 
 
 def _controls(record: RunRecord, active: str | None) -> None:
@@ -201,7 +187,7 @@ def _ablation(records: Sequence[RunRecord]) -> None:
     elif read_only():
         say("This run has no ablation, and this app is shared read-only.", "info")
     else:
-        seconds = record.details["seconds"]
+        seconds = record.details.seconds
         st.caption(f"It takes {len(trainings(record))} trainings. This run's own took {seconds:,.0f} s.")
 
 
@@ -218,7 +204,7 @@ def _start_button(record: RunRecord, again: bool) -> None:
 
 def _result(ablation: Ablation) -> None:
     whole, *variants = ablation.variants.to_dict("records")
-    metric = METRIC_LABELS[ablation.metric]
+    metric = metric_label(ablation.metric)
     st.subheader(plain(f"The whole model has {metric} {whole['value']:.4f}"))
     st.caption(plain(ablation.summary))
     groups: dict[str, list[figures.Row]] = {group: [] for group in GROUPS}

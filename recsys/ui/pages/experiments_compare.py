@@ -7,12 +7,12 @@ import streamlit as st
 
 from features.columns import RANK, RATING, TITLE, YEAR
 from features.log import LIKED
-from recsys.experiments.compare import METRIC_LABELS, Comparison, Run, compare, obstacle
-from recsys.experiments.measured import load_measured
-from recsys.experiments.paired import Difference
-from recsys.movies.slices import GROUP, HIT, USERS
+from recsys.experiments.compare import Comparison, Difference, compare
+from recsys.movies.experiments import GROUP, HIT, USERS
 from recsys.personal.titles import display_title
-from recsys.runs.archive import RunRecord
+from recsys.runs.record import RunRecord
+from recsys.runs.run import Run, open_run
+from recsys.task import metric_label
 from recsys.ui import figures
 from recsys.ui.controls import choose_run
 from recsys.ui.display import Tone, plain, say
@@ -28,7 +28,7 @@ def show_comparison(records: Sequence[RunRecord]) -> None:
         say("Comparing takes two runs. Switch a feature set off or change a setting, and retrain.", "info")
         return
     newest, *older = records
-    rival = next((each for each in older if not obstacle(each, newest)), older[0])
+    rival = next((each for each in older if not each.obstacle(newest)), older[0])
     with st.container(horizontal=True):
         first = choose_run("A, the base", records, rival.name, "run-a")
         second = choose_run("B, judged against it", records, newest.name, "run-b")
@@ -49,7 +49,7 @@ def show_comparison(records: Sequence[RunRecord]) -> None:
 
 @st.cache_resource(max_entries=2, show_spinner=False)
 def _load(name: str, run_id: str) -> Run:
-    return load_measured(name)
+    return open_run(name)
 
 
 def _settings(comparison: Comparison) -> None:
@@ -65,7 +65,7 @@ def _metrics(comparison: Comparison) -> None:
     st.subheader("How they measure")
     rows = [
         [
-            cell(METRIC_LABELS.get(row["metric"], row["metric"])),
+            cell(metric_label(row["metric"])),
             cell(number(row["a"])),
             cell(number(row["b"])),
             cell(number(row["difference"], "+z.4f"), interval(row["low"], row["high"], "+.4f")),
@@ -111,7 +111,7 @@ def _one_user(comparison: Comparison) -> None:
         f"{(gaps == 0).sum():,} are level. The lists were made without the user's last ratings. A hit is "
         f"one of those with {LIKED:g} stars or more."
     )
-    key = f"{CHOSEN_USER}-{comparison.a.record.data['fingerprint']}-{comparison.size}"
+    key = f"{CHOSEN_USER}-{comparison.a.record.data.fingerprint}-{comparison.size}"
     st.session_state.setdefault(key, gaps.index.tolist()[gaps.ne(0).argmax()])  # the first who is not level
     with st.container(horizontal=True, vertical_alignment="bottom"):
         user = st.selectbox("User", gaps.index.tolist(), key=key, width=160)

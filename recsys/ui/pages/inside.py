@@ -29,7 +29,7 @@ STRONGEST = 6
 def show(model: Model) -> None:
     figures.style()
     st.title("Inside the model")
-    st.caption(plain(f"What run {model.run.name!r} learned from {model.run.record.data['name']}."))
+    st.caption(plain(f"What run {model.run.name!r} learned from {model.run.record.data.name}."))
     for tab, view in zip(st.tabs(list(VIEWS), key="view", bind="query-params"), VIEWS.values(), strict=True):
         if tab.open:
             with tab, errors_shown():

@@ -145,7 +145,7 @@ def _check_it(model: Model, index: TitleIndex, user: int | str) -> user_summary.
     )
     recommender = labels[picked]
     if (checked := user_summary.held_out_check(run.evaluation, user, recommender)) is None:
-        say(f"This user was not measured. The run hid {run.record.details['measured_on']}.", "info")
+        say(f"This user was not measured. The run hid {run.record.details.measured_on}.", "info")
         return None
     liked, hits = len(checked.liked), len(checked.hits)
     outcome = (

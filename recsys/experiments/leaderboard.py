@@ -6,37 +6,32 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from recsys.experiments.compare import HEADLINE, describe_data, obstacle
-from recsys.runs.archive import Metrics, RunRecord
+from recsys.runs.record import SIDES, Metrics, RunRecord
+from recsys.task import get_task
 
 BOUNDS = {"value": "", "low": " low", "high": " high"}
 
 
 @dataclass(frozen=True)
-class Standings:
+class Leaderboard:
     """Runs that were measured alike, newest first."""
 
     records: tuple[RunRecord, ...]
 
     @property
     def title(self) -> str:
-        return describe_data(self.records[0])
+        return self.records[0].data_title
 
     @property
     def method(self) -> str:
         """What was held out, as a sentence."""
-        data, details = self.records[0].data, self.records[0].details
-        generated = " The data are generated, not real." if data.get("generated") else ""
-        if self.records[0].task == "movielens":
-            return f"Measured on {details['measured_on']}: {details['measured_users']:,} users.{generated}"
-        if folds := details["folds"]:
-            return f"Cross-validated in {len(folds)} folds.{generated}"
-        return f"Measured on {details['rows']['test']:,} held-out rows.{generated}"
+        newest = self.records[0]
+        return newest.method + (" The data are generated, not real." if newest.data.generated else "")
 
     @property
     def metrics(self) -> list[str]:
-        """Their names, the one that verdicts rest on first."""
-        return list(dict.fromkeys([HEADLINE[self.records[0].task], *self.records[0].metrics]))
+        """The metrics' names, with the task's headline first."""
+        return list(dict.fromkeys([get_task(self.records[0].task).headline, *self.records[0].metrics]))
 
     @property
     def table(self) -> pd.DataFrame:
@@ -54,19 +49,19 @@ class Standings:
         }
 
 
-def standings(records: Sequence[RunRecord]) -> list[Standings]:
+def leaderboards(records: Sequence[RunRecord]) -> list[Leaderboard]:
     """Group one task's runs, given newest first, by what they were measured on."""
     groups: list[list[RunRecord]] = []
     for record in records:
-        if alike := next((group for group in groups if not obstacle(group[0], record)), None):
+        if alike := next((group for group in groups if not group[0].obstacle(record)), None):
             alike.append(record)
         else:
             groups.append([record])
-    return [Standings(tuple(group)) for group in groups]
+    return [Leaderboard(tuple(group)) for group in groups]
 
 
 def describe_sets(record: RunRecord) -> str:
     """A run's feature sets in short: "6 wide + 5 deep sets"."""
-    sizes = {side: len(record.config[side]) for side in ("wide", "deep") if record.config[side]}
+    sizes = {side: len(record.config[side]) for side in SIDES if record.config[side]}
     ending = "set" if sum(sizes.values()) == 1 else "sets"
     return f"{' + '.join(f'{size} {side}' for side, size in sizes.items())} {ending}"

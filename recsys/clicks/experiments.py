@@ -1,0 +1,71 @@
+"""Comparing two click runs on the rows that both held out, and retraining one for an ablation."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from recsys.clicks.evaluation import METRICS, Z_95, Scored
+from recsys.clicks.run import ClickRun
+from recsys.clicks.task import CLICKS, ClickRecord
+from recsys.datasets.clicks.find import find_clicks
+from recsys.datasets.clicks.synthetic import SYNTHETIC
+from recsys.errors import NotFoundError
+from recsys.experiments.compare import Comparison, Difference
+from recsys.progress import Reporter
+from recsys.task import Retrainer
+
+
+def compare_clicks(a: ClickRun, b: ClickRun) -> Comparison:
+    """Judge run b against run a, from the probabilities that they saved when they were measured."""
+    unpaired = Comparison.unpaired(a, b)
+    if unpaired.obstacle:
+        return unpaired
+    rows = a.held_out.merge(b.held_out, on="row", suffixes=("_a", "_b"))
+    if rows["label_a"].nunique() < 2 or not rows["label_a"].equals(rows["label_b"]):
+        reason = "they held out different rows. Train both on the same table, without a warm start."
+        return replace(unpaired, obstacle=reason)
+    columns = (rows[name].to_numpy() for name in ("label_a", "probability_a", "probability_b"))
+    return replace(unpaired, differences=paired_bootstrap(*columns), size=len(rows))
+
+
+def paired_bootstrap(labels: np.ndarray, a: np.ndarray, b: np.ndarray) -> dict[str, Difference]:
+    """Each metric's difference, from two models' probabilities for the same rows, resampled alike."""
+    first, second = Scored(labels, a), Scored(labels, b)
+    margins = Z_95 * (second.resampled() - first.resampled()).std(axis=0, ddof=1)
+    return {
+        name: Difference(*map(float, (one, other, other - one - margin, other - one + margin)))
+        for name, one, other, margin in zip(METRICS, first.measure(), second.measure(), margins, strict=True)
+    }
+
+
+def retrainer(run: ClickRun, data: str | Path | None) -> Retrainer[ClickRun]:
+    """Trains on `data`, or else on the run's table, looked for where it was and then in the workspace."""
+    table = _find_table(run.record) if data is None else data
+    crossing = {each.name for each in CLICKS.feature_sets() if each.needs == "crosses"}
+
+    def train(changes: dict[str, Any], report: Reporter) -> ClickRun:
+        settings = run.record.config | changes
+        if not crossing & set(settings["wide"]):
+            settings["crosses"] = ()
+        return CLICKS.train(data=table, save=False, report=report, **settings)
+
+    return train
+
+
+def _find_table(record: ClickRecord) -> str:
+    name, path = record.data.name, record.data.path
+    if path and Path(path).exists():
+        return path
+    if not path and name == find_clicks(SYNTHETIC).name:
+        return SYNTHETIC
+    try:
+        find_clicks(name)
+    except NotFoundError:
+        raise NotFoundError(
+            f"Run {record.name!r} does not hold its rows, and their table {name} cannot be found. "
+            "Add it with `recsys data add PATH`, or give its path to `recsys ablate --data`.",
+            "data",
+        ) from None
+    return name

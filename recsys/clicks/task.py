@@ -1,0 +1,162 @@
+"""The click task as the shared code sees it, and the record of a click run. Importing it loads no NumPy."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from recsys.runs.record import DIVERGED, DataSummary, Details, RunRecord, describe_estimate
+from recsys.task import Retrainer, Task, TaskName
+
+if TYPE_CHECKING:
+    from features.clicks.sets import ClickSet
+    from recsys.clicks.config import ClickConfig
+    from recsys.clicks.run import ClickRun
+    from recsys.experiments.compare import Comparison
+
+CHANCE_AUC = 0.5
+# Three standard errors, in margins of a 95% interval. At one margin, 1 in 40 shuffled tables would pass.
+THREE_SIGMA = 3 / 1.96
+
+METRIC_LABELS = {
+    "auc": "AUC",
+    "log_loss": "Log loss",
+    "calibration": "Calibration",
+    "calibration_error": "Calibration error",
+}
+GLOSSARY = """
+- **AUC** is the chance that a clicked row outscores one that was not. Guessing gives 0.5.
+- **Log loss** is the error of the probabilities. Lower is better.
+- **Calibration** is predicted clicks over real ones, so 1 is right. Its **error** is the mean gap by tenth.
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableSummary(DataSummary):
+    """`path` is where the table was, if it was a file. `columns` gives each column's role."""
+
+    path: str | None = None
+    rows: int = 0
+    clicks: int = 0
+    label: str = ""
+    columns: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClickDetails(Details):
+    plan: dict[str, Any] = field(default_factory=dict)  # the settings, with the preset's values filled in
+    network: dict[str, Any] = field(default_factory=dict)
+    sets: list[str] = field(default_factory=list)
+    crosses: list[list[str]] = field(default_factory=list)  # pairs of columns
+    rows: dict[str, int] = field(default_factory=dict)  # how many each split has
+    refitted: bool = False  # whether the served model was fitted again after measuring
+    folds: list[float] = field(default_factory=list)  # each fold's AUC, if cross-validated
+    sparsity: dict[str, int] = field(default_factory=dict)  # the wide side's "weights" and "nonzero"
+    sparsity_by_set: dict[str, dict[str, int]] = field(default_factory=dict)
+    resumed_steps: int = 0
+    held_out_click_rate: float | None = None
+    workers: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClickRecord(RunRecord):
+    """The record of a click run."""
+
+    task: TaskName = "criteo"
+    data: TableSummary = field(default_factory=TableSummary)
+    details: ClickDetails = field(default_factory=ClickDetails)
+
+    @property
+    def data_title(self) -> str:
+        return f"{self.data.name} ({self.data.rows:,} rows)"
+
+    @property
+    def method(self) -> str:
+        if self.details.folds:
+            return f"Cross-validated in {len(self.details.folds)} folds."
+        return f"Measured on {self.details.rows['test']:,} held-out rows."
+
+    def _same_data(self, other: Self) -> bool:
+        """A fingerprint covers only the columns in use, so one table that is read in two ways has two."""
+        a, b = self.data, other.data
+        alike = (a.name, a.rows, a.clicks, a.label) == (b.name, b.rows, b.clicks, b.label)
+        return super()._same_data(other) or (alike and a.columns != b.columns)
+
+    def _failure_to_learn(self) -> str:
+        auc, loss = self.metrics["auc"], self.metrics["log_loss"]
+        rate = self.details.held_out_click_rate or self.data.clicks / self.data.rows
+        # The log loss of always guessing the click rate is that rate's entropy.
+        constant = -sum(share * math.log(share) for share in (rate, 1 - rate))
+        losses = f"its log loss is {describe_estimate(loss)}, and a constant guess gets {constant:.3f}"
+        if loss["low"] > constant:
+            return f"{DIVERGED}: {losses}. Lower the learning rate."
+        if auc["value"] - CHANCE_AUC <= THREE_SIGMA * (auc["value"] - auc["low"]):
+            found = (
+                f"its AUC of {describe_estimate(auc)} is within three standard errors of chance, {CHANCE_AUC}"
+            )
+        elif loss["value"] >= constant:
+            found = losses
+        else:
+            return ""
+        return f"It shows no sign of learning: {found}. Check the label column, or add rows."
+
+
+class ClickTask(Task["ClickRun"]):
+    """A click probability for each row of a table."""
+
+    name = "criteo"
+    label = "Clicks"
+    purpose = "Predict clicks"
+    data_help = "A click table, one in the workspace, or `synthetic`. Default: the Criteo sample"
+    runs_hold_data = False
+    record_class = ClickRecord
+
+    headline = "auc"
+    paired_over = "held-out rows"
+    metric_labels = METRIC_LABELS
+    glossary = GLOSSARY
+
+    job = "recsys.clicks.training:train_criteo"
+
+    @property
+    def config_class(self) -> type[ClickConfig]:
+        from recsys.clicks.config import ClickConfig
+
+        return ClickConfig
+
+    @property
+    def run_class(self) -> type[ClickRun]:
+        from recsys.clicks.run import ClickRun
+
+        return ClickRun
+
+    def feature_sets(self) -> Sequence[ClickSet]:
+        from features.clicks import click_sets
+
+        return click_sets()
+
+    def train(self, **arguments: Any) -> ClickRun:
+        from recsys.clicks.training import train_criteo
+
+        return train_criteo(**arguments)
+
+    def retrainer(self, run: ClickRun, data: str | Path | None) -> Retrainer[ClickRun]:
+        from recsys.clicks.experiments import retrainer
+
+        return retrainer(run, data)
+
+    def compare(self, a: ClickRun, b: ClickRun) -> Comparison:
+        from recsys.clicks.experiments import compare_clicks
+
+        return compare_clicks(a, b)
+
+    def export(self, run: ClickRun, folder: Path) -> None:
+        from recsys.clicks.export import export_clicks
+
+        export_clicks(run, folder)
+
+
+CLICKS = ClickTask()

@@ -1,0 +1,95 @@
+"""What a task provides to the code that both tasks share, and where each task is found.
+
+Listing runs needs the tasks, so a task's module imports NumPy, pandas and its model only inside methods.
+"""
+
+from __future__ import annotations
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+
+from recsys.errors import RecsysError
+
+if TYPE_CHECKING:
+    from recsys.config import DeclaredSet, RunConfig
+    from recsys.experiments.compare import Comparison
+    from recsys.progress import Reporter
+    from recsys.runs.record import RunRecord
+    from recsys.runs.run import Run
+
+TaskName = Literal["movielens", "criteo"]
+TASKS: dict[TaskName, str] = {"movielens": "recsys.movies.task:MOVIES", "criteo": "recsys.clicks.task:CLICKS"}
+DEFAULT_TASK: TaskName = "movielens"
+
+R = TypeVar("R", bound="Run")
+# Trains a run again, unsaved, on the same data and with these settings changed.
+Retrainer = Callable[[dict[str, Any], "Reporter"], R]
+
+
+class Task(ABC, Generic[R]):
+    """One kind of prediction. `R` is the class of its runs."""
+
+    name: TaskName
+    label: str  # a heading, such as "Movies"
+    purpose: str  # what its runs do, such as "Recommend movies"
+    data_help: str  # what `--data` may name
+    runs_hold_data: bool  # whether another run can be trained on a run's own copy of its data
+    record_class: type[RunRecord]
+
+    headline: str  # the metric that orders a leaderboard
+    paired_over: str  # what a comparison pairs, unless it says otherwise
+    metric_labels: Mapping[str, str]
+    glossary: str  # what the metrics mean, in Markdown
+
+    # Functions that a background worker imports, as "module:name".
+    job: str
+    warm_up: tuple[str, ...] = ()
+
+    @property
+    @abstractmethod
+    def config_class(self) -> type[RunConfig]:
+        """The settings of its runs."""
+
+    @property
+    @abstractmethod
+    def run_class(self) -> type[R]:
+        """The class that serves its runs."""
+
+    @abstractmethod
+    def feature_sets(self) -> Sequence[DeclaredSet]:
+        """Every feature set that a run may choose."""
+
+    @abstractmethod
+    def train(self, **arguments: Any) -> R:
+        """Train a run. The arguments are those of the task's public training function."""
+
+    @abstractmethod
+    def retrainer(self, run: R, data: str | Path | None) -> Retrainer[R]:
+        """What trains an ablation's variants. `data` says where the run's data are, if they have moved."""
+
+    @abstractmethod
+    def compare(self, a: R, b: R) -> Comparison:
+        """Judge run b against run a. The task chooses, for this pair, the metric and what is paired."""
+
+    @abstractmethod
+    def export(self, run: R, folder: Path) -> None:
+        """Write a run as a TensorFlow SavedModel."""
+
+
+def get_task(name: TaskName) -> Task[Any]:
+    """The task of that name, or an error that lists the tasks."""
+    if name not in TASKS:
+        raise RecsysError(f"There is no task {name!r}. Choose {' or '.join(TASKS)}.")
+    return pkgutil.resolve_name(TASKS[name])
+
+
+def all_tasks() -> list[Task[Any]]:
+    return [get_task(name) for name in TASKS]
+
+
+def metric_label(metric: str) -> str:
+    """A metric's name as people write it, such as "NDCG@10"."""
+    return next((task.metric_labels[metric] for task in all_tasks() if metric in task.metric_labels), metric)
