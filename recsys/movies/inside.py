@@ -1,108 +1,128 @@
-"""What a movie run has learned, as tables: its rules, its genre table, its sparsity and its shape.
+"""What a movie run has learned, as tables: its rules, its crosses' weights, its sparsity and its shape.
 
-Weights and boosts are in units of the score. The map of the embeddings is in `movie_map`.
+These functions are behind the run's methods of the same names. They read a feature set only through its
+declaration, so they work for any set. Weights and boosts are in units of the score.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from features.columns import GENRES, MOVIE, TITLE, YEAR
 from features.histories import Histories
+from features.layout import SIDES
 from features.registry import movie_sets
 from features.sets import Cross, FeatureSet, Side
-from recsys.datasets.ids import Ids
+from recsys.config import known_names
+from recsys.errors import RecsysError
 from recsys.movies.options import Options, best_first
 from recsys.movies.people import MAX_STARS
-from recsys.movies.run import MovieRun
+from recsys.movies.ranker import Ranker
+from recsys.movies.table import MovieTable
 
 LIKED_ID, LIKED_TITLE, WEIGHT, BOOST = "liked_movieId", "liked_title", "weight", "boost"
+SET, CROSS = "set", "cross"
 
 
-def learned_rules(run: MovieRun, movie: object = None) -> pd.DataFrame:
-    """The pairs of movies that FTRL left a weight on, strongest first: all, or those that name `movie`.
+def learned_rules(ranker: Ranker, table: MovieTable, movie: object, feature_set: str | None) -> pd.DataFrame:
+    """The non-zero cells of wide crosses: one set's, or else all those that pair movies with something."""
+    row = None if movie is None else table.ids.row(movie, "movie")
+    rules = []
+    for each in _wide_sets(ranker, feature_set):
+        for cross in each.crosses:
+            names = (cross.history_field, cross.candidate_field)
+            if feature_set is None and ("movie" not in names or "always" in names):
+                continue
+            weights = ranker.model.weights[cross.name]
+            first, second = np.nonzero(weights)
+            if row is not None:
+                fields = (ranker.catalogue.fields[name] for name in names)
+                liked, candidate = (field.matrix[field.codes[row]] > 0 for field in fields)
+                applies = liked[first] | candidate[second]
+                first, second = first[applies], second[applies]
+            columns: dict[str, Any] = {}
+            columns[LIKED_ID], columns[LIKED_TITLE] = _tokens(ranker, table, cross.history_field, first)
+            columns[MOVIE], columns[TITLE] = _tokens(ranker, table, cross.candidate_field, second)
+            columns |= {WEIGHT: weights[first, second].astype(float), SET: each.name, CROSS: cross.name}
+            rules.append(pd.DataFrame(columns))
+    if not rules:
+        return pd.DataFrame(columns=[LIKED_ID, LIKED_TITLE, MOVIE, TITLE, WEIGHT, SET, CROSS])
+    return pd.concat(rules).sort_values(WEIGHT, key=abs, ascending=False, kind="stable", ignore_index=True)
 
-    Columns: liked_movieId, liked_title, movieId, title, weight. A history that holds k well-known likes
-    applies each of their rules at 1 / sqrt(k) of its weight. Empty if the run has no such cross.
-    """
-    cross = _wide_cross(run, "movie", "movie")
-    weights = run.ranker.model.weights[cross.name] if cross else np.zeros((0, 0))
-    tokens = run.ranker.catalogue.fields["movie"].token
-    rows = np.argsort(tokens)[np.count_nonzero(tokens < 0) :]
-    first, second = np.nonzero(weights)
-    liked, candidate = (run.movies.iloc[rows[each]] for each in (first, second))
-    rules = pd.DataFrame(
-        {
-            LIKED_ID: liked[MOVIE].array,
-            LIKED_TITLE: liked[TITLE].array,
-            MOVIE: candidate[MOVIE].array,
-            TITLE: candidate[TITLE].array,
-            WEIGHT: weights[first, second].astype(float),
-        }
+
+def counted_rules(
+    ranker: Ranker, table: MovieTable, movie: object, n: int, feature_set: str | None
+) -> pd.DataFrame:
+    """A set's part is the sum over its columns of weight * (value given the like - value given no rating)."""
+    row, model, movies = table.ids.row(movie, "movie"), ranker.model, table.frame
+    like = Histories.of(np.array([row]), np.array([MAX_STARS]), np.array([np.nan]))
+    liked, blank = (
+        ranker.context(each).on(np.arange(len(movies))[None]) for each in (like, Histories.blank())
     )
-    if movie is not None:
-        [row] = movie_rows(run, [movie])
-        rules = rules[(rows[first] == row) | (rows[second] == row)]
-    return rules.sort_values(WEIGHT, key=abs, ascending=False, kind="stable", ignore_index=True)
-
-
-def counted_rules(run: MovieRun, movie: object, n: int = 10) -> pd.DataFrame:
-    """The n movies that the counted crosses raise most for someone whose one rating is a like of `movie`.
-
-    Columns: movieId, title, year, genres, each counting set's part under its name, and their sum as boost.
-    A boost is over a movie that no one rated near this one. Empty if the run counts nothing for it.
-    """
-    [row], model = movie_rows(run, [movie]), run.ranker.model
-    history = Histories.of(np.array([row]), np.array([MAX_STARS]), np.array([np.nan]))
-    context = run.ranker.context(history).on(np.arange(len(run.movies))[None])
-    per_raw_unit = model.weights["wide/kernel"][:, 0] * model.scaling["wide/scale"]
-    parts = {
-        each.name: per_raw_unit[model.layout.spans[each.name]]
-        @ np.concatenate(list(each.values(context).values()))
-        for each in counting_sets(run)
-    }
-    boosts = sum(parts.values(), np.zeros(len(run.movies)))
+    parts = {}
+    for each in _wide_sets(ranker, feature_set):
+        if not (feature_set or each.needs or each.credit):
+            continue
+        span, after, before = model.layout.spans[each.name], each.values(liked), each.values(blank)
+        per_raw_unit = model.weights["wide/kernel"][span, 0] * model.scaling["wide/scale"][span]
+        part = np.zeros((1, len(movies)))
+        for name, weight in zip(each.names, per_raw_unit, strict=True):
+            part += weight * (after[name] - before[name])
+        if feature_set or each.credit or part.any():  # A set that a like does not move gets no column.
+            parts[each.name] = part[0]
+    boosts = sum(parts.values(), np.zeros(len(movies)))
     boosts[row] = 0
     best = best_first(boosts, Options(n).n)
     best = best[boosts[best] > 0]
-    found = run.movies.iloc[best][[MOVIE, TITLE, YEAR, GENRES]].reset_index(drop=True)
-    return found.assign(
-        **{name: part[best].astype(float) for name, part in (parts | {BOOST: boosts}).items()}
+    found = movies.iloc[best][[MOVIE, TITLE, YEAR, GENRES]].reset_index(drop=True)
+    return found.assign(**{name: part[best] for name, part in (parts | {BOOST: boosts}).items()})
+
+
+def crosses(ranker: Ranker) -> pd.DataFrame:
+    rows = [
+        (cross.name, each.name, each.label, each.side, cross.history_field, cross.candidate_field)
+        for each, cross in ranker.model.layout.crosses
+    ]
+    return pd.DataFrame(rows, columns=[CROSS, SET, "label", "side", "history_field", "candidate_field"])
+
+
+def cross_table(ranker: Ranker, table: MovieTable, name: str) -> pd.DataFrame:
+    wide = {cross.name: cross for each, cross in ranker.model.layout.crosses if each.side == "wide"}
+    [name] = known_names([name], wide, "wide cross in this run called", CROSS)
+    cross = wide[name]
+    rows, columns = _held_tokens(ranker, cross)
+    return pd.DataFrame(
+        ranker.model.weights[name][np.ix_(rows, columns)].astype(float),
+        _tokens(ranker, table, cross.history_field, rows)[1],
+        _tokens(ranker, table, cross.candidate_field, columns)[1],
     )
 
 
-def counting_sets(run: MovieRun) -> list[FeatureSet]:
-    """The run's wide sets that count which movies go with a history's movies."""
-    return [each for each in run.sets if each.credit]
+def genre_table(ranker: Ranker, table: MovieTable, liked: str) -> pd.DataFrame:
+    names = [
+        cross.name
+        for each, cross in ranker.model.layout.crosses
+        if (each.side, cross.history_field, cross.candidate_field) == ("wide", liked, "genre")
+    ]
+    # Another set may cross the same fields for something else, such as dislikes.
+    usual = f"liked_{liked}_x_genre"
+    return cross_table(ranker, table, usual if usual in names else names[0]) if names else pd.DataFrame()
 
 
-def genre_table(run: MovieRun, liked: Literal["genre", "era"] = "genre") -> pd.DataFrame:
-    """The learned weight of each liked genre or decade (rows) with each genre of the candidate (columns).
-
-    Empty if the run has no such cross, or its movies have no genres.
-    """
-    fields, cross = run.ranker.catalogue.fields, _wide_cross(run, liked, "genre")
-    if cross is None or not run.genres:
-        return pd.DataFrame()
-    table = pd.DataFrame(
-        run.ranker.model.weights[cross.name].astype(float), fields[liked].labels, fields["genre"].labels
-    )
-    return table[fields[liked].matrix.any(axis=0)]
-
-
-def sparsity(run: MovieRun) -> pd.DataFrame:
-    """For each learned table of the wide side: set, label, weights, nonzero, and the share that is zero."""
-    model, fields, rows = run.ranker.model, run.ranker.catalogue.fields, []
-    for each, cross in model.layout.crosses:
-        # A token that no movie holds is no weight that L1 could have removed.
-        held = (fields[name].matrix.any(axis=0) for name in (cross.history_field, cross.candidate_field))
-        if each.side == "wide" and (table := model.weights[cross.name][np.ix_(*held)]).size:
-            nonzero = np.count_nonzero(table)
-            rows.append((each.name, each.label, table.size, nonzero, 1 - nonzero / table.size))
-    return pd.DataFrame(rows, columns=["set", "label", "weights", "nonzero", "zero_share"])
+def sparsity(ranker: Ranker) -> pd.DataFrame:
+    rows = []
+    for each, cross in ranker.model.layout.crosses:
+        if each.side != "wide":
+            continue
+        if (weights := ranker.model.weights[cross.name][np.ix_(*_held_tokens(ranker, cross))]).size:
+            nonzero = np.count_nonzero(weights)
+            rows.append(
+                (each.name, each.label, weights.size, nonzero, 1 - nonzero / weights.size, cross.name)
+            )
+    return pd.DataFrame(rows, columns=[SET, "label", "weights", "nonzero", "zero_share", CROSS])
 
 
 @dataclass(frozen=True)
@@ -119,7 +139,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Diagram:
-    """`layers` are the deep side's ReLU widths, and `weights` each side's number of learned values."""
+    """A network's shape. `layers` are the deep side's ReLU widths, and `weights` counts each side's."""
 
     blocks: tuple[Block, ...]
     layers: tuple[int, ...]
@@ -130,11 +150,12 @@ class Diagram:
         return sum(block.inputs for block in self.blocks if block.side == side and block.state == "on")
 
 
-def diagram(run: MovieRun, off: Collection[str] = ()) -> Diagram:
-    """The run's network with the sets `off` switched off, and every declared set in its place."""
-    model, blocks = run.ranker.model, []
+def diagram(ranker: Ranker, layers: tuple[int, ...], off: Iterable[str]) -> Diagram:
+    model, blocks = ranker.model, []
+    trained = [each.name for each in model.layout.sets]
+    off = known_names(off, trained, "feature set in this run called", "off")
     for each in movie_sets():
-        if each.name not in model.layout.spans:
+        if each.name not in trained:
             blocks.append(Block(each.name, each.label, each.side, "absent", 0, 0))
             continue
         tables = [name for cross in each.crosses for name in (cross.name, f"{cross.name}/tokens")]
@@ -143,23 +164,42 @@ def diagram(run: MovieRun, off: Collection[str] = ()) -> Diagram:
         blocks.append(
             Block(each.name, each.label, each.side, "off" if each.name in off else "on", inputs, size)
         )
-    sides: tuple[Side, ...] = ("wide", "deep")
     weights = {
         side: sum(block.weights for block in blocks if block.side == side)
         + sum(values.size for name, values in model.weights.items() if name.startswith(f"{side}/"))
-        for side in sides
+        for side in SIDES
     }
-    return Diagram(tuple(blocks), model.network.layers if model.network.deep_inputs else (), weights)
+    has_deep_side = any(each.side == "deep" for each in model.layout.sets)
+    return Diagram(tuple(blocks), layers if has_deep_side else (), weights)
 
 
-def _wide_cross(run: MovieRun, history: str, candidate: str) -> Cross | None:
-    for each, cross in run.ranker.model.layout.crosses:
-        if (each.side, cross.history_field, cross.candidate_field) == ("wide", history, candidate):
-            return cross
-    return None
+def _wide_sets(ranker: Ranker, name: str | None) -> list[FeatureSet]:
+    """The wide set of this name, or with None, all of them."""
+    sets = {each.name: each for each in ranker.model.layout.sets}
+    if name is None:
+        return [each for each in sets.values() if each.side == "wide"]
+    [name] = known_names([name], sets, "feature set in this run called", "feature_set")
+    if sets[name].side != "wide":
+        raise RecsysError(
+            f"{name} is a deep set, and only wide sets have rules. A list made with explain=True gives its "
+            "part of each score.",
+            "feature_set",
+        )
+    return [sets[name]]
 
 
-def movie_rows(run: MovieRun, movies: Iterable[object]) -> np.ndarray:
-    """The movies' rows in `run.movies`, or an error if one of them is not there."""
-    ids = Ids(run.arrays["movies"][MOVIE], "movie")
-    return np.array([ids.row(movie, "movie") for movie in movies], int)
+def _held_tokens(ranker: Ranker, cross: Cross) -> list[np.ndarray]:
+    """The ids of each field's tokens that some movie holds. The weights of the others are never trained."""
+    fields = (ranker.catalogue.fields[name] for name in (cross.history_field, cross.candidate_field))
+    return [np.flatnonzero(field.matrix.any(axis=0)) for field in fields]
+
+
+def _tokens(ranker: Ranker, table: MovieTable, field: str, tokens: np.ndarray) -> tuple[Any, Any]:
+    """The movie ids and titles of some tokens. Those of another field have None and their labels."""
+    labels = ranker.catalogue.fields[field].labels[tokens]
+    if field != "movie":
+        return np.full(len(tokens), None), labels
+    distinct, places = np.unique(labels, return_inverse=True)
+    rows = np.array([table.ids.row(label, "movie") for label in distinct], int)
+    movies = table.frame.iloc[rows[places]]
+    return movies[MOVIE].array, movies[TITLE].array

@@ -29,7 +29,7 @@ from features.statistics.timeline import TIMELINE
 from recsys.config import known_names
 from recsys.datasets.ids import Ids
 from recsys.errors import RecsysError
-from recsys.movies import stars
+from recsys.movies import inside, stars, taste_map
 from recsys.movies.candidates import CandidateGenerator
 from recsys.movies.config import MovieConfig
 from recsys.movies.lists import Person, list_for
@@ -179,6 +179,51 @@ class MovieRun(Run):
         similarity = (self.ranker.likeness @ self.ranker.likeness[row])[others].astype(float)
         best = best_first(similarity, Options(n).n)
         return pd.DataFrame(self._table.describe(others[best]) | {"similarity": similarity[best]})
+
+    def learned_rules(self, movie: object = None, *, feature_set: str | None = None) -> pd.DataFrame:
+        """The pairs that FTRL left a weight on, strongest first: all, or those that apply to `movie`.
+
+        They come from every wide cross of movies, or from every cross of `feature_set`. The columns are
+        liked_movieId, liked_title, movieId, title, weight, set and cross. A side of a pair that is no movie,
+        such as a genre, has None for its id and its name for a title.
+        """
+        return inside.learned_rules(self.ranker, self._table, movie, feature_set)
+
+    def counted_rules(self, movie: object, n: int = 10, *, feature_set: str | None = None) -> pd.DataFrame:
+        """The n movies that counted columns raise most for someone whose one rating is a like of `movie`.
+
+        They are the columns of every wide set that has a statistic, or of `feature_set`. The table has
+        movieId, title, year, genres, each set's part under its name, and the parts' sum as boost.
+        """
+        return inside.counted_rules(self.ranker, self._table, movie, n, feature_set)
+
+    def crosses(self) -> pd.DataFrame:
+        """The run's learned tables: cross, set, label, side, history_field and candidate_field."""
+        return inside.crosses(self.ranker)
+
+    def cross_table(self, cross: str) -> pd.DataFrame:
+        """A wide cross's weights, with a row for each token of a history and a column for a candidate's."""
+        return inside.cross_table(self.ranker, self._table, cross)
+
+    def genre_table(self, liked: str = "genre") -> pd.DataFrame:
+        """The `cross_table` of liked genres, or with "era" decades, by genre. Empty if there is none."""
+        return inside.genre_table(self.ranker, self._table, liked)
+
+    def sparsity(self) -> pd.DataFrame:
+        """For each wide cross: set, label, weights, nonzero, zero_share and cross."""
+        return inside.sparsity(self.ranker)
+
+    def diagram(self, off: Iterable[str] = ()) -> inside.Diagram:
+        """The network with the sets `off` switched off, and every declared set in its place."""
+        return inside.diagram(self.ranker, self.config.layers, off)
+
+    def map_kinds(self) -> list[str]:
+        """The embeddings that `movie_map` can draw: "taste", "learned", and other deep crosses by name."""
+        return taste_map.map_kinds(self.ranker)
+
+    def movie_map(self, kind: str = taste_map.TASTE) -> taste_map.MovieMap:
+        """A 2-D map of the movies, by t-SNE of one of `map_kinds()`. It is the same on every call."""
+        return taste_map.movie_map(self.ranker, self._table, kind)
 
     def _rows(self, movies: Any) -> np.ndarray:
         given = movies if pd.api.types.is_list_like(movies) else [movies]

@@ -9,7 +9,6 @@ from playwright.sync_api import expect
 
 import recsys
 from recsys.experiments.ablation import saved_ablation
-from recsys.movies import inside
 from recsys.movies.packing import pack_texts
 from recsys.runs import store
 
@@ -140,18 +139,18 @@ def test_an_ablation_can_be_cancelled_and_when_finished_is_charted_for_everyone(
 def test_the_diagram_follows_the_toggles_and_the_weights_are_shown(visit, app):
     page, run = visit(app, "inside"), recsys.load_run("planted")
     network = page.get_by_role("group", name="The network")
-    expect(network).to_contain_text(f"Joined {inside.diagram(run).inputs('deep')} inputs")
+    expect(network).to_contain_text(f"Joined {run.diagram().inputs('deep')} inputs")
     page.get_by_test_id("stSidebar").get_by_text("Taste embeddings").click()
     expect(network).to_contain_text("Taste embeddings off")
-    expect(network).to_contain_text(f"Joined {inside.diagram(run, ['taste']).inputs('deep')} inputs")
-    in_use = [f"{row.nonzero:,} of {row.weights:,}" for row in inside.sparsity(run).itertuples()]
+    expect(network).to_contain_text(f"Joined {run.diagram(['taste']).inputs('deep')} inputs")
+    in_use = [f"{row.nonzero:,} of {row.weights:,}" for row in run.sparsity().itertuples()]
     expect(lines(page, "Share of weights in use")).to_contain_text(in_use)
 
     page.get_by_role("tab", name="Genres").click()
     cells = page.locator("g.mark-rect.role-mark path")
-    expect(cells).to_have_count(inside.genre_table(run).size)
-    page.get_by_text("Decade × genre").click()
-    expect(cells).to_have_count(inside.genre_table(run, "era").size)
+    expect(cells).to_have_count(run.genre_table().size)
+    page.get_by_text("Liked era × genre").click()
+    expect(cells).to_have_count(run.genre_table("era").size)
 
 
 def test_rules_and_similar_movies_are_found_by_title_and_on_the_map(visit, app):
@@ -172,7 +171,7 @@ def test_rules_and_similar_movies_are_found_by_title_and_on_the_map(visit, app):
     expect(page.get_by_text("No title is close to 'zzzzqqqq'")).to_be_visible()
     search.fill(label(movie))
     search.press("Enter")
-    raised = inside.counted_rules(run, movie)["movieId"]
+    raised = run.counted_rules(movie)["movieId"]
     expect(lines(page, "Counted rules")).to_contain_text(list(map(label, raised)))
 
     page.get_by_role("tab", name="Similar movies").click()
@@ -182,5 +181,5 @@ def test_rules_and_similar_movies_are_found_by_title_and_on_the_map(visit, app):
     dots.nth(1).dispatch_event("click")  # the chosen movie is drawn first, then the most similar
     nearest = run.similar(movie)["movieId"][0]
     expect(lines(page, "Similar movies")).to_contain_text(list(map(label, run.similar(nearest)["movieId"])))
-    page.get_by_text("Learned", exact=True).click()
+    choose(page, "Embeddings", "Learned")
     expect(dots).to_have_count(len(run.ranker.catalogue.fields["movie"].labels))

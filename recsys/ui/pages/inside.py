@@ -1,7 +1,6 @@
 """The Inside the model page: the network as toggled, and the tables that the wide side learned."""
 
 from collections.abc import Collection
-from typing import Literal
 
 import pandas as pd
 import streamlit as st
@@ -20,7 +19,7 @@ ROLES: dict[Side, str] = {"wide": "memorises", "deep": "generalises"}
 WIRE, LONG_WIRE = '<div class="net-wire"></div>', '<div class="net-wire net-long"></div>'
 BUS = '<div class="net-bus"></div>'
 NARROWEST, WIDEST = 40, 80  # per cent of a side that a layer's box takes
-TABLES: dict[Literal["genre", "era"], str] = {"genre": "Genre × genre", "era": "Decade × genre"}
+SMALL_FIELDS = ["genre", "era", "tag"]  # those with few enough tokens for a heat map
 ZERO = "rgba(139, 143, 152, 0.08)"
 ROW_HEIGHT, AXES_HEIGHT = 26, 170
 STRONGEST = 6
@@ -37,7 +36,7 @@ def show(model: Model) -> None:
 
 
 def _network(model: Model) -> None:
-    diagram = inside.diagram(model.run, model.off)
+    diagram = model.run.diagram(model.off)
     st.caption(
         "A user's history and one candidate movie go in at the top, and a score comes out. "
         "Switch sets off in the sidebar to see what is left."
@@ -90,7 +89,7 @@ def _count(count: int, noun: str) -> str:
 
 def _sparsity(run: MovieRun) -> None:
     st.subheader("How sparse the wide side is")
-    tables = inside.sparsity(run)
+    tables = run.sparsity()
     if tables.empty:
         st.caption("This run has no learned tables on its wide side.")
         return
@@ -108,19 +107,24 @@ def _sparsity(run: MovieRun) -> None:
 
 
 def _tables(model: Model) -> None:
-    liked = st.segmented_control(
-        "Table",
-        list(TABLES),
-        default="genre",
-        required=True,
-        format_func=TABLES.__getitem__,
-        label_visibility="collapsed",
-    )
-    table = inside.genre_table(model.run, liked)
-    if table.empty:
-        remedy = "Switch its wide set on, and retrain." if model.run.genres else "Its movies have no genres."
-        say(f"This run has not learned that table. {remedy}", "info")
+    crosses = model.run.crosses().set_index("cross").query("side == 'wide'")
+    small = crosses[crosses[["history_field", "candidate_field"]].isin(SMALL_FIELDS).all(axis=1)]
+    tables = {name: table for name in small.index if not (table := model.run.cross_table(name)).empty}
+    if not tables:
+        remedy = "Switch such a set on, and retrain." if model.run.genres else "Its movies have no genres."
+        say(f"This run has no wide cross of genres, decades or tags. {remedy}", "info")
         return
+    names = sorted(tables, key=lambda name: small.at[name, "history_field"] != "genre")
+    table = tables[
+        st.segmented_control(
+            "Table",
+            names,
+            default=names[0],
+            required=True,
+            format_func=lambda name: plain(name.replace("_x_", " × ").replace("_", " ").capitalize()),
+            label_visibility="collapsed",
+        )
+    ]
     cells = table.rename_axis(index="liked", columns="candidate").stack().rename("weight").reset_index()
     st.caption(
         "If you like the row's movies, green raises the column's and red lowers them. These weights correct "

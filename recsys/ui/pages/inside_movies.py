@@ -7,10 +7,9 @@ import pandas as pd
 import streamlit as st
 
 from features.columns import COUNT, GENRE_SEPARATOR, GENRES, MOVIE, TITLE, YEAR
-from recsys.movies import inside, taste_map
-from recsys.movies.inside import BOOST, LIKED_ID, WEIGHT
+from recsys.movies.inside import BOOST, LIKED_ID, LIKED_TITLE, WEIGHT
 from recsys.movies.run import MovieRun
-from recsys.movies.taste_map import Kind
+from recsys.movies.taste_map import MovieMap
 from recsys.personal.titles import display_title
 from recsys.text import to_csv
 from recsys.ui import figures, loading
@@ -24,7 +23,7 @@ MATCHES = 30
 QUERY = "movie-query"
 KINDS_HELP = (
     "Taste embeddings are counted from who rated what, and give the list of similar movies. Learned ones are "
-    "trained with the deep side, for the most-rated movies only."
+    "trained with the deep side, for the most-rated movies only. The others are the deep side's other tables."
 )
 CHART = "movie-map"
 HEIGHT = 480
@@ -37,8 +36,8 @@ def show_rules(model: Model) -> None:
     with counted:
         st.subheader("Counted")
         st.caption(plain(f"What a like of {label(movie)} raises, from what people rated around it."))
-        raised = inside.counted_rules(run, movie, SHOWN)
-        if not inside.counting_sets(run):
+        raised = run.counted_rules(movie, SHOWN)
+        if not any(each.name in raised for each in run.sets):
             say("This run counts no pairs of movies. Switch on a wide set that does, and retrain.", "info")
         elif raised.empty:
             say("Too few people have rated this movie for the counts to raise any other.", "info")
@@ -47,11 +46,11 @@ def show_rules(model: Model) -> None:
             for each, boost in raised[[MOVIE, BOOST]].itertuples(index=False)
         ]
         figures.chart(rows, "Counted rules")
-    everything = inside.learned_rules(run)
+    everything = run.learned_rules()
     with learned:
         st.subheader("Learned")
         st.caption("Pairs that earned a weight of their own, on top of the counts: liked → candidate.")
-        rules = inside.learned_rules(run, movie)
+        rules = run.learned_rules(movie)
         if everything.empty:
             say("This run has no learned pairs: their set was off, or L1 left none.", "info")
         elif rules.empty:
@@ -128,30 +127,28 @@ def _key(run: MovieRun) -> str:
 
 def _rule_chart(run: MovieRun, rules: pd.DataFrame, name: str) -> None:
     label = loading.title_index(run).label
-    pairs = rules[[LIKED_ID, MOVIE, WEIGHT]].itertuples(index=False)
-    figures.chart([figures.signed_row(f"{label(a)} → {label(b)}", weight) for a, b, weight in pairs], name)
+    liked, candidates = (
+        [title if movie is None else label(movie) for movie, title in rules[side].itertuples(index=False)]
+        for side in ([LIKED_ID, LIKED_TITLE], [MOVIE, TITLE])
+    )
+    pairs = zip(liked, candidates, rules[WEIGHT], strict=True)
+    figures.chart([figures.signed_row(f"{a} → {b}", weight) for a, b, weight in pairs], name)
 
 
 def _map(run: MovieRun, movie: object, similar: Sequence[object], pick: Callable[[object], None]) -> None:
     """`pick` is called with the id, as text, of a movie that is clicked."""
     st.subheader("Map of the embeddings")
-    kinds: list[Any] = taste_map.map_kinds(run)
     with st.container(horizontal=True, vertical_alignment="bottom"):
+        kinds = run.map_kinds()
         kind = kinds[0]
         if len(kinds) > 1:
-            kind = st.segmented_control(
-                "Embeddings", kinds, default=kind, required=True, format_func=str.capitalize, help=KINDS_HELP
-            )
+            kind = st.selectbox("Embeddings", kinds, format_func=_kind_label, help=KINDS_HELP, width=220)
         genre = st.selectbox(
             "Highlight a genre", run.genres, None, placeholder="None: colour by year", width=220
         )
-    found = taste_map.movie_map(run, kind, _places(run.record.id, kind, run))
-    chosen, near = found.locate([movie]).assign(role="chosen"), found.locate(similar).assign(role="near")
-    points = pd.concat([chosen, near, found.points.assign(role="")]).drop_duplicates(MOVIE)
+    found = _movie_map(run.record.id, kind, run)
+    points = found.around(movie, similar, genre)
     points[MOVIE], points[TITLE] = points[MOVIE].astype(str), points[TITLE].map(display_title)
-    signposts = points[MOVIE].isin(taste_map.signposts(points)[MOVIE]) & (points["role"] == "")
-    points.loc[signposts, "role"] = "signpost"
-    points["marked"] = [genre in each.split(GENRE_SEPARATOR) for each in points[GENRES]]
     points[GENRES] = points[GENRES].str.replace(GENRE_SEPARATOR, ", ")
 
     def clicked() -> None:
@@ -162,7 +159,7 @@ def _map(run: MovieRun, movie: object, similar: Sequence[object], pick: Callable
     st.vega_lite_chart(
         points, spec, height=HEIGHT, key=CHART, on_select=clicked, alt="Map of movie embeddings"
     )
-    if chosen.empty:
+    if "chosen" not in set(points["role"]):
         say("This movie has too few ratings to have such an embedding, so it is not on the map.", "info")
     st.caption(
         f"The {len(found.rows):,} most-rated movies, placed so that similar ones lie close; the "
@@ -206,7 +203,7 @@ def _spec(by_year: bool) -> dict[str, Any]:
         "encoding": {"x": {"field": "x"} | place, "y": {"field": "y"} | place},
         "layer": [
             dots,
-            _of_role("signpost", text | {"dy": -10, "fontSize": 10, "fontWeight": 400, "limit": 90}) | titled,
+            _of_role("labelled", text | {"dy": -10, "fontSize": 10, "fontWeight": 400, "limit": 90}) | titled,
             _of_role("near", ring | {"size": 170, "strokeWidth": 1}),
             _of_role("chosen", ring | {"size": 380, "strokeWidth": 3}),
             _of_role("chosen", text) | titled,
@@ -218,7 +215,10 @@ def _of_role(role: str, mark: dict[str, Any]) -> dict[str, Any]:
     return {"transform": [{"filter": {"field": "role", "equal": role}}], "mark": mark}
 
 
-@st.cache_resource(max_entries=4, show_spinner=False)
-def _places(run_id: str, kind: Kind, _run: MovieRun) -> Any:
-    """Only the places are kept: a whole map would keep its run in memory."""
-    return taste_map.movie_map(_run, kind).places
+def _kind_label(kind: str) -> str:
+    return kind.replace("_", " ").capitalize()
+
+
+@st.cache_resource(max_entries=2, show_spinner=False)
+def _movie_map(run_id: str, kind: str, _run: MovieRun) -> MovieMap:
+    return _run.movie_map(kind)
