@@ -8,8 +8,8 @@ from features.clicks.sets import Rows, Tensor, Training
 from features.sets import Arrays
 
 MAX_DEVIATIONS = 6.0
-# Below this share of its size, a column's spread is mostly float32 rounding.
-MIN_SPREAD = 1e-3
+# Below this share of its size, a column's standard deviation is mostly float32 rounding.
+MIN_STD = 1e-3
 
 
 def fit_scaling(training: Training, earlier: Arrays) -> Arrays:
@@ -18,11 +18,11 @@ def fit_scaling(training: Training, earlier: Arrays) -> Arrays:
         return earlier
     logs = np.ma.masked_invalid(_signed_log(np, training.sample.numbers.astype(np.float64)))
     mean = logs.mean(axis=0).filled(0)
-    spread = np.maximum(logs.std(axis=0).filled(0), MIN_SPREAD * np.abs(mean))
+    std = np.maximum(logs.std(axis=0).filled(0), MIN_STD * np.abs(mean))
     return {
         "scaling": np.array(training.scaling),
         "mean": mean.astype(np.float32),
-        "spread": np.where(spread > 0, spread, 1).astype(np.float32),
+        "spread": np.where(std > 0, std, 1).astype(np.float32),
         "quantile": np.nan_to_num(training.vocabulary.quantile, nan=0.5),
     }
 

@@ -1,7 +1,7 @@
-"""What a model's training rows held, so that it is never asked about anything else.
+"""The support of the training data: clipping and imputation for rows that lie outside it.
 
-A number past the training range counts as the end of that range. A cell that training says too little about
-is filled with each of several training values in turn, and the row gets the mean of those probabilities.
+A number past the training range is clipped to that range. A cell whose id was seen too seldom in training is
+imputed with each of several training values in turn, and the row gets the mean of those probabilities.
 Both happen before any feature set sees the row, so they hold for every set.
 """
 
@@ -15,13 +15,15 @@ from features.clicks.sets import Rows, Tensor, Training
 from features.clicks.vocabulary import Vocabulary
 from features.sets import Arrays
 
-STAND_INS = 32
-# The id of rare values speaks for unseen ones once it has trained on so many rows, or such a share of them.
+IMPUTATIONS = 32
+# The out-of-vocabulary id needs no imputation once it has trained on so many rows, or such a share of them.
 ENOUGH_ROWS, ENOUGH_SHARE = 100, 0.1
 
 
 @dataclass(frozen=True)
 class Support:
+    """How often each vocabulary id occurred in training, and the range of each numeric column."""
+
     vocabulary: Vocabulary
     rows: np.ndarray  # [ids] training rows that had each
     low: np.ndarray  # [numeric columns] the smallest training number; NaN if there was none
@@ -44,7 +46,10 @@ class Support:
 
     @classmethod
     def recovered(cls, vocabulary: Vocabulary, counted: np.ndarray | None) -> "Support":
-        """For a run that did not store it, from the rows that a set `counted`. Numbers go unchecked."""
+        """Rebuild the support of a run that did not store it. `counted` is [ids], if a set counted rows.
+
+        The ranges of its numbers are unknown, so they are not clipped.
+        """
         if counted is None:
             known = np.bincount(vocabulary.column, vocabulary.count)[len(vocabulary.numeric) :]
             counted = vocabulary.count.copy()
@@ -62,27 +67,28 @@ class Support:
         return Rows(rows.ids, xp.where(numbers > self.high, self.high, numbers))
 
     def lacks(self, xp: Any, rows: Rows) -> Tensor:
-        """[rows] whether each has a cell that needs stand-ins."""
+        """[rows] whether each has a cell that needs imputation."""
         return xp.any(xp.take(self._untrained, rows.ids, axis=0), axis=1)
 
     def filled(self, xp: Any, rows: Rows) -> Rows:
-        """STAND_INS copies of each row, in which training values stand in for the untrained cells."""
+        """IMPUTATIONS copies of each row, with the untrained cells imputed from training values."""
         untrained = xp.take(self._untrained, rows.ids, axis=0)
-        ids = xp.where(untrained[:, None], self._stand_ins[None], rows.ids[:, None])
+        ids = xp.where(untrained[:, None], self._imputed_ids[None], rows.ids[:, None])
         ids, numeric = xp.reshape(ids, (-1, len(self.vocabulary.names))), len(self.low)
         if not numeric:
             return Rows(ids, ids[:, :0])
         lowest = np.maximum(
             self.vocabulary.start, self.low[self.vocabulary.column[: len(self.vocabulary.start)]]
         )
-        numbers = xp.take(lowest, self._stand_ins[:, :numeric], axis=0)
+        numbers = xp.take(lowest, self._imputed_ids[:, :numeric], axis=0)
         numbers = xp.where(untrained[:, None, :numeric], numbers[None], rows.numbers[:, None])
         return Rows(ids, xp.reshape(numbers, (-1, numeric)))
 
     def unseen_shares(self, min_count: int) -> np.ndarray:
         """[categorical columns] the share of unseen values to expect in more rows like the training rows.
 
-        A training row counts if its value would have had no id without it.
+        This is the leave-one-out estimate: the share of training rows whose value would have been
+        out of vocabulary without that row.
         """
         rare = np.bincount(self.vocabulary.column, self.rows * (self.vocabulary.count <= min_count))
         return (rare / self._totals)[len(self.low) :]
@@ -98,11 +104,11 @@ class Support:
         return self.rows < enough
 
     @cached_property
-    def _stand_ins(self) -> np.ndarray:
-        """[STAND_INS, columns] ids in their training proportions, each column in an order of its own."""
+    def _imputed_ids(self) -> np.ndarray:
+        """[IMPUTATIONS, columns] ids in their training proportions, each column in an order of its own."""
         order = np.argsort(self.vocabulary.column, kind="stable").astype(np.int32)
         weights = np.where(self._untrained, 0, self.rows)
         totals = np.bincount(self.vocabulary.column, weights)
-        steps = np.tile((np.arange(STAND_INS) + 0.5) / STAND_INS, (len(totals), 1))
+        steps = np.tile((np.arange(IMPUTATIONS) + 0.5) / IMPUTATIONS, (len(totals), 1))
         shares = np.random.default_rng(0).permuted(steps, axis=1).T
         return order[np.searchsorted(np.cumsum(weights[order]), np.cumsum(totals) - totals * shares)]

@@ -18,7 +18,6 @@ from features.sets import Arrays
 
 RANGES = 128  # the most that a numeric column is cut into, apart from its repeated values
 MAX_VALUES = 1_000_000  # shared evenly among the categorical columns
-
 SLACK = 2  # candidates held for each value that may be kept
 
 
@@ -38,7 +37,7 @@ class Cells:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The ids of a table. Columns are numbered with the numeric ones first."""
+    """Maps a table's cells to vocabulary ids. Columns are numbered with the numeric ones first."""
 
     numeric: tuple[str, ...]
     categorical: tuple[str, ...]
@@ -61,7 +60,7 @@ class Vocabulary:
         return cls(numeric, categorical, column, count, start, quantile, values)
 
     def with_values(self, training: Iterable[Cells], min_count: int) -> "Vocabulary":
-        """These ids, and one more for each new value that `training` holds `min_count` times."""
+        """This vocabulary, extended by each new value that `training` holds at least `min_count` times."""
         tallies = [Tally(MAX_VALUES // len(self.categorical), pa.string()) for _ in self.categorical]
         for cells in training:
             for tally, text in zip(tallies, cells.texts, strict=True):
@@ -89,7 +88,7 @@ class Vocabulary:
 
     @property
     def shared(self) -> np.ndarray:
-        """[categorical columns] the id of rare and unseen values."""
+        """[categorical columns] the out-of-vocabulary id, which rare and unseen values share."""
         return len(self.start) + np.arange(len(self.categorical), dtype=np.int32)
 
     @cached_property
@@ -118,14 +117,17 @@ class Vocabulary:
         return np.ascontiguousarray(ids.T)
 
     def bins(self, most: int) -> np.ndarray:
-        """[ids] the first id of each one's bin: numeric ranges merged into `most` of like size."""
+        """Merge each numeric column's ranges into at most `most` quantile bins.
+
+        Returns [ids]: the first id of the bin that each id falls in. A categorical id is its own bin.
+        """
         rank = np.floor(np.nan_to_num(self.quantile, nan=-1) * most)
         opens = np.ones(len(self), bool)
         opens[: len(rank)] = np.diff(rank, prepend=np.inf) != 0
         return np.maximum.accumulate(np.arange(len(self)) * opens)
 
     def describe(self, first: int, last: int) -> str:
-        """What a run of one column's ids means, such as `3 <= I1 < 8` or `C1 = 05db9164`."""
+        """What the ids `first` to `last` of one column mean, such as `3 <= I1 < 8` or `C1 = 05db9164`."""
         name = self.names[self.column[first]]
         if first >= len(self.start):
             value = self.values[first].as_py()

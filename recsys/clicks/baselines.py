@@ -16,10 +16,13 @@ Predictor = Callable[[Rows], np.ndarray]
 
 STRENGTHS = (0.01, 0.05, 0.25, 1.25)  # the values of scikit-learn's C that validation chooses from
 FEATURES_PER_SPLIT = 20
+MAX_TREES, TREES_WITHOUT_GAIN = 300, 5
+LEAF_L2 = 10.0
+LEAF_DIVISOR, LEAF_ROWS = 1000, (10, 100)  # a leaf holds at least rows / divisor, within these bounds
 
 
 def logistic_regression(training: Training, validation: Rows) -> Predictor:
-    """On one-hot values and binned numbers."""
+    """Logistic regression on one-hot values and binned numbers. Validation chooses its regularisation."""
     bins = training.vocabulary.bins(training.bins)
     used = np.zeros(len(bins), bool)
     used[bins[training.sample.ids]] = True
@@ -43,7 +46,7 @@ def logistic_regression(training: Training, validation: Rows) -> Predictor:
 
 
 def gradient_boosting(training: Training, validation: Rows) -> Predictor:
-    """On the numbers, and on each value's click rate and count out of fold. It stops early on validation."""
+    """Boosted trees on the numbers and on out-of-fold click rates and counts, stopped on validation."""
     sample = training.sample
     counted = rates.fit(replace(training, blocks=lambda: [sample]), {})
     never_given = np.isnan(sample.numbers).all(axis=0)
@@ -54,12 +57,12 @@ def gradient_boosting(training: Training, validation: Rows) -> Predictor:
 
     inputs = table(sample)
     model = HistGradientBoostingClassifier(
-        max_iter=300,
+        max_iter=MAX_TREES,
         max_features=min(1.0, FEATURES_PER_SPLIT / inputs.shape[1]),
-        min_samples_leaf=int(np.clip(len(inputs) // 1000, 10, 100)),
-        l2_regularization=10.0,
+        min_samples_leaf=int(np.clip(len(inputs) // LEAF_DIVISOR, *LEAF_ROWS)),
+        l2_regularization=LEAF_L2,
         early_stopping=True,
-        n_iter_no_change=5,
+        n_iter_no_change=TREES_WITHOUT_GAIN,
         random_state=0,
     ).fit(inputs, sample.labels, X_val=table(validation), y_val=validation.labels)
     return lambda rows: model.predict_proba(table(rows))[:, 1]

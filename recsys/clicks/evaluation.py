@@ -11,6 +11,7 @@ from recsys.datasets.clicks.pieces import LABEL
 from recsys.runs.record import Metrics
 
 METRICS = ("auc", "log_loss", "calibration", "calibration_error")
+UPPER_BOUNDS = {"auc": 1, "calibration_error": 1}
 RESAMPLES = 100
 Z_95 = 1.96
 CALIBRATION_BINS = 10
@@ -45,9 +46,13 @@ class Scored:
         auc = clicks @ (np.cumsum(others) - others / 2) / (clicks.sum() * others.sum())
         gaps = np.bincount(self.bin, weights * (self.probabilities - self.labels))
         total = weights.sum()
-        return np.array(
-            [auc, weights @ self.losses / total, 1 + gaps.sum() / clicks.sum(), abs(gaps).sum() / total]
-        )
+        named = {
+            "auc": auc,
+            "log_loss": weights @ self.losses / total,
+            "calibration": 1 + gaps.sum() / clicks.sum(),
+            "calibration_error": abs(gaps).sum() / total,
+        }
+        return np.array([named[name] for name in METRICS])
 
     def resampled(self) -> np.ndarray:
         """[RESAMPLES, metrics] under a Bayesian bootstrap, which never loses a class.
@@ -60,7 +65,8 @@ class Scored:
     def metrics(self) -> dict[str, dict[str, float]]:
         """Each metric's value and its 95% interval."""
         values, margins = self.measure(), Z_95 * self.resampled().std(axis=0, ddof=1)
-        lows, highs = np.maximum(values - margins, 0), np.minimum(values + margins, [1, np.inf, np.inf, 1])
+        lows = np.maximum(values - margins, 0)
+        highs = np.minimum(values + margins, [UPPER_BOUNDS.get(name, np.inf) for name in METRICS])
         return {
             name: {"value": float(value), "low": float(low), "high": float(high)}
             for name, value, low, high in zip(METRICS, values, lows, highs, strict=True)
@@ -83,6 +89,7 @@ class Scored:
         return groups.mean().assign(rows=groups.size()).reset_index(drop=True)
 
     def _by_level(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The weight of clicks, and of other rows, at each distinct probability from the lowest up."""
         return np.bincount(self.level, weights * self.labels), np.bincount(
             self.level, weights * (1 - self.labels)
         )

@@ -10,7 +10,7 @@ import pyarrow as pa
 import tensorflow as tf
 
 from features.clicks.sets import Rows, Tensor
-from features.clicks.support import STAND_INS
+from features.clicks.support import IMPUTATIONS
 from recsys.clicks.run import PROBABILITY, ClickRun
 from recsys.clicks.scoring import ClickModel
 from recsys.datasets.clicks.cells import LARGEST, SPELLINGS
@@ -91,7 +91,7 @@ class _Module(tf.Module):
         rows = support.bounded(keras.ops, Rows(tf.stack(ids, axis=1), table))
         lacking = tf.where(support.lacks(keras.ops, rows))
         own = Rows(tf.gather(rows.ids, lacking[:, 0]), tf.gather(rows.numbers, lacking[:, 0]))
-        filled = tf.reshape(self._probabilities(support.filled(keras.ops, own)), (-1, STAND_INS))
+        filled = tf.reshape(self._probabilities(support.filled(keras.ops, own)), (-1, IMPUTATIONS))
         means = tf.reduce_mean(filled, axis=1)
         return {PROBABILITY: tf.tensor_scatter_nd_update(self._probabilities(rows), lacking, means)}
 

@@ -20,7 +20,7 @@ from recsys.clicks.evaluation import METRICS, Scored
 from recsys.clicks.presets import Plan
 from recsys.clicks.run import PROBABILITY, ROW
 from recsys.clicks.scoring import ClickModel
-from recsys.clicks.splits import EVERY_ROW, Parts, Pool, Split, divided, plan_splits
+from recsys.clicks.splits import EVERY_ROW, HoldOutPool, Parts, Split, divided, plan_splits
 from recsys.datasets.clicks.pieces import LABEL
 from recsys.datasets.clicks.spool import RowFile, Spool
 from recsys.errors import RecsysError
@@ -44,7 +44,7 @@ KEPT_CHECKPOINTS = 2  # of other trainings that never finished
 
 @dataclass(frozen=True)
 class Fitter:
-    """What stays the same across the folds of a run and its final fit."""
+    """Fits one model. Its fields are the same for every fold of a run and for its final fit."""
 
     plan: Plan
     sets: Sequence[ClickSet]
@@ -81,7 +81,12 @@ class Fitter:
             return ahead(trainer.tensors(batch) for block in blocks for batch in block)
 
         fitted = fit(
-            trainer, batches, lambda: _checks(encoder, parts.validation), schedule, report, checkpoint
+            trainer,
+            batches,
+            lambda: _validation_batches(encoder, parts.validation),
+            schedule,
+            report,
+            checkpoint,
         )
         return ClickModel(encoder.for_serving(), network, fitted.weights), fitted
 
@@ -130,7 +135,7 @@ def _batches(encoder: Encoder, rows: Rows, size: int) -> Iterator[Batch]:
         yield {name: values[start : start + size] for name, values in block.items()}
 
 
-def _checks(encoder: Encoder, validation: RowFile) -> Iterator[Batch]:
+def _validation_batches(encoder: Encoder, validation: RowFile) -> Iterator[Batch]:
     for rows in validation.blocks(training=False):
         yield from _batches(encoder, rows, VALIDATED_AT_ONCE)
 
@@ -147,11 +152,14 @@ class Trial:
 
 
 @dataclass
-class Session:
-    """`crosses` are picked if there are none. `repeats` says that a warm start has seen some of the rows."""
+class FitSequence:
+    """The fits of one run: one for each split, then one on every row.
+
+    `crosses` are picked if there are none. `repeats` says that a warm start has seen some of the rows.
+    """
 
     spool: Spool
-    pool: Pool
+    pool: HoldOutPool
     fitter: Fitter
     crosses: Crosses
     repeats: bool
@@ -203,7 +211,7 @@ class Session:
             return Trial(model, fitted, crosses, _score(parts, predictors), rows)
 
     def _stages(self, title: str, number: int, fits: int) -> Reporter:
-        """Reports of one fit as a share of them all. The curve shown stays that of the first."""
+        """A reporter that turns one fit's progress into the run's. The curve stays that of the first."""
 
         def report(progress: Progress) -> None:
             curve = self.trials[0].fitted.curve if self.trials else progress.curve
@@ -214,7 +222,7 @@ class Session:
 
 
 def run_details(trials: list[Trial], served: Trial, plan: Plan) -> dict[str, Any]:
-    """The curve and the rows are those of the first fit; the rest describes the served model."""
+    """A run record's details. The curve and rows are the first fit's; the rest is the served model's."""
     model, names = served.model, served.model.encoder.vocabulary.names
     tables, refitted = model.sparsity(), served is not trials[0]
     folds = [Scored(t.scores[LABEL], t.scores[PROBABILITY]).measure()[METRICS.index("auc")] for t in trials]

@@ -6,7 +6,7 @@ import numpy as np
 
 from features.clicks.encoder import Encoder
 from features.clicks.sets import Rows
-from features.clicks.support import STAND_INS, Support
+from features.clicks.support import IMPUTATIONS, Support
 from recsys.model.network import Network, Weights
 from recsys.threads import threads
 
@@ -19,12 +19,14 @@ FEWEST = 5  # unseen cells; fewer say nothing about a column
 
 @dataclass(frozen=True)
 class ClickModel:
+    """A trained click model: its fitted features, its network and its weights."""
+
     encoder: Encoder
     network: Network
     weights: Weights
 
     def probabilities(self, rows: Rows, batch_size: int = SCORED_AT_ONCE) -> np.ndarray:
-        """[rows] float64."""
+        """Each row's click probability, as float64. An imputed row gets the mean over its imputations."""
         support = self.encoder.support
         probabilities, lacking = np.empty(len(rows.ids)), support.lacks(np, rows)
 
@@ -36,7 +38,7 @@ class ClickModel:
 
         groups = (
             (np.flatnonzero(~lacking), batch_size),
-            (np.flatnonzero(lacking), max(1, batch_size // STAND_INS)),
+            (np.flatnonzero(lacking), max(1, batch_size // IMPUTATIONS)),
         )
         parts = [own[start : start + size] for own, size in groups for start in range(0, len(own), size)]
         if len(parts) > len(groups):

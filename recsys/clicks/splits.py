@@ -1,4 +1,4 @@
-"""Which rows of a click table train, validate and test.
+"""Stratified splits of a click table into training, validation and test rows, and their encoding.
 
 Within each class, rows get places spread evenly over [0, 1). A part is a stretch of that line, so it has
 the table's click rate. The places depend on no seed, so all runs on one table are tested on the same rows.
@@ -27,8 +27,10 @@ MAX_CROSS_VALIDATED = 100_000
 HELD_OUT_SHARE = 0.1
 HELD_OUT_ROWS = 50_000  # of a large table, as long as they hold ENOUGH of the rarer class
 SMALL_VALIDATION_SHARE = 0.15
+PLACE_OFFSET = 0.499  # just off the middle of a row's interval, so that no place lies on a boundary
 GOLDEN = (math.sqrt(5) - 1) / 2
 
+FOLD_HASH_DIVISOR = 2**16  # drops the low bits of a row's hash, which choose the sample
 SAMPLE_CELLS = 5_000_000  # what scalers, the choice of crosses and the baselines see of a large table
 
 
@@ -61,8 +63,8 @@ def plan_splits(classes: tuple[int, int]) -> list[Split]:
     return [Split(0, share, share)]
 
 
-class Places:
-    """Hands out the places of a stream's rows, given how many each class has in all."""
+class StratifiedPlaces:
+    """Gives each row of a stream its place in [0, 1). `classes` counts the stream's rows by label."""
 
     def __init__(self, classes: tuple[int, int]) -> None:
         self.classes, self.given = classes, [0, 0]
@@ -75,14 +77,14 @@ class Places:
                 step for step in range(int(GOLDEN * total), total + 2) if math.gcd(step, total) == 1
             )
             own = np.flatnonzero(labels == label)
-            places[own] = ((self.given[label] + np.arange(len(own))) * stride % total + 0.499) / total
+            places[own] = ((self.given[label] + np.arange(len(own))) * stride % total + PLACE_OFFSET) / total
             self.given[label] += len(own)
         return places
 
 
 @dataclass(frozen=True)
-class Pool:
-    """The rows that may be held out: `holds(hashes)` tells them, and `classes` counts them by label."""
+class HoldOutPool:
+    """The rows that may be held out. `holds(row hashes)` is their mask; `classes` counts them by label."""
 
     classes: tuple[int, int]
     holds: Callable[[np.ndarray], np.ndarray] = lambda hashes: np.ones(len(hashes), bool)
@@ -90,7 +92,10 @@ class Pool:
 
 @dataclass(frozen=True)
 class Parts:
-    """`test_rows` says where in the table each test row is, and `click_rate` is that of the training rows."""
+    """The encoded rows of one split. The vocabulary and `click_rate` come from its training rows alone.
+
+    `test_rows` says where in the table each test row is.
+    """
 
     vocabulary: Vocabulary
     training: RowFile
@@ -106,12 +111,12 @@ class Parts:
 
 @contextmanager
 def divided(
-    spool: Spool, pool: Pool, split: Split, plan: Plan, earlier: Vocabulary | None
+    spool: Spool, pool: HoldOutPool, split: Split, plan: Plan, earlier: Vocabulary | None
 ) -> Iterator[Parts]:
-    """The split's parts, on disk until the block ends. `earlier` ids are kept and extended."""
+    """The split's parts, on disk until the block ends. An `earlier` vocabulary is extended."""
 
     def chunks() -> Iterator[tuple[np.ndarray, Chunk, np.ndarray]]:
-        places, done = Places(pool.classes), 0
+        places, done = StratifiedPlaces(pool.classes), 0
         for chunk in spool:
             rows, pooled = done + np.arange(len(chunk.labels)), pool.holds(chunk.hashes)
             place = np.full(len(rows), np.nan)
@@ -127,7 +132,8 @@ def divided(
     if earlier is None:
         every = math.ceil(spool.rows * columns / SAMPLE_CELLS)
         sample = [
-            c.cells.numbers[(parts == TRAINING) & (_mixed(rows) % every == 0)] for rows, c, parts in chunks()
+            c.cells.numbers[(parts == TRAINING) & (_scrambled(rows) % every == 0)]
+            for rows, c, parts in chunks()
         ]
         earlier = Vocabulary.of_numbers(spool.numeric, spool.categorical, np.concatenate(sample))
     vocabulary = earlier.with_values(
@@ -141,7 +147,7 @@ def divided(
         }
         test_rows, clicks = [], 0
         for rows, chunk, parts in chunks():
-            encoded, folds = vocabulary.encode(chunk.cells), _mixed(rows) // 2**16 % FOLDS
+            encoded, folds = vocabulary.encode(chunk.cells), _scrambled(rows) // FOLD_HASH_DIVISOR % FOLDS
             for part, file in files.items():
                 own = parts == part
                 file.append(encoded[own], chunk.cells.numbers[own], chunk.labels[own], folds[own])
@@ -158,6 +164,6 @@ def divided(
         )
 
 
-def _mixed(rows: np.ndarray) -> np.ndarray:
+def _scrambled(rows: np.ndarray) -> np.ndarray:
     """Row numbers scrambled, so that no pattern in a file's order lines up with a sample or a fold."""
     return pd.util.hash_array(rows)

@@ -10,10 +10,10 @@ import numpy as np
 from features.clicks.sets import ClickSet, Crosses
 from recsys.clicks.config import ClickConfig
 from recsys.clicks.evaluation import held_out, measure, result_notices
-from recsys.clicks.fitting import Fitter, Session, checkpoint_folder, run_details
+from recsys.clicks.fitting import FitSequence, Fitter, checkpoint_folder, run_details
 from recsys.clicks.presets import make_plan, preset_sets
 from recsys.clicks.run import ClickRun, pack_run
-from recsys.clicks.splits import MIN_PER_CLASS, Pool
+from recsys.clicks.splits import MIN_PER_CLASS, HoldOutPool
 from recsys.clicks.task import ClickDetails, ClickRecord, TableSummary
 from recsys.config import choose_sets
 from recsys.datasets.clicks.find import ClickData, find_clicks
@@ -63,7 +63,7 @@ def train_criteo(
     cluster = find_cluster()
 
     with explained("keep the rows on disk while training"), scratch_file() as file:
-        spool = Spool(file, _announced(source, schema, report), schema)
+        spool = Spool(file, _reported_pieces(source, schema, report), schema)
         _check_classes(source, schema, spool)
         plan = make_plan(config, spool.rows)
         pool, overlap = fresh_rows(spool, earlier)
@@ -71,13 +71,13 @@ def train_criteo(
         checkpoints = checkpoint_folder(
             f"{config!r} {spool.fingerprint} {earlier and earlier.record.id}", cluster
         )
-        session = Session(spool, pool, fitter, crosses, bool(overlap), report, checkpoints)
-        served = session.run()
+        fits = FitSequence(spool, pool, fitter, crosses, bool(overlap), report, checkpoints)
+        served = fits.run()
         seen = smallest_hashes(spool, earlier)
 
-    scores = held_out([trial.scores for trial in session.trials])
+    scores = held_out([trial.scores for trial in fits.trials])
     metrics, baselines = measure(scores)
-    details = run_details(session.trials, served, plan)
+    details = run_details(fits.trials, served, plan)
     details["held_out_click_rate"] = float(scores[LABEL].mean())
     about: dict[str, Any] = {
         "name": source.name,
@@ -105,11 +105,11 @@ def train_criteo(
             record = store.save_run(record, arrays, name=name, replace=replace, activate=activate)
         if checkpoints:
             shutil.rmtree(checkpoints, ignore_errors=True)
-    report(Progress("Done", 1.0, session.trials[0].fitted.curve))
+    report(Progress("Done", 1.0, fits.trials[0].fitted.curve))
     return ClickRun(record, arrays)
 
 
-def _announced(source: ClickData, schema: Schema, report: Reporter) -> Iterator[Piece]:
+def _reported_pieces(source: ClickData, schema: Schema, report: Reporter) -> Iterator[Piece]:
     for piece in source.pieces([schema.label]):
         report(Progress(f"Reading {source.name}", 0.0))
         yield piece
@@ -192,37 +192,41 @@ def unlike(earlier: ClickRun, setting: str, value: object) -> RecsysError:
 
 
 def smallest_hashes(spool: Spool, earlier: ClickRun | None) -> np.ndarray:
-    """What a run keeps to recognise its rows, and those of the runs that it started from."""
+    """The smallest row hashes of this table and of earlier runs, by which a warm start spots overlap."""
     kept = earlier.seen if earlier else np.empty(0, np.uint64)
     for chunk in spool:
-        merged = np.sort(np.concatenate([kept, chunk.hashes[chunk.hashes <= _reach(kept)]]))
+        merged = np.sort(np.concatenate([kept, chunk.hashes[chunk.hashes <= _largest_known_hash(kept)]]))
         kept = merged[np.append(True, merged[1:] != merged[:-1])][:MAX_SEEN]  # np.unique is far slower
     return kept
 
 
-def fresh_rows(spool: Spool, earlier: ClickRun | None) -> tuple[Pool, list[str]]:
+def fresh_rows(spool: Spool, earlier: ClickRun | None) -> tuple[HoldOutPool, list[str]]:
     """The rows that are fair to measure on, and a notice if the earlier run had seen some of the table."""
-    everything = Pool((spool.rows - spool.clicks, spool.clicks))
+    everything = HoldOutPool((spool.rows - spool.clicks, spool.clicks))
     if earlier is None:
         return everything, []
     seen = earlier.seen
 
     def fresh(hashes: np.ndarray) -> np.ndarray:
-        return (hashes <= _reach(seen)) & (seen.take(np.searchsorted(seen, hashes), mode="clip") != hashes)
+        return (hashes <= _largest_known_hash(seen)) & (
+            seen.take(np.searchsorted(seen, hashes), mode="clip") != hashes
+        )
 
     classes, checked = np.zeros(2, np.int64), 0
     for chunk in spool:
         classes += np.bincount(chunk.labels[fresh(chunk.hashes)], minlength=2)
-        checked += int((chunk.hashes <= _reach(seen)).sum())
+        checked += int((chunk.hashes <= _largest_known_hash(seen)).sum())
     share = 1 - classes.sum() / checked if checked else 0.0
     if share <= CHANCE_SHARE:
         return everything, []
     notice = f"{share:.0%} of these rows match rows that run {earlier.name!r} learned from"
     if classes.min() < MIN_FRESH:
         return everything, [f"{notice}. Too few others are left to measure on, so the figures are too good."]
-    return Pool((int(classes[0]), int(classes[1])), fresh), [f"{notice}, so only the others are measured on."]
+    return HoldOutPool((int(classes[0]), int(classes[1])), fresh), [
+        f"{notice}, so only the others are measured on."
+    ]
 
 
-def _reach(seen: np.ndarray) -> np.uint64:
-    """The largest hash of which `seen` can tell whether it was there."""
+def _largest_known_hash(seen: np.ndarray) -> np.uint64:
+    """The largest row hash that `seen` covers. It keeps the MAX_SEEN smallest, as a bottom-k sketch."""
     return seen[-1] if len(seen) == MAX_SEEN else np.uint64(np.iinfo(np.uint64).max)

@@ -28,7 +28,7 @@ COLUMNS = (
 )
 ZONE_SLACK = 2 * DAY  # how far two true accounts of one moment can differ, through zones and rounding
 LONGEST_DURATION = 1e8  # as a timestamp this is in 1973; no viewing is as long, even in milliseconds
-STRAY_YEARS, STRAY_SHARE = 10, 0.05  # a few ratings that are cut off from the rest by so long a silence
+STRAY_YEARS, STRAY_SHARE = 10, 0.05  # outliers: at most this share of ratings, so many years from the rest
 
 
 def rating_times(table: Table, notices: list[str]) -> pd.Series | None:

@@ -36,7 +36,9 @@ class Scale:
 
 
 def infer_scale(table: Table, ratings: pd.Series, otherwise: str) -> Scale:
-    """The smallest usual scale that holds every rating. One slip must not halve all the other stars.
+    """The smallest usual scale that holds every rating.
+
+    Fails if only a few ratings need it: they are likely typos, and would shrink everyone's stars.
 
     `otherwise` tells the user what to do if the ratings that look like slips are meant.
     """

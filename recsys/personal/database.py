@@ -135,9 +135,10 @@ def _connect(target: Path | str) -> sqlite3.Connection:
 
 
 class Record(NamedTuple):
-    """An entry, the moment at which it was set by hand if it was, and the rows that exports had for its film.
+    """A stored entry with its history.
 
-    `imported` is None for an entry from format 1, which did not keep them.
+    `edited` is when it was last set by hand, or None. `imported` holds the rows that exports had for its
+    film, and is None for an entry from format 1, which did not keep them.
     """
 
     entry: Entry
@@ -155,6 +156,7 @@ def read_entries(connection: sqlite3.Connection, profile: int) -> dict[int, Entr
 
 
 def with_history(connection: sqlite3.Connection, key: int, entry: Entry) -> Record:
+    """The entry that is stored under `key`, as a Record. It needs format 2."""
     edited, rows = connection.execute("SELECT edited, imported FROM entries WHERE id = ?", (key,)).fetchone()
     return Record(
         entry, edited, rows and tuple(Entry(Film(*film), *rest) for film, *rest in json.loads(rows))

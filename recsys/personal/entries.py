@@ -31,24 +31,24 @@ class Entry(NamedTuple):
 
 
 def identity(entry: Entry, match: Match) -> Hashable:
-    """Equal for two entries about the same film, whether or not the catalogue has it."""
+    """A key that two entries about the same film share, whether or not the catalogue has it."""
     return match.rows[0] if match.status == MATCHED else description(entry.film)
 
 
 def description(film: Film) -> Hashable:
-    """Equal for two rows that name a film in the same way."""
+    """A key that two rows share if they name a film in the same way."""
     return film.imdb_id or (exact_key(film.title), film.year, film.tmdb_id, film.movie_id, film.is_series)
 
 
 def replaces(new: Entry, old: Entry) -> bool:
-    """Whether an entry that comes later stands: stars beat none, and a later date beats an earlier one."""
+    """Whether `new` replaces `old`: a rating beats none, and a later date beats an earlier one."""
     if (new.stars is None) != (old.stars is None):
         return new.stars is not None
     return new.timestamp is None or old.timestamp is None or new.timestamp >= old.timestamp
 
 
-def standing(entries: Sequence[Entry], matches: Sequence[Match]) -> dict[Hashable, int]:
-    """For each film's identity, the position of the entry that stands."""
+def winning_entries(entries: Sequence[Entry], matches: Sequence[Match]) -> dict[Hashable, int]:
+    """Deduplicate entries: for each film's identity, the position of the entry that is kept."""
     winners: dict[Hashable, int] = {}
     for position, (entry, match) in enumerate(zip(entries, matches, strict=True)):
         film = identity(entry, match)
@@ -63,7 +63,7 @@ def ratings_table(entries: Sequence[Entry], matches: Sequence[Match], index: Tit
     The candidates of an ambiguous entry are there without a rating: any may be the one that was seen.
     """
     said = {row: Entry(Film(), SEEN) for match in matches if match.status == AMBIGUOUS for row in match.rows}
-    for position in standing(entries, matches).values():
+    for position in winning_entries(entries, matches).values():
         if matches[position].status == MATCHED:
             said[matches[position].rows[0]] = entries[position]
     rows = sorted(said)

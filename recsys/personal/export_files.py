@@ -78,7 +78,11 @@ _TABLE_ENDINGS = (".csv", ".tsv")
 
 @dataclass(frozen=True)
 class Layout:
-    """`scale` is the top rating, None if the file has to tell. In a site's lists, unrated is not seen."""
+    """Which site wrote a table.
+
+    `scale` is the top rating, or None if it must be inferred. `unrated_is_seen` is false for sites whose
+    watchlists have the same columns as their ratings.
+    """
 
     name: str
     scale: float | None

@@ -78,18 +78,29 @@ def _films(table: Table) -> list[Film]:
     linked = _text(table, LINK).str.extract(r"\btt0*([0-9]+)")[0]
     imdb_ids = ids.link_digits(_text(table, IMDB))
     imdb_ids = imdb_ids.mask(imdb_ids == "", linked.fillna(""))
-    columns = (
-        *(_text(table, title).str[:LONGEST_TITLE] for title in (TITLE, OTHER_TITLE)),
-        *(_years(table), imdb_ids, ids.link_digits(_text(table, TMDB))),
-        *(ids.without_point(pd.Index(_text(table, MOVIE))), _text(table, KIND)),
-    )
+    columns = {
+        "title": _text(table, TITLE).str[:LONGEST_TITLE],
+        "other_title": _text(table, OTHER_TITLE).str[:LONGEST_TITLE],
+        "year": _years(table),
+        "imdb_id": imdb_ids,
+        "tmdb_id": ids.link_digits(_text(table, TMDB)),
+        "movie_id": ids.without_point(pd.Index(_text(table, MOVIE))),
+        "kind": _text(table, KIND),
+    }
     films = []
-    for title, other, year, imdb, tmdb, movie, kind in zip(*(c.tolist() for c in columns), strict=True):
-        year = split_year(title)[1] if math.isnan(year) else int(year)
-        is_series = bool(_NOT_A_FILM.search(kind) or _SERIES_IN_TITLE.search(title))
-        # TMDB numbers series apart from films, so a series' id there is also some film's.
-        tmdb = "" if is_series else tmdb
-        films.append(Film(title, "" if other == title else other, year, imdb, tmdb, movie, is_series))
+    for row in pd.DataFrame(columns).itertuples():
+        is_series = bool(_NOT_A_FILM.search(row.kind) or _SERIES_IN_TITLE.search(row.title))
+        film = Film(
+            title=row.title,
+            other_title="" if row.other_title == row.title else row.other_title,
+            year=split_year(row.title)[1] if math.isnan(row.year) else int(row.year),
+            imdb_id=row.imdb_id,
+            # TMDB numbers series apart from films, so a series' id there is also some film's.
+            tmdb_id="" if is_series else row.tmdb_id,
+            movie_id=row.movie_id,
+            is_series=is_series,
+        )
+        films.append(film)
     return films
 
 

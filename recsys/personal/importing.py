@@ -10,7 +10,7 @@ import pandas as pd
 from recsys.datasets.tables.reader import Source
 from recsys.errors import NotFoundError, RecsysError
 from recsys.personal.database import Choices
-from recsys.personal.entries import Entry, entry_table, identity, ratings_table, standing
+from recsys.personal.entries import Entry, entry_table, identity, ratings_table, winning_entries
 from recsys.personal.export_files import find_files, read_file
 from recsys.personal.export_rows import read_entries
 from recsys.personal.index import MovieId, TitleIndex
@@ -51,7 +51,7 @@ class Imported:
     def rows(self) -> pd.DataFrame:
         """Every row of the export with its `status`, and its movie or `candidates` or a `note` on why not."""
         entries, matches = self._columns
-        winners = standing(entries, matches)
+        winners = winning_entries(entries, matches)
         for position, row in enumerate(self._rows):
             if (
                 row.match.status == MATCHED

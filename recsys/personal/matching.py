@@ -50,9 +50,10 @@ def film_at(row: int, index: TitleIndex) -> Film:
 
 
 def match_films(films: Sequence[Film], index: TitleIndex) -> list[Match]:
-    """Find one person's films. Two that differ in year or title are not both taken for the same movie.
+    """Match one person's films together, so that two different films are not both taken for one movie.
 
-    So the short of 1991 is not the feature of 1992 when both are listed, though alone it would pass for it.
+    For example, a short of 1991 alone would match the feature of 1992 with its title, as years may be one
+    off. If the person lists the feature too, the short stays unmatched.
     """
     matches = [match_film(film, index) for film in films]
     exact = set()
@@ -109,7 +110,7 @@ def _linked_rows(film: Film, index: TitleIndex) -> list[int]:
 
 
 def _is_described_by(film: Film, row: int, index: TitleIndex) -> bool:
-    """Whether nothing speaks against a movie id. Datasets give the same number to different films."""
+    """Whether the film's title and year agree with a row. Datasets give one id to different films."""
     if not film.titles:
         return not (film.imdb_id and index.imdb_ids[row])
     year = index.years[row]

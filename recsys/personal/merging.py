@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from recsys.personal.database import Choices, Record
-from recsys.personal.entries import SEEN, Entry, description, identity, replaces, standing
+from recsys.personal.entries import SEEN, Entry, description, identity, replaces, winning_entries
 from recsys.personal.index import TitleIndex
 from recsys.personal.matching import Film, match_film, match_films
 from recsys.personal.title_matching import AMBIGUOUS, MATCHED
@@ -15,7 +15,7 @@ DAY_SECONDS = 86400
 
 @dataclass
 class Merged:
-    """The records that stay, by id, and the `added` ones. `overruled` counts films that a hand edit kept."""
+    """The result of a merge. `overruled` counts the films for which a hand edit beat the import."""
 
     kept: dict[int, Record]
     added: list[Record]
@@ -25,9 +25,13 @@ class Merged:
 def merge(
     stored: dict[int, Record], rows: Sequence[tuple[Entry, Film]], choices: Choices, index: TitleIndex
 ) -> Merged:
-    """`rows` are an export's entries as it wrote them, each with the film that it was matched to."""
+    """Merge an import into the `stored` records of a profile.
+
+    `rows` are the export's entries as it wrote them, each with the film that it was matched to.
+    `choices` are the matches that the person has corrected by hand, and they override those.
+    """
     meant = {description(film): chosen for film, chosen in choices.items()}
-    merged = Merged({key: _settled(record, meant) for key, record in stored.items()}, [])
+    merged = Merged({key: _with_chosen_film(record, meant) for key, record in stored.items()}, [])
     written, incoming = [], []
     for row, matched in rows:
         if film := meant.get(description(row.film), matched):
@@ -39,7 +43,7 @@ def merge(
     matches = match_films([entry.film for entry in (*old, *incoming)], index)
     old_matches, new_matches = matches[: len(old)], matches[len(old) :]
     keys = list(stored)
-    present = {film: keys[position] for film, position in standing(old, old_matches).items()}
+    present = {film: keys[position] for film, position in winning_entries(old, old_matches).items()}
     for key, entry, match in zip(keys, old, old_matches, strict=True):
         if entry != stored[key].entry and present[identity(entry, match)] != key:
             del merged.kept[key]
@@ -51,11 +55,11 @@ def merge(
         # An earlier import took this row for a movie that it is now known not to be.
         if (alone := match_film(row.film, index)).status == MATCHED and (movie := alone.rows[0]) in present:
             record = merged.kept[present[movie]]
-            is_disowned = _rating(row) not in map(_rating, said.get(movie, ()))
-            if is_disowned and _came_from(row, record):
+            is_mismatched = _rating(row) not in map(_rating, said.get(movie, ()))
+            if is_mismatched and _came_from(row, record):
                 del merged.kept[present.pop(movie)]
 
-    for found, position in standing(incoming, new_matches).items():
+    for found, position in winning_entries(incoming, new_matches).items():
         new, match = incoming[position], new_matches[position]
         if found not in present:
             # Format 1 did not record which row had been fixed, but the fixed entry kept the row's rating.
@@ -70,7 +74,7 @@ def merge(
         record = merged.kept[present[found]]
         history = tuple(dict.fromkeys((*(record.imported or ()), *said[found])))
         is_same = (new.opinion, new.stars) == (record.entry.opinion, record.entry.stars)
-        if not (is_same and new.timestamp in (None, record.entry.timestamp)) and _prevails(new, record):
+        if not (is_same and new.timestamp in (None, record.entry.timestamp)) and _overrides(new, record):
             del merged.kept[present[found]]
             merged.added.append(Record(new, None, history))
         else:
@@ -79,8 +83,8 @@ def merge(
     return merged
 
 
-def _settled(record: Record, meant: dict[Hashable, Film | None]) -> Record:
-    """A record that an earlier import left without a match, as the film that has since been chosen for it."""
+def _with_chosen_film(record: Record, meant: dict[Hashable, Film | None]) -> Record:
+    """The record with the film that was chosen for it by hand, if an earlier import left it unmatched."""
     film = record.entry.film
     if record.imported is None or any(row.film == film for row in record.imported):
         film = meant.get(description(film)) or film
@@ -100,7 +104,7 @@ def _came_from(row: Entry, record: Record) -> bool:
     return record.edited is None and row in record.imported
 
 
-def _prevails(new: Entry, old: Record) -> bool:
+def _overrides(new: Entry, old: Record) -> bool:
     """Whether an export's entry replaces a stored one. A hand edit gives way only to a later rating."""
     if old.edited is None:
         return replaces(new, old.entry)

@@ -93,17 +93,21 @@ class ProfileStore:
         """Every entry as CSV that `import_ratings` reads back, also those that no catalogue here has."""
         with self._database.transaction(write=False) as connection:
             entries = database.read_entries(connection, _require(connection, name)[0]).values()
-        columns = [TITLE, YEAR, RATING, OPINION, TIME, IMDB, TMDB, MOVIE, OTHER_TITLE, KIND]
-        rows = [
-            (
-                *(film.title, film.year, stars, opinion, timestamp and int(timestamp)),
-                *(film.imdb_text, film.tmdb_id, film.movie_id, film.other_title),
-                "series" if film.is_series else "",
-            )
-            for film, opinion, stars, timestamp in entries
-            if opinion != REMOVED
-        ]
-        return to_csv(pd.DataFrame(rows, columns=columns).astype({YEAR: "Int64", TIME: "Int64"}))
+        listed = [entry for entry in entries if entry.opinion != REMOVED]
+        films = [entry.film for entry in listed]
+        columns = {
+            TITLE: [film.title for film in films],
+            YEAR: [film.year for film in films],
+            RATING: [entry.stars for entry in listed],
+            OPINION: [entry.opinion for entry in listed],
+            TIME: [entry.timestamp and int(entry.timestamp) for entry in listed],
+            IMDB: [film.imdb_text for film in films],
+            TMDB: [film.tmdb_id for film in films],
+            MOVIE: [film.movie_id for film in films],
+            OTHER_TITLE: [film.other_title for film in films],
+            KIND: ["series" if film.is_series else "" for film in films],
+        }
+        return to_csv(pd.DataFrame(columns).astype({YEAR: "Int64", TIME: "Int64"}))
 
 
 class Profile:
@@ -265,7 +269,7 @@ class Profile:
 
 
 def _joined(olds: list[Record]) -> tuple[Entry, ...] | None:
-    """The imported rows of records that become one; None if all there is to know was lost in format 1."""
+    """The imported rows of several records together. None if there are none and one is from format 1."""
     rows = tuple(row for old in olds for row in old.imported or ())
     return None if not rows and any(old.imported is None for old in olds) else rows
 

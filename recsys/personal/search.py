@@ -13,9 +13,9 @@ WHOLE_WORD, WORD_START, TYPO_COST = 1.0, 0.9, 0.2
 # A word of at least this many letters may have one typo, or two.
 ONE_TYPO_LENGTH, TWO_TYPOS_LENGTH = 4, 8
 # A title is listed if the query's words earn this on average, or if the two are this alike as wholes.
-LEAST_WORD_SCORE, LEAST_LIKENESS = 0.6, 0.8
+LEAST_WORD_SCORE, LEAST_SIMILARITY = 0.6, 0.8
 # Among those, the title that is nearly all of the query, and the better-known film, come first.
-LIKENESS_WEIGHT, SAME_TITLE_BONUS, FAME_WEIGHT = 0.3, 0.15, 0.35
+SIMILARITY_WEIGHT, SAME_TITLE_BONUS, POPULARITY_WEIGHT = 0.3, 0.15, 0.35
 LONGEST_QUERY = 20  # words
 
 
@@ -24,7 +24,7 @@ class WordSearch:
 
     def __init__(self, names: Sequence[list[str]], years: Sequence[int | None], counts: np.ndarray) -> None:
         self._row_of_name = np.repeat(np.arange(len(names)), [len(own) for own in names])
-        name_words = [_telling_words(name) for own in names for name in own]
+        name_words = [_content_words(name) for own in names for name in own]
         self._keys = ["".join(own) for own in name_words]
         for own, row in zip(name_words, self._row_of_name.tolist(), strict=True):
             if years[row] is not None:
@@ -33,25 +33,25 @@ class WordSearch:
         tokens = pd.Series([word for own in name_words for word in own], dtype="str")
         self._word_of_token, vocabulary = pd.factorize(tokens, sort=True)
         self._vocabulary: list[str] = vocabulary.tolist()
-        self._fame = (np.log1p(counts) / np.log1p(counts.max(initial=1)))[self._row_of_name]
+        self._log_popularity = (np.log1p(counts) / np.log1p(counts.max(initial=1)))[self._row_of_name]
 
     def best_rows(self, text: str, n: int) -> np.ndarray:
         """The rows of up to `n` movies, best first; none for an empty query or one that nothing is near."""
         from rapidfuzz import process
         from rapidfuzz.distance import Indel
 
-        query = _telling_words(text[:LONGEST_TITLE])[:LONGEST_QUERY]
+        query = _content_words(text[:LONGEST_TITLE])[:LONGEST_QUERY]
         if not query or not self._keys:
             return np.array([], dtype=int)
         by_word = np.mean([self._word_scores(word) for word in query], axis=0)
         # Comparing without spaces finds "WALL·E" from "walle" and "Spider-Man" from "spiderman".
-        likeness = process.cdist(["".join(query)], self._keys, scorer=Indel.normalized_similarity)[0]
-        found = np.flatnonzero((by_word >= LEAST_WORD_SCORE) | (likeness >= LEAST_LIKENESS))
+        similarity = process.cdist(["".join(query)], self._keys, scorer=Indel.normalized_similarity)[0]
+        found = np.flatnonzero((by_word >= LEAST_WORD_SCORE) | (similarity >= LEAST_SIMILARITY))
         score = (
-            np.maximum(by_word, likeness**2)
-            + LIKENESS_WEIGHT * likeness
-            + SAME_TITLE_BONUS * (likeness == 1)
-            + FAME_WEIGHT * self._fame
+            np.maximum(by_word, similarity**2)
+            + SIMILARITY_WEIGHT * similarity
+            + SAME_TITLE_BONUS * (similarity == 1)
+            + POPULARITY_WEIGHT * self._log_popularity
         )
         ranked = found[np.argsort(-score[found], kind="stable")]
         return pd.unique(self._row_of_name[ranked])[: max(n, 0)]
@@ -80,6 +80,6 @@ class WordSearch:
         return scores
 
 
-def _telling_words(text: str) -> list[str]:
+def _content_words(text: str) -> list[str]:
     every = [SEQUEL_NUMBERS.get(word, word) for word in words(text)]
     return [word for word in every if word not in FILLERS] or every

@@ -14,8 +14,8 @@ MATCHED, AMBIGUOUS, UNMATCHED = "matched", "ambiguous", "unmatched"
 YEAR_SLACK = 1
 # The same title this many years away is worth a question. Further off it is a namesake or a remake.
 DOUBTFUL_YEARS = 3
-# Likeness out of 100 at which a title is offered, and at which it is taken for a misspelling.
-OFFERED_LIKENESS, MISSPELT_LIKENESS = 82, 90
+# Similarity out of 100 at which a title is offered, and at which it is taken for a misspelling.
+OFFERED_SIMILARITY, MISSPELT_SIMILARITY = 82, 90
 # In shorter titles one letter makes another film: "Resolution" and "Revolution".
 SHORTEST_MISSPELT = 11
 # A title of this many letters inside another of the same year is seldom there by chance.
@@ -47,12 +47,12 @@ def one_of(rows: Sequence[int], note: str = "", *, is_loose: bool = False) -> Ma
     return Match(AMBIGUOUS, distinct, "Several movies fit.")
 
 
-def _choice(rows: Sequence[int], note: str) -> Match:
+def _ambiguous(rows: Sequence[int], note: str) -> Match:
     return Match(AMBIGUOUS, tuple(dict.fromkeys(rows))[:MOST_CANDIDATES], note)
 
 
-class _Shelf:
-    """The movies of one year, by the forms of their names that are compared with that year's rows only."""
+class _YearIndex:
+    """The movies of one year, indexed by their titles and by shortened forms of them."""
 
     def __init__(
         self, rows: list[int], all_names: Sequence[list[str]], all_keys: Sequence[list[str]]
@@ -85,7 +85,7 @@ class TitleMatcher:
             self._by_year[years[row]].append(row)
             for key in dict.fromkeys(keys):
                 self._by_key[key].append(row)
-        self._shelves: dict[int | None, _Shelf] = {}
+        self._year_indexes: dict[int | None, _YearIndex] = {}
         # A profile is matched again after every edit.
         self.match = lru_cache(maxsize=REMEMBERED_MATCHES)(self._match)
 
@@ -125,20 +125,20 @@ class TitleMatcher:
             return one_of(near)
         # "Circle" of 2015 is not "The Circle" of 2016: the year or the spelling may differ, not both.
         if spellings.isdisjoint(exact_key(name) for row in near for name in self._names[row]):
-            return _choice(near, "The title and the year are both a little different.")
+            return _ambiguous(near, "The title and the year are both a little different.")
         return one_of(near, "The catalogue's year is one off.", is_loose=True)
 
     def _shorter_title(self, wanted: list[str], keys: list[str], year: int | None) -> Match | None:
         """One side has a subtitle or a series name that the other lacks: "Star Wars", 1977."""
         if year is None:
             return None
-        if longer := [row for key in keys for row in self._shelf(year).by_section.get(key, ())]:
+        if longer := [row for key in keys for row in self._year_index(year).by_section.get(key, ())]:
             return one_of(longer, "The catalogue's title is longer.", is_loose=True)
         if plainer := self._of_year([key for name in wanted for key in _undecorated(name)], year):
             return one_of(plainer, "The catalogue's title is shorter.", is_loose=True)
         # A film's title with a subtitle added is often its making-of or a short that came with it.
         if shorter := self._of_year([key for name in wanted for key in _shortened(name)], year):
-            return _choice(shorter, "Only a part of the title is the same.")
+            return _ambiguous(shorter, "Only a part of the title is the same.")
         return None
 
     def _of_year(self, keys: list[str], year: int) -> list[int]:
@@ -149,47 +149,47 @@ class TitleMatcher:
 
         years = [None] if year is None else range(year - YEAR_SLACK, year + YEAR_SLACK + 1)
         found = sorted(
-            (-likeness, shelf.row_of_key[place], key, other)
-            for shelf in map(self._shelf, years)
+            (-similarity, index.row_of_key[place], key, other)
+            for index in map(self._year_index, years)
             for key in keys
-            for other, likeness, place in process.extract(
-                key, shelf.keys, scorer=fuzz.ratio, score_cutoff=OFFERED_LIKENESS, limit=MOST_CANDIDATES
+            for other, similarity, place in process.extract(
+                key, index.keys, scorer=fuzz.ratio, score_cutoff=OFFERED_SIMILARITY, limit=MOST_CANDIDATES
             )
         )
         if not found:
             return None
         rows = tuple(dict.fromkeys(row for _, row, _, _ in found))
-        unlikeness, row, key, other = found[0]
+        negated, row, key, other = found[0]
         misspelt = (
             len(rows) == 1
             and self._gap(row, year) == 0
-            and -unlikeness >= MISSPELT_LIKENESS
+            and -negated >= MISSPELT_SIMILARITY
             and len(key) >= SHORTEST_MISSPELT
             and _NUMBER.findall(key) == _NUMBER.findall(other)
         )
         if misspelt:
             return Match(MATCHED, rows, "The catalogue spells the title differently.", is_loose=True)
-        return _choice(rows, "No title is the same, but some are close.")
+        return _ambiguous(rows, "No title is the same, but some are close.")
 
     def _containing_title(self, keys: list[str], year: int | None) -> Match | None:
-        shelf = self._shelf(year)
-        rows = [row for key in keys if len(key) >= SHORTEST_CONTAINED for row in shelf.containing(key)]
-        return _choice(rows, "The title is only a part of the catalogue's.") if rows else None
+        index = self._year_index(year)
+        rows = [row for key in keys if len(key) >= SHORTEST_CONTAINED for row in index.containing(key)]
+        return _ambiguous(rows, "The title is only a part of the catalogue's.") if rows else None
 
     def _other_year(self, namesakes: list[int], year: int | None) -> Match:
         if close := [row for row in namesakes if (self._gap(row, year) or 0) <= DOUBTFUL_YEARS]:
-            return _choice(close, "The title is the same, but not the year.")
+            return _ambiguous(close, "The title is the same, but not the year.")
         if namesakes:
             years = ", ".join(sorted({str(self._years[row]) for row in namesakes}))
             return Match(UNMATCHED, note=f"Not in the catalogue, which has this title only from {years}.")
         return Match(UNMATCHED, note="Not in the catalogue.")
 
-    def _shelf(self, year: int | None) -> _Shelf:
+    def _year_index(self, year: int | None) -> _YearIndex:
         """The movies of a year; every movie for None."""
-        if year not in self._shelves:
+        if year not in self._year_indexes:
             rows = list(range(len(self._names))) if year is None else self._by_year.get(year, [])
-            self._shelves[year] = _Shelf(rows, self._names, self._keys)
-        return self._shelves[year]
+            self._year_indexes[year] = _YearIndex(rows, self._names, self._keys)
+        return self._year_indexes[year]
 
 
 def _undecorated(name: str) -> list[str]:

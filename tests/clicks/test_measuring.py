@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import log_loss, roc_auc_score
 
 from recsys.clicks.evaluation import Scored
-from recsys.clicks.splits import TEST, VALIDATION, Places, plan_splits
+from recsys.clicks.splits import TEST, VALIDATION, StratifiedPlaces, plan_splits
 
 ROWS = st.lists(st.tuples(st.integers(0, 1), st.sampled_from([0.1, 0.25, 0.5, 0.9])), max_size=30)
 
@@ -38,7 +38,7 @@ def test_an_interval_is_as_wide_as_the_spread_between_samples():
 @pytest.mark.parametrize("classes", [(5, 5), (151, 49), (9735, 6)])
 def test_small_data_is_cross_validated_with_both_classes_in_every_part(classes):
     labels = np.repeat([0, 1], classes)
-    places = Places(classes)
+    places = StratifiedPlaces(classes)
     line = np.concatenate([places.next(piece) for piece in np.array_split(labels, 3)])
     folds = [split.parts(line) for split in plan_splits(classes)]
     assert (np.sum([parts == TEST for parts in folds], axis=0) == 1).all()

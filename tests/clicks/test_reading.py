@@ -8,6 +8,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -115,6 +116,24 @@ def test_a_category_has_one_spelling_whatever_its_type():
 def test_a_mistake_is_named(content, fields, message):
     with pytest.raises(RecsysError, match=message):
         read(text(content), **fields)
+
+
+@pytest.mark.parametrize(
+    ("target", "fault"),
+    [
+        ("pyarrow.parquet.ParquetFile.iter_batches", pa.ArrowTypeError),
+        ("pyarrow.parquet.ParquetFile.__init__", pa.ArrowMemoryError),
+        ("recsys.datasets.clicks.pieces.Piece", pa.ArrowInvalid),
+    ],
+)
+def test_an_internal_error_is_not_blamed_on_a_parquet_file(target, fault, monkeypatch):
+    def fail(*arguments, **options):
+        raise fault("ours")
+
+    whole = Upload("clicks.parquet", pd.DataFrame({"label": [0, 1], "x": ["a", "b"]}).to_parquet())
+    monkeypatch.setattr(target, fail)
+    with pytest.raises(fault, match="ours"):
+        read(whole)
 
 
 def test_an_archive_of_several_tables_asks_which():

@@ -183,6 +183,64 @@ def test_a_file_put_in_the_workspace_by_hand_is_never_deleted(published, home, p
     assert (home / place).read_bytes() == published.body
 
 
+def as_the_first_release_left_it(home):
+    """It wrote no receipts, and its lock files had other names."""
+    for path in list(home.rglob(".*")):
+        if path.name.endswith(".receipt"):
+            path.unlink()
+        else:
+            path.rename(path.with_name(path.name.replace(".write", "").replace(".folder", "")))
+
+
+def test_what_the_first_release_added_or_downloaded_is_removed(published, home, monkeypatch):
+    monkeypatch.setattr(clicks, "SAMPLE_URL", f"{published.url}/sample.txt")
+    monkeypatch.setattr(clicks, "SAMPLE_DIGEST", hashlib.sha256(published.body).hexdigest())
+    add_dataset(MINE), fetch_edition("ml-100k"), clicks.find_clicks()
+    as_the_first_release_left_it(home)
+    assert stored(home) == ["criteo_sample.txt", "mine.zip", "ml-100k.zip"]
+    remove_dataset("mine"), remove_dataset("ml-100k"), clicks.remove_click_table("criteo_sample")
+    assert stored(home) == []
+
+
+@pytest.mark.parametrize("place", ["ml-100k.zip", "datasets/mine.zip", "datasets/other.zip"])
+def test_a_users_zip_in_a_workspace_of_the_first_release_stays(published, home, place):
+    add_dataset(MINE)
+    as_the_first_release_left_it(home)
+    (home / place).write_bytes(published.body)
+    with pytest.raises(RecsysError, match="only copy"):
+        remove_dataset((home / place).stem)
+    assert (home / place).read_bytes() == published.body
+
+
+def test_a_click_table_of_unknown_origin_is_set_aside(home):
+    table = Upload("ads.csv", b"label,site\n1,a\n0,b\n")
+    clicks.add_click_table(table)
+    (home / "clicks" / "own.csv").write_bytes(table.data)
+    with pytest.raises(RecsysError, match="only copy"):
+        clicks.remove_click_table("own")
+    as_the_first_release_left_it(home)
+    moved = clicks.remove_click_table("ads")
+    assert (moved.read_bytes(), moved.parent.parent) == (table.data, home / "removed")
+    assert clicks.list_click_tables() == ["own"]
+
+
+def test_an_edition_fetched_by_hand_after_a_failed_download_stays(published, home):
+    published.status = 503
+    with pytest.raises(RecsysError, match="503"):
+        fetch_edition("ml-100k")
+    (home / "datasets" / "ml-100k.zip").write_bytes(published.body)
+    with pytest.raises(RecsysError, match="only copy"):
+        remove_dataset("ml-100k")
+
+
+def test_a_folder_and_its_zip_give_the_same_files(tmp_path, zipped):
+    content = dict.fromkeys(["a.csv", ".hidden.csv", "~$a.csv"], "x")
+    for name, text in content.items():
+        (tmp_path / name).write_text(text)
+    for source in (tmp_path, Upload("all.zip", zipped(content))):
+        assert [file.name for file in files_in(source)] == ["a.csv"]
+
+
 def test_a_file_saved_over_a_copy_is_never_deleted(home, zipped):
     add_dataset(MINE)
     (home / "datasets" / "mine.zip").write_bytes(zipped({"ratings.csv": CHANGED.data}))

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -109,3 +110,18 @@ def test_excluding_starters_only_brings_the_next_ones(index):
         every[1],
         *every[3:6],
     ]
+
+
+def test_ids_are_resolved_as_a_run_resolves_them():
+    links = ["tt0133093", "862.0", "https://www.imdb.com/title/tt0000012/?ref=1", None]
+    index = TitleIndex(pd.DataFrame({"movieId": ["0042", "7", "007", "x"], "imdbId": links}))
+    assert [index.find(given) for given in (42, 42.0, " 42 ", "007", 7, "07", "")] == [
+        0,
+        0,
+        0,
+        2,
+        1,
+        None,
+        None,
+    ]
+    assert index.imdb_ids == ["133093", "862", "12", ""]

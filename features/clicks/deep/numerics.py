@@ -1,3 +1,5 @@
+"""Numeric columns as scaled inputs of the deep side."""
+
 from typing import Any
 
 import numpy as np
@@ -6,7 +8,7 @@ from features.clicks.scaling import fit_scaling, quantiles, scaled
 from features.clicks.sets import ClickSet, Rows, Tensor
 from features.sets import Arrays
 
-UNIFORM_SPREAD = 12**-0.5
+UNIFORM_STD = 12**-0.5  # the standard deviation of a quantile, which is uniform on [0, 1]
 
 
 def compute(xp: Any, arrays: Arrays, rows: Rows) -> Tensor:
@@ -14,7 +16,7 @@ def compute(xp: Any, arrays: Arrays, rows: Rows) -> Tensor:
     if arrays["scaling"] != "standard":
         return scaled(xp, arrays, rows)
     missing = xp.where(xp.isnan(rows.numbers), np.float32(1), np.float32(0))
-    ranks = (quantiles(xp, arrays, rows) - 0.5) / UNIFORM_SPREAD
+    ranks = (quantiles(xp, arrays, rows) - 0.5) / UNIFORM_STD
     return xp.concatenate([scaled(xp, arrays, rows), ranks, missing], axis=1)
 
 

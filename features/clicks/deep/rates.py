@@ -1,4 +1,10 @@
-"""Counted click rates. They say something of a value long before an embedding could be learned for it.
+"""Target and count encoding of categorical values (Micci-Barreca, SIGKDD Explorations 2001).
+
+They say something of a value long before an embedding could be learned for it. With p the overall click rate
+and m = PRIOR / (p (1 - p)), each categorical column gives two inputs:
+
+    log-odds lift  RATE_SCALE * (log(1 + clicks / (m p)) - log(1 + other rows / (m (1 - p))))
+    frequency      log(1 + rows), standardised within the column
 
 A training row gets the counts of the folds that it is not in, so its own label is never among its features.
 """
@@ -13,8 +19,8 @@ from features.clicks.vocabulary import Vocabulary
 from features.sets import Arrays
 
 PRIOR = 1.5  # a value's own rate counts for half once it would be expected to have about this many clicks
-RATE_SCALE = 1.5
-MIN_SPREAD = 0.5
+RATE_SCALE = 1.5  # the weight of the lift beside the standardised inputs
+MIN_STD = 0.5  # of log counts; in a column of equally frequent values, the differences are noise
 LOWEST = -3.0  # standard deviations of frequency; further out, a few rows would swing a value's probability
 BY_FOLD = f"{TRAINING_ONLY}table"
 
@@ -36,14 +42,14 @@ def fit(training: Training, earlier: Arrays) -> Arrays:
     frequency, weight = _frequency(vocabulary, total.sum(axis=1)), total.sum(axis=1)
     share = weight / np.bincount(vocabulary.column, weight)[vocabulary.column]
     mean = np.bincount(vocabulary.column, share * frequency)[vocabulary.column]
-    spread = np.sqrt(np.bincount(vocabulary.column, share * (frequency - mean) ** 2))[vocabulary.column]
+    std = np.sqrt(np.bincount(vocabulary.column, share * (frequency - mean) ** 2))[vocabulary.column]
 
     def features(known: np.ndarray) -> np.ndarray:
         prior = PRIOR / (rate * (1 - rate))
         lift = np.log1p(known[:, 1] / (prior * rate)) - np.log1p(known[:, 0] / (prior * (1 - rate)))
         seen = _frequency(vocabulary, known.sum(axis=1) * (total.sum() / max(known.sum(), 1)))
         # An id that no row has is given the average frequency, not one far below every real one.
-        deviations = np.where(weight > 0, (seen - mean) / np.maximum(spread, MIN_SPREAD), 0)
+        deviations = np.where(weight > 0, (seen - mean) / np.maximum(std, MIN_STD), 0)
         deviations = np.where(weight < ENOUGH_ROWS, np.maximum(deviations, LOWEST), deviations)
         return np.stack([RATE_SCALE * lift, deviations], 1, dtype=np.float32)
 

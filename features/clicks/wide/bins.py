@@ -1,3 +1,5 @@
+"""A weight for each quantile bin of each numeric column."""
+
 from typing import Any
 
 import numpy as np

@@ -19,8 +19,10 @@ END = np.iinfo(np.int64).max  # the last key, so that every search lands on one
 MAX_COLUMNS = 48  # of a wider table, those with the fewest values are tried
 MAX_LEVELS = 256  # a column's less frequent values are tried as one
 MAX_CROSSES = 32
-SWEEPS = 4
-L2 = 10.0
+NEWTON_SWEEPS = 4  # passes of coordinate descent that fit the model without crosses
+MAX_STEP = 1.0  # in log-odds
+TINY_VARIANCE = 1e-12
+L2 = 10.0  # on the weights that are fitted to pick crosses
 MIN_EVIDENCE = 3.0  # standard errors; chance seldom gets that far, even among hundreds of pairs
 
 
@@ -69,16 +71,20 @@ def _keys(xp: Any, arrays: Arrays, rows: Rows) -> Tensor:
 def pick_crosses(vocabulary: Vocabulary, training: Rows, validation: Rows, at_least: int) -> Crosses:
     """The pairs that clearly lower the validation loss, best first, filled up to `at_least` with the next.
 
-    Each pair gets the weights of one Newton step from the additive model, on the training rows.
+    A logistic regression without crosses is fitted to the training rows, and each pair gets the weights of
+    one Newton step from it. Pairs are ranked by Rao's score test of those weights on the validation rows:
+    z = sum(w r) / sqrt(sum(w^2 p (1 - p))), with w a row's weight, p its probability and r its residual.
     """
     split, bins = len(training.labels), vocabulary.bins(BINS)
-    levels = [_levels(bins[column], split) for column in np.concatenate([training.ids, validation.ids]).T]
+    levels = [
+        _frequency_ranks(bins[column], split) for column in np.concatenate([training.ids, validation.ids]).T
+    ]
     sizes = [int(level.max()) + 1 for level in levels]
     labels = np.concatenate([training.labels, validation.labels])
     rate = (labels[:split].sum() + 1) / (split + 2)
     logits = np.full(len(labels), np.log(rate / (1 - rate)))
 
-    def slopes() -> tuple[np.ndarray, np.ndarray]:
+    def derivatives() -> tuple[np.ndarray, np.ndarray]:
         probabilities = 1 / (1 + np.exp(-logits))
         return labels - probabilities, probabilities * (1 - probabilities)
 
@@ -86,14 +92,14 @@ def pick_crosses(vocabulary: Vocabulary, training: Rows, validation: Rows, at_le
         return np.bincount(codes[:split], values[:split], size)
 
     weights = [np.zeros(size) for size in sizes]
-    for _ in range(SWEEPS):
+    for _ in range(NEWTON_SWEEPS):
         for level, size, weight in zip(levels, sizes, weights, strict=True):
-            residual, curvature = slopes()
+            residual, curvature = derivatives()
             step = (sums(level, residual, size) - L2 * weight) / (sums(level, curvature, size) + L2)
-            weight += step.clip(-1, 1)
-            logits += step.clip(-1, 1)[level]
+            weight += step.clip(-MAX_STEP, MAX_STEP)
+            logits += step.clip(-MAX_STEP, MAX_STEP)[level]
 
-    residual, curvature = slopes()
+    residual, curvature = derivatives()
     # Columns of one value come last, and count only when a table has little else.
     tried = sorted(range(len(sizes)), key=lambda column: (sizes[column] == 1, sizes[column]))[:MAX_COLUMNS]
     evidence = {}
@@ -104,13 +110,13 @@ def pick_crosses(vocabulary: Vocabulary, training: Rows, validation: Rows, at_le
         )
         agreement, variance = shift @ residual[split:], shift**2 @ curvature[split:]
         # The fall in loss at the best multiple of those weights is half of this score's square.
-        evidence[a, b] = agreement / np.sqrt(variance + 1e-12)
+        evidence[a, b] = agreement / np.sqrt(variance + TINY_VARIANCE)
     clear = sum(score > MIN_EVIDENCE for score in evidence.values())
     ranked = sorted(evidence, key=evidence.__getitem__, reverse=True)
     return tuple(ranked[: min(max(clear, at_least), MAX_CROSSES)])
 
 
-def _levels(ids: np.ndarray, split: int) -> np.ndarray:
+def _frequency_ranks(ids: np.ndarray, split: int) -> np.ndarray:
     """One column's ids, renumbered by how often the first `split` rows hold them."""
     _, codes = np.unique(ids, return_inverse=True)
     order = np.argsort(-np.bincount(codes[:split], minlength=codes.max() + 1), kind="stable")

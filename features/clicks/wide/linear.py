@@ -1,3 +1,5 @@
+"""A weight for each scaled numeric column."""
+
 from features.clicks.scaling import fit_scaling, scaled
 from features.clicks.sets import ClickSet
 

@@ -1,3 +1,5 @@
+"""A weight for each categorical value: one-hot encoding, as a lookup."""
+
 from typing import Any
 
 import numpy as np

@@ -57,6 +57,7 @@ def find_columns(piece: Piece, names: Sequence[str], remedy: str = "Add or renam
 
 
 def cells_of(piece: Piece, numeric: Sequence[str], categorical: Sequence[str]) -> Cells:
+    """The named columns as float32 numbers and as categories."""
     headers = find_columns(piece, [*numeric, *categorical])
     numbers = np.empty((len(piece.table), len(numeric)), np.float32)
     for place, header in enumerate(headers[: len(numeric)]):

@@ -24,7 +24,9 @@ Role = Literal["numeric", "categorical", "ignored"]
 MIN_ROWS_FOR_IDS = 20  # in fewer, any column may happen not to repeat
 ID_SHARE = 0.999  # of cells that differ, in a column that names its rows
 NUMBER_SHARE = 0.9  # of cells that are numbers, in a numeric column with slips
-FEW_VALUES = 20
+FEW_VALUES = 20  # with no more, a column is numeric only if every cell is a number
+LABEL_SAMPLE_ROWS = 1000
+SUGGESTED_LABELS = 3
 _LABEL_NAME = re.compile(r"label|target|y|(is|was|has)?[\W_]*click(ed)?", re.IGNORECASE)
 _LABEL_HINT = re.compile("label|click|target|^y$", re.IGNORECASE)
 _ID_NAME = re.compile(
@@ -32,7 +34,7 @@ _ID_NAME = re.compile(
 )
 _NUMBER = r"^[-+−]?[\d.,'’ \x{a0}\x{202f}]*\d[.,]?([eE][-+]?\d+)?$|^[-+]?(?i:inf|infinity)$"
 _WITH_UNIT = r"^-?\p{Sc} ?-?[\d.,]+$|^-?[\d.,]+( ?[%\p{Sc}]|[ \x{a0}]\pL{1,4})$"
-_CODE = r"^0\d+$|^\d{1,4}e\d{3,}$|^\d{17,}$"  # a number's looks, but read as one it would lose digits
+_CODE = r"^0\d+$|^\d{1,4}e\d{3,}$|^\d{17,}$"  # digits that reading as a number would change
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,8 @@ class Schema:
 
 
 def infer_schema(piece: Piece, config: ClickConfig, earlier: Mapping[str, Role] | None = None) -> Schema:
-    """Judge the columns by a table's first piece. The config's word, or an `earlier` run's, stands."""
-    likely = likely_labels(piece)[:3]
+    """Infer the columns' roles from a table's first piece, unless the config or `earlier` gives them."""
+    likely = likely_labels(piece)[:SUGGESTED_LABELS]
     remedy = "Name the column of clicks with --label" + (f", perhaps {' or '.join(likely)}" if likely else "")
     [label] = find_columns(piece, [config.label or LABEL], remedy)
     headers = list(natural_sorted(pd.Index(piece.table.column_names).drop(label)))
@@ -88,7 +90,7 @@ def infer_schema(piece: Piece, config: ClickConfig, earlier: Mapping[str, Role] 
                     "Criteo's layout",
                 )
             else:
-                verdicts[header] = _judge(piece, header)
+                verdicts[header] = _infer_role(piece, header)
     roles = {name: role for name, (role, _) in verdicts.items()}
     return Schema(label, roles, {name: reason for name, (_, reason) in verdicts.items()})
 
@@ -98,14 +100,14 @@ def label_candidates(piece: Piece) -> list[str]:
     found = []
     for header in piece.table.column_names:
         with suppress(RecsysError):
-            if pc.count_distinct(texts_of(piece, header)[:1000]).as_py() <= 2:
+            if pc.count_distinct(texts_of(piece, header)[:LABEL_SAMPLE_ROWS]).as_py() <= 2:
                 labels_of(piece, header)
                 found.append(header)
     return sorted(found, key=lambda name: not _LABEL_HINT.search(name))
 
 
 def likely_labels(piece: Piece) -> list[str]:
-    """The columns with the best claim to be the label. A faulty cell does not hand that claim to another."""
+    """The columns most likely to be the label, by name or by values. A few faulty cells are tolerated."""
     headers = piece.table.column_names
     if named := [header for header in headers if _LABEL_NAME.fullmatch(header)]:
         return named
@@ -115,7 +117,7 @@ def likely_labels(piece: Piece) -> list[str]:
 
 def _mostly_labels(piece: Piece, header: str) -> bool:
     try:
-        cells, places = distinct(texts_of(piece, header)[:1000])
+        cells, places = distinct(texts_of(piece, header)[:LABEL_SAMPLE_ROWS])
     except RecsysError:
         return False
     given = np.array([cell.lower() not in MISSING for cell in cells], bool)[places]
@@ -134,7 +136,7 @@ def _chosen(piece: Piece, config: ClickConfig, label: str) -> dict[str, Role]:
     return chosen
 
 
-def _judge(piece: Piece, header: str) -> tuple[Role, str]:
+def _infer_role(piece: Piece, header: str) -> tuple[Role, str]:
     if pa.types.is_nested(piece.table[header].type):
         return "ignored", "not plain values"
     texts = texts_of(piece, header)

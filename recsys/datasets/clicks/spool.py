@@ -53,11 +53,8 @@ class Spool:
     """A table that was parsed once, and can be gone through again and again."""
 
     def __init__(self, file: IO[bytes], pieces: Iterable[Piece], schema: Schema) -> None:
-        self.file, self.numeric, self.categorical = (
-            file,
-            schema.having("numeric"),
-            schema.having("categorical"),
-        )
+        self.file = file
+        self.numeric, self.categorical = schema.having("numeric"), schema.having("categorical")
         self.rows = self.clicks = 0
         text = pa.dictionary(pa.int32(), pa.string())
         kinds = [pa.int8(), pa.uint64(), *[pa.float32()] * len(self.numeric), *[text] * len(self.categorical)]
@@ -96,12 +93,8 @@ class RowFile:
 
     def append(self, ids: np.ndarray, numbers: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> None:
         records = np.zeros(len(labels), self.layout)
-        records["ids"], records["numbers"], records["labels"], records["folds"] = (
-            ids,
-            numbers,
-            labels,
-            folds,
-        )
+        records["ids"], records["numbers"] = ids, numbers
+        records["labels"], records["folds"] = labels, folds
         self.file.write(records.tobytes())
         self.rows += len(records)
 

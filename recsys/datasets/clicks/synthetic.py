@@ -15,7 +15,10 @@ SYNTHETIC_ROWS = 20_000
 PLANTED = (("C6", "C9"), ("C14", "C17"))
 CROSS_EFFECT = 0.9
 VALUE_EFFECT = 0.25
+NUMBER_EFFECT = 0.25
 BASE_LOGIT = -1.5
+MISSING_NUMBER_STEP = 0.1  # numeric columns lack 0 to 4 times this share of their cells
+MISSING_VALUE_SHARE, FIRST_WITH_GAPS = 0.3, 18  # the categorical columns from that position on have gaps
 # How many values each column can take: the orders of magnitude in Criteo's logs.
 VALUES = (
     1_500, 600, 10_000_000, 2_000_000, 300, 8, 12_000, 600, 4, 90_000, 6_000, 8_000_000, 3_000,
@@ -43,15 +46,15 @@ def write_clicks(path: Path, rows: int, seed: int = 0) -> Path:
 def _piece(rng: np.random.Generator, rows: int) -> pa.Table:
     columns, signs, logits = {}, {}, np.full(rows, BASE_LOGIT)
     for place, name in enumerate(CRITEO_NUMERIC):
-        level, missing = rng.normal(size=rows), rng.random(rows) < 0.1 * (place % 5)
+        level, missing = rng.normal(size=rows), rng.random(rows) < MISSING_NUMBER_STEP * (place % 5)
         columns[name] = pa.array(np.exp(1 + place % 4 + level).astype(np.int64), mask=missing)
-        logits += np.where(missing, 0, level) * 0.25 * (place % 3 - 1)
+        logits += np.where(missing, 0, level) * NUMBER_EFFECT * (place % 3 - 1)
     crossed = {name for pair in PLANTED for name in pair}
     for place, (name, size) in enumerate(zip(CRITEO_CATEGORICAL, VALUES, strict=True)):
         draws = rng.random(rows)
         values = (draws * size if name in crossed else size**draws).astype(np.uint64)
         hashes = _scramble(values * np.uint64(len(VALUES)) + np.uint64(place))
-        missing = (rng.random(rows) < 0.3) & (place >= 18)
+        missing = (rng.random(rows) < MISSING_VALUE_SHARE) & (place >= FIRST_WITH_GAPS)
         columns[name] = _as_hex(hashes, missing)
         if name in crossed:
             signs[name] = 1 - 2 * (values % 2).astype(np.int64)

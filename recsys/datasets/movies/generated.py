@@ -35,6 +35,12 @@ SITTING_CHANCES = (0.45, 0.3, 0.25)  # first favourite, second favourite, anythi
 DISLIKED_CHANCE = 0.08
 SEQUEL_SHARE, SEQUEL_CHANCE = 0.3, 0.7
 TAGGED_SHARE = 0.04
+MEAN_STARS, TASTE_STARS = 3.2, (1.1, 0.8, -1.8)  # added for the two favourite genres and the disliked one
+QUALITY_STD, USER_BIAS_STD, NOISE_STD = 0.35, 0.25, 0.5  # in stars
+SEQUEL_POPULARITY = 0.3  # as a share of its series' first film's
+FEWEST_RATINGS = 20  # of a user, as in MovieLens
+DRAWS_PER_SAMPLER = 5  # failed draws after which the choice is widened
+MAX_DATED_DRAWS = 60  # failed draws after which a movie may be rated before its year
 CELLS_AT_ONCE = 2**26  # users x movies that are drawn together
 
 
@@ -46,23 +52,23 @@ class _Films:
     niches: int
     group: np.ndarray
     year: np.ndarray
-    appeal: np.ndarray
+    popularity: np.ndarray
     quality: np.ndarray
     sequel: np.ndarray  # the next row of its series, or -1
 
 
-class _Shelves:
-    """Draws a movie from a shelf by weight, among those that are out."""
+class _WeightedSampler:
+    """Draws a movie of a group by weight, among those released by a given year."""
 
-    def __init__(self, shelf: np.ndarray, year: np.ndarray, weight: np.ndarray) -> None:
-        self.order = np.lexsort((year, shelf))
-        self.keys = (shelf * 10_000 + year)[self.order]
-        self.reach = np.append(0, np.cumsum(weight[self.order]))
+    def __init__(self, group: np.ndarray, year: np.ndarray, weight: np.ndarray) -> None:
+        self.order = np.lexsort((year, group))
+        self.keys = (group * 10_000 + year)[self.order]
+        self.cumulative = np.append(0, np.cumsum(weight[self.order]))
 
-    def draw(self, shelf: np.ndarray, year: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        low = self.reach[np.searchsorted(self.keys, shelf * 10_000)]
-        high = self.reach[np.searchsorted(self.keys, shelf * 10_000 + year, side="right")]
-        places = np.searchsorted(self.reach, rng.uniform(low, high), side="right") - 1
+    def draw(self, group: np.ndarray, year: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        low = self.cumulative[np.searchsorted(self.keys, group * 10_000)]
+        high = self.cumulative[np.searchsorted(self.keys, group * 10_000 + year, side="right")]
+        places = np.searchsorted(self.cumulative, rng.uniform(low, high), side="right") - 1
         return self.order[places.clip(max=len(self.order) - 1)]
 
 
@@ -76,11 +82,14 @@ def generate_movielens(users: int = 150, movies: int = 300, ratings: int = 8000,
     rng = np.random.default_rng(seed)
     films = _films(movies, rng)
     counts = _activity(users, ratings, min(most, max(movies * 2 // 5, -(-ratings // users))), rng)
-    shelves = [_Shelves(films.group, films.year, films.appeal)] + [
-        _Shelves(np.zeros_like(films.group), films.year, films.appeal**power) for power in (1, 0.5, 0)
+    samplers = [_WeightedSampler(films.group, films.year, films.popularity)] + [
+        _WeightedSampler(np.zeros_like(films.group), films.year, films.popularity**power)
+        for power in (1, 0.5, 0)
     ]
     step = max(1, CELLS_AT_ONCE // movies)
-    parts = [_histories(counts[start : start + step], films, shelves, rng) for start in range(0, users, step)]
+    parts = [
+        _histories(counts[start : start + step], films, samplers, rng) for start in range(0, users, step)
+    ]
     rows, stars, times = (np.concatenate(column) for column in zip(*parts, strict=True))
 
     catalogue = _catalogue(films, rng)
@@ -123,15 +132,23 @@ def _films(count: int, rng: np.random.Generator) -> _Films:
     year = (LAST_YEAR - rng.gamma(2, 13, count).astype(int)).clip(FIRST_YEAR)
     year = (year[first] + np.arange(count) - first).clip(max=LAST_YEAR)
     # As in MovieLens, a larger catalogue has a steeper tail.
-    appeal = (rng.permutation(count) + 3 + count**0.5) ** -(0.25 + 0.3 * np.log10(count))
-    quality = rng.normal(0, 0.35, count)
+    popularity = (rng.permutation(count) + 3 + count**0.5) ** -(0.25 + 0.3 * np.log10(count))
+    quality = rng.normal(0, QUALITY_STD, count)
     sequel = np.where(np.append(follows[1:], False), np.arange(1, count + 1), -1)
-    return _Films(genres, niches, group, year, appeal[first] * np.where(follows, 0.3, 1), quality, sequel)
+    return _Films(
+        genres,
+        niches,
+        group,
+        year,
+        popularity[first] * np.where(follows, SEQUEL_POPULARITY, 1),
+        quality,
+        sequel,
+    )
 
 
 def _activity(users: int, ratings: int, most: int, rng: np.random.Generator) -> np.ndarray:
     """How many ratings each user gives: log-normal, with MovieLens's floor of 20 where the total allows."""
-    counts = np.full(users, max(1, min(20, ratings // users // 2)))
+    counts = np.full(users, max(1, min(FEWEST_RATINGS, ratings // users // 2)))
     weights = rng.lognormal(0, 1.2 if ratings > 100 * users else 0.7, users)
     while left := ratings - counts.sum():
         room = weights * (counts < most)
@@ -140,7 +157,7 @@ def _activity(users: int, ratings: int, most: int, rng: np.random.Generator) -> 
 
 
 def _histories(
-    counts: np.ndarray, films: _Films, shelves: list[_Shelves], rng: np.random.Generator
+    counts: np.ndarray, films: _Films, samplers: list[_WeightedSampler], rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Movie rows, stars and times for some users, sorted by user and then movie."""
     user = np.repeat(np.arange(len(counts)), counts)
@@ -164,10 +181,11 @@ def _histories(
     times = times.astype(np.int64) + rng.integers(50, size=size)
     years = times.astype("datetime64[s]").astype("datetime64[Y]").astype(np.int64) + 1970
 
-    rows = _pick(user, group, years, films, shelves, rng)
+    rows = _pick(user, group, years, films, samplers, rng)
     fit = (films.group[rows] % films.genres)[:, None] == tastes[user]
-    stars = 3.2 + films.quality[rows] + rng.normal(0, 0.25, len(counts))[user] + fit @ [1.1, 0.8, -1.8]
-    stars = (np.round(2 * (stars + rng.normal(0, 0.5, size))) / 2).clip(0.5, 5)
+    bias = rng.normal(0, USER_BIAS_STD, len(counts))[user]
+    stars = MEAN_STARS + films.quality[rows] + bias + fit @ TASTE_STARS
+    stars = (np.round(2 * (stars + rng.normal(0, NOISE_STD, size))) / 2).clip(0.5, 5)
     order = np.argsort(user * len(films.group) + rows)
     return rows[order].astype(np.int32), stars[order].astype(np.float32), times[order]
 
@@ -177,12 +195,12 @@ def _pick(
     group: np.ndarray,
     years: np.ndarray,
     films: _Films,
-    shelves: list[_Shelves],
+    samplers: list[_WeightedSampler],
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """A movie for each rating, never twice for a user. Repeats are drawn again from ever wider shelves."""
+    """A movie for each rating, never twice for a user. Repeats are drawn again from ever wider choices."""
     movies = len(films.group)
-    rows = shelves[0].draw(group, years, rng)
+    rows = samplers[0].draw(group, years, rng)
     may_follow = (rng.random(len(user)) < SEQUEL_CHANCE) & np.append(False, user[1:] == user[:-1])
     for _ in range(3):  # each pass carries a series one film further
         sequel = films.sequel[np.roll(rows, 1)]
@@ -193,14 +211,16 @@ def _pick(
     attempt = 0
     while True:
         cells, first = np.unique(user[waiting] * movies + rows[waiting], return_index=True)
-        fresh = ~taken[cells] & ((films.year[rows[waiting[first]]] <= years[waiting[first]]) | (attempt > 60))
+        fresh = ~taken[cells] & (
+            (films.year[rows[waiting[first]]] <= years[waiting[first]]) | (attempt > MAX_DATED_DRAWS)
+        )
         taken[cells[fresh]] = True
         if not len(waiting := np.delete(waiting, first[fresh])):
             return rows
         attempt += 1
-        width = min(attempt // 5, len(shelves) - 1)
-        until = years[waiting] if attempt <= 60 else LAST_YEAR
-        rows[waiting] = shelves[width].draw(group[waiting] * (width == 0), np.asarray(until), rng)
+        width = min(attempt // DRAWS_PER_SAMPLER, len(samplers) - 1)
+        until = years[waiting] if attempt <= MAX_DATED_DRAWS else LAST_YEAR
+        rows[waiting] = samplers[width].draw(group[waiting] * (width == 0), np.asarray(until), rng)
 
 
 def _word(number: int, length: int) -> str:

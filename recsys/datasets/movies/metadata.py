@@ -12,7 +12,7 @@ from recsys.datasets import ids
 from recsys.datasets.movies.ratings import MOVIE_SYNONYMS, USER_SYNONYMS
 from recsys.datasets.sources import File
 from recsys.datasets.tables.headers import header_key
-from recsys.datasets.tables.reader import Column, Table, read_table
+from recsys.datasets.tables.reader import SHOWN_CHARACTERS, Column, Table, read_table
 from recsys.errors import RecsysError
 
 GENRES_100K = (
@@ -23,6 +23,7 @@ GENRES_100K = (
 NO_GENRE = frozenset({"", "(no genres listed)", "unknown", "n/a", "\\n"})
 GENRE_SPELLINGS = {"children's": "Children", "children’s": "Children"}
 IMDB_DIGITS = 7
+LATE_IMDB_ID = "0300000"  # a catalogue of IMDb's ids passes this; one of padded row numbers does not
 FIELDS = (TITLE, YEAR, GENRES, IMDB, TMDB)
 
 _MOVIE = Column(MOVIE, (*MOVIE_SYNONYMS[:5], "id", *MOVIE_SYNONYMS[5:]))
@@ -57,7 +58,9 @@ def read_links(file: File, notices: list[str]) -> pd.DataFrame:
         cells = table.frame[name]
         if (wrong := (ids.link_digits(cells) == "") & cells.str.contains("[0-9]")).any():
             line = wrong.idxmax()
-            raise table.error(line, f"{cells[line][:60]!r} is not an id for {name}. Correct or clear it.")
+            raise table.error(
+                line, f"{cells[line][:SHOWN_CHARACTERS]!r} is not an id for {name}. Correct or clear it."
+            )
     return _one_row_each(table, notices)
 
 
@@ -192,7 +195,7 @@ def _are_imdb_ids(movie_ids: pd.Series) -> bool:
     if movie_ids.str.fullmatch(r"tt[0-9]{7,8}").all():
         return True
     padded = movie_ids.str.fullmatch(r"[0-9]{7,8}").all() and movie_ids.str.startswith("0").any()
-    return bool(padded and (movie_ids >= "0300000").any())
+    return bool(padded and (movie_ids >= LATE_IMDB_ID).any())
 
 
 def _tidy_genres(cells: pd.Series) -> pd.Series:

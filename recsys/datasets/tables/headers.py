@@ -12,7 +12,7 @@ from recsys.errors import RecsysError
 
 DOUBLE_COLON = "::"
 SEPARATORS = (DOUBLE_COLON, "\t", ";", ",", "|")
-SHOWN_COLUMNS = 12
+SHOWN_COLUMNS, SHOWN_NAME_LENGTH = 12, 30
 _REMARK = re.compile(r"```|# |sep=.?$")
 
 Kind = Literal["text", "id", "number", "time"]
@@ -23,8 +23,8 @@ Rows = list[list[str]]
 class Column:
     """A column to read. Case, spaces and punctuation in headers are ignored; earlier synonyms win.
 
-    An "id" is text that repeats a lot, and comes back as a Categorical. `rivals` are groups of its names
-    within which none wins: a file whose best name is one of two from a group is refused as ambiguous.
+    An "id" is text that repeats a lot, and comes back as a Categorical. `rivals` are groups of synonyms
+    that rank equally. If the best header is in a group and the file has another of it, reading fails.
     """
 
     name: str
@@ -55,7 +55,7 @@ class Shape:
     def listing(self) -> str:
         """The columns' names, for a message."""
         more = ", ..." if len(self.header) > SHOWN_COLUMNS else ""
-        return ", ".join(cell[:30] for cell in self.header[:SHOWN_COLUMNS]) + more
+        return ", ".join(cell[:SHOWN_NAME_LENGTH] for cell in self.header[:SHOWN_COLUMNS]) + more
 
 
 def header_key(name: str) -> str:
