@@ -40,8 +40,8 @@ class Layout:
 
     @property
     def inputs(self) -> list[str]:
-        """The name of every column and cross, as "set/name"."""
-        crosses = [f"{each.name}/{cross.name}" for each, cross in self.crosses]
+        """The name of every column and cross, as "set/name", followed by any block that a cross names."""
+        crosses = [f"{each.name}/{cross.name} {cross.block}".rstrip() for each, cross in self.crosses]
         return [*self.columns("wide"), *self.columns("deep"), *crosses]
 
     def changed_since(self, inputs: list[str]) -> str:

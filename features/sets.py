@@ -88,6 +88,7 @@ class Cross:
     """A learned table over pairs of a history's token and a candidate's token.
 
     On the wide side every pair has a weight of its own. On the deep side each token has an embedding.
+    `block` names another file in recsys/model/blocks to learn it with.
     """
 
     name: str
@@ -95,6 +96,7 @@ class Cross:
     candidate_field: str
     bag: Callable[[Context], Bag]
     sparse: bool = False  # whether its bags name a few tokens by id
+    block: str = ""
 
 
 def no_columns(context: Context) -> Columns:

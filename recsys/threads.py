@@ -32,12 +32,3 @@ def beside(work: Callable[[], T]) -> Future[T]:
         return pool.submit(work)
     finally:
         pool.shutdown(wait=False)
-
-
-def ahead(items: Iterator[T]) -> Iterator[T]:
-    """The same items, none of which is None. Each is made on another thread while the last is in use."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item

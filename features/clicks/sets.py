@@ -56,6 +56,7 @@ class ClickSet:
     `fit(training, earlier)` gives the set's arrays. `earlier` is empty, or a previous run's arrays to extend.
     `compute(xp, arrays, rows)` gives [rows, width], with `xp` either `numpy` or `keras.ops`.
     A `table` set gives rows of a weight table, whose length is its array "size". Others give numbers.
+    `block` names the file in recsys/model/blocks that holds its table, if that is not its side's usual one.
     """
 
     name: str
@@ -67,3 +68,4 @@ class ClickSet:
     compute: Callable[[Any, Arrays, Rows], Tensor]
     table: bool = False
     default: bool = True
+    block: str = ""

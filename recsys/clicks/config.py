@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field, PositiveInt, field_validator
 
 from recsys.config import RunConfig
+from recsys.model.losses import ClickLoss
 
 
 class ClickConfig(RunConfig):
@@ -20,6 +21,7 @@ class ClickConfig(RunConfig):
     numeric: tuple[str, ...] = Field((), description="Columns to read as numbers, whatever they look like")
     categorical: tuple[str, ...] = Field((), description="Columns to read as categories")
     ignore: tuple[str, ...] = Field((), description="Columns to leave out")
+    loss: ClickLoss = Field("logistic", description="What training minimises")
     epochs: int | None = Field(None, ge=1, le=200, description="Most passes over the rows")
     layers: tuple[PositiveInt, ...] | None = Field(
         None, min_length=1, max_length=8, description="Widths of the deep side's ReLU layers"

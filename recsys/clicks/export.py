@@ -97,7 +97,7 @@ class _Module(tf.Module):
 
     def _probabilities(self, rows: Rows) -> Tensor:
         batch = self.model.encoder.inputs(rows, keras.ops)
-        return tf.sigmoid(self.model.network.logits(keras.ops, self.weights, batch))
+        return tf.sigmoid(self.model.network.logits(keras.ops, self.weights, batch)[:, 0])
 
     def score_text(self, rows: Tensor) -> dict[str, Tensor]:
         numeric = len(self.model.encoder.vocabulary.numeric)

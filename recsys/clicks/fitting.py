@@ -24,15 +24,15 @@ from recsys.clicks.splits import EVERY_ROW, HoldOutPool, Parts, Split, divided, 
 from recsys.datasets.clicks.pieces import LABEL
 from recsys.datasets.clicks.spool import RowFile, Spool
 from recsys.errors import RecsysError
+from recsys.model.blocks import Batch, Weights, table_named
 from recsys.model.checkpoints import Checkpoint
 from recsys.model.cluster import Cluster
 from recsys.model.loop import Fitted, Schedule, fit
-from recsys.model.losses import click_loss
-from recsys.model.network import Batch, Network, Table, Weights
+from recsys.model.losses import CLICK_LOSSES
+from recsys.model.network import PLAIN_TABLES, Network
 from recsys.model.optimisers import Adagrad, Adam, Ftrl
 from recsys.model.trainer import Recipe, Trainer
 from recsys.progress import Progress, Reporter, within
-from recsys.threads import ahead
 from recsys.workspace import home
 
 VALIDATED_AT_ONCE = 4096
@@ -77,8 +77,7 @@ class Fitter:
         def batches(epoch: int) -> Iterator[Batch]:
             rng = np.random.default_rng([self.seed, epoch])
             shuffled = parts.training.shuffled(rng, size, steps, self.cluster.rank, workers)
-            blocks = ahead(list(_batches(encoder, rows, size)) for rows in shuffled)
-            return ahead(trainer.tensors(batch) for block in blocks for batch in block)
+            return (batch for rows in shuffled for batch in _batches(encoder, rows, size))
 
         fitted = fit(
             trainer,
@@ -94,9 +93,11 @@ class Fitter:
         weights = network.initial_weights(np.random.default_rng(self.seed))
         # Starting at the base rate spares a table with few clicks the many steps of learning it.
         weights["wide/bias"][:] = math.log(click_rate / (1 - click_rate))
-        if self.earlier:
-            for name, old in self.earlier.weights.items():
-                weights[name][: len(old)] = old
+        if earlier := self.earlier:
+            # No names are needed: an encoder keeps every id that it had, and adds new ones after them.
+            network.warm_start(
+                weights, network.vocabularies({}), earlier.weights, earlier.network.vocabularies({})
+            )
         return weights
 
 
@@ -104,7 +105,7 @@ def make_network(encoder: Encoder, example: Rows, plan: Plan) -> Network:
     """The network whose inputs are as wide as the encoder makes them."""
     widths = {name: values.shape[1] for name, values in encoder.inputs(example).items()}
     tables = tuple(
-        Table(
+        table_named(each.block or PLAIN_TABLES[each.side])(
             name=each.name,
             side=each.side,
             rows=int(encoder.arrays[each.name]["size"]),
@@ -120,7 +121,7 @@ def make_network(encoder: Encoder, example: Rows, plan: Plan) -> Network:
 
 def make_recipe(plan: Plan) -> Recipe:
     return Recipe(
-        loss=click_loss,
+        loss=CLICK_LOSSES[plan.loss],
         wide=Ftrl(plan.wide_rate, plan.l1, plan.l2)
         if plan.wide_optimiser == "ftrl"
         else Adam(plan.wide_rate),

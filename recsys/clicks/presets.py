@@ -28,6 +28,7 @@ class Plan:
     dropout: tuple[float, ...] = ()  # by layer; the last one repeats
     embedding_width: int = 16
 
+    loss: str = "logistic"
     wide_optimiser: Literal["ftrl", "adam"] = "ftrl"
     wide_rate: float = 0.02
     l1: float = 2.0

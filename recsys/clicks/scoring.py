@@ -7,7 +7,8 @@ import numpy as np
 from features.clicks.encoder import Encoder
 from features.clicks.sets import Rows
 from features.clicks.support import IMPUTATIONS, Support
-from recsys.model.network import Network, Weights
+from recsys.model.blocks import Weights
+from recsys.model.network import Network
 from recsys.threads import threads
 
 SCORED_AT_ONCE = 1024  # rows whose activations stay in the processor's cache
@@ -33,7 +34,7 @@ class ClickModel:
         def score(part: np.ndarray) -> None:
             own = support.bounded(np, Rows(rows.ids[part], rows.numbers[part]))
             batch = self.encoder.inputs(support.filled(np, own) if lacking[part[0]] else own)
-            logits = self.network.logits(np, self.weights, batch).astype(np.float64)
+            logits = self.network.logits(np, self.weights, batch)[:, 0].astype(np.float64)
             probabilities[part] = np.exp(-np.logaddexp(0, -logits)).reshape(len(part), -1).mean(axis=1)
 
         groups = (

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from recsys.files import explained, replacing
+from recsys.model.blocks import Weights
 from recsys.model.cluster import Cluster
-from recsys.model.network import Weights
 
 
 @dataclass(frozen=True)

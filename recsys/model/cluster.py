@@ -14,7 +14,7 @@ import numpy as np
 import tensorflow as tf
 
 from recsys.errors import RecsysError
-from recsys.model.network import Tensor
+from recsys.model.blocks import Tensor
 
 ROLES = ("chief", "worker")
 EXAMPLE = '{"cluster": {"worker": ["host-a:2222", "host-b:2222"]}, "task": {"type": "worker", "index": 0}}'

@@ -1,19 +1,23 @@
 """The training loop of both tasks: epochs, a decaying rate, early stopping and a watch on the loss."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from itertools import islice
 
 import numpy as np
 
 from recsys.errors import RecsysError
+from recsys.model.blocks import Batch, Weights
 from recsys.model.checkpoints import Checkpoint
-from recsys.model.network import Batch, Weights
 from recsys.model.trainer import Trainer
 from recsys.progress import Progress, Reporter
 
 REPORTS_PER_EPOCH = 10
+# Clicks encode many batches at once, so enough are kept ready for training to go on meanwhile.
+PREFETCHED_BYTES, PREFETCHED_BATCHES = 16 << 20, 256
 BEST = "best:"  # marks the best epoch's weights among a checkpoint's arrays
 
 
@@ -33,7 +37,8 @@ class Schedule:
     last: int | None = None
     tolerance: float = 0.0
 
-    def pace(self, done: int) -> float:
+    def multiplier(self, done: int) -> float:
+        """The learning-rate multiplier after `done` steps: cosine decay (Loshchilov and Hutter, 2017)."""
         return 0.5 + 0.5 * math.cos(math.pi * done / (self.epochs * self.steps)) if self.cosine else 1.0
 
     def is_over(self, epochs_done: int, best_epoch: int) -> bool:
@@ -91,13 +96,15 @@ def fit(
     planned = (schedule.last or schedule.epochs) * schedule.steps
     while not (at.curve and schedule.is_over(len(at.curve), at.best_epoch)):
         epoch = len(at.curve) + 1
-        for batch in islice(training(epoch), at.step, None):
+        for batch in prefetched(islice(training(epoch), at.step, None)):
             done = (epoch - 1) * schedule.steps + at.step
             if at.step % math.ceil(schedule.steps / REPORTS_PER_EPOCH) == 0:
                 announce(f"Training, epoch {epoch}", done / planned)
-            at.loss += _finite(trainer.step(batch, schedule.pace(done)), batch, epoch)
+            at.loss += _finite(trainer.step(batch, schedule.multiplier(done)), batch, epoch)
             at.step, at.examples = at.step + 1, at.examples + _size(batch)
-        checks = [(_finite(trainer.loss(batch), batch, epoch), _size(batch)) for batch in validation()]
+        checks = [
+            (_finite(trainer.loss(batch), batch, epoch), _size(batch)) for batch in prefetched(validation())
+        ]
         loss = float(np.divide(*np.sum(checks, axis=0))) if checks else math.nan
         at.curve.append({"epoch": epoch, "train_loss": at.loss / at.examples, "validation_loss": loss})
         at.step, at.loss, at.examples = 0, 0.0, 0
@@ -107,6 +114,24 @@ def fit(
         _finite(math.nan, {}, at.best_epoch)
     announce("Trained", 1.0)
     return Fitted(best, at.best_epoch, tuple(at.curve), resumed_at)
+
+
+def prefetched(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """The same batches as tensors. Another thread makes them while earlier ones are in use."""
+    source = iter(batches)
+    if (first := next(source, None)) is None:
+        return
+    depth = min(PREFETCHED_BATCHES, math.ceil(PREFETCHED_BYTES / sum(v.nbytes for v in first.values())))
+    tensors, pool = map(Trainer.tensors, source), ThreadPoolExecutor(1)
+    try:
+        coming = deque(pool.submit(next, tensors, None) for _ in range(depth))
+        batch: Batch | None = Trainer.tensors(first)
+        while batch is not None:
+            yield batch
+            coming.append(pool.submit(next, tensors, None))
+            batch = coming.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _resume(trainer: Trainer, checkpoint: Checkpoint | None) -> tuple[_Position, Weights]:

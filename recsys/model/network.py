@@ -1,166 +1,120 @@
-"""The forward pass of Wide&Deep (Cheng et al., 2016), written once for NumPy and for `keras.ops`.
+"""Wide&Deep (Cheng et al., 2016) as a sum of blocks, for NumPy and for `keras.ops`.
 
-    logit = wide columns . w + sum of wide table lookups + MLP(deep columns, deep table lookups)
+    logits = linear(wide columns) + sum of the wide tables' outputs + MLP(deep columns, deep tables' outputs)
 
-A batch maps names to arrays. With B examples that each score C candidates (clicks have no C axis):
-
-    "wide", "deep"      [B, C, columns]  dense inputs, already scaled
-    "TABLE/ids"         [B, F]           rows of a table
-    "TABLE/weights"     [B, F]           for a crossed table: how much each row counts
-    "TABLE/codes"       [B, C]           for a crossed table: each candidate's column of "TABLE/field"
-
-"TABLE/field", [tokens, codes], is a fixed matrix among the weights that says which tokens a code holds.
+A batch maps names to arrays. With B examples that each score C candidates (clicks have no C axis), "wide" and
+"deep" are the dense inputs [B, C, columns], already scaled. `Table` lists the arrays that a table reads.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from itertools import pairwise
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-Tensor = Any  # a NumPy array when serving, a TensorFlow tensor when training
-Batch = Mapping[str, Tensor]
-Weights = dict[str, np.ndarray]
+from recsys.model.blocks import Batch, Block, Table, Tensor, Vocabularies, Weights, table_named
+from recsys.model.blocks.linear import Linear
+from recsys.model.blocks.mlp import Dropout, Mlp
 
-EMBEDDING_SPREAD = 0.05
-
-
-@dataclass(frozen=True)
-class Table:
-    """Weights that are looked up by id, so that a step touches only the rows it uses.
-
-    A plain table gives its rows to its side: summed on the wide one, side by side on the deep one.
-
-    A crossed table has `tokens`, the values that a candidate can hold (genres, say). The weighted sum of
-    its rows gives a score for each token, and the candidate collects the scores of those that it holds.
-    On the wide side a row is `tokens` long, a free weight for each pair. On the deep side rows and tokens
-    are both embeddings and the score is their dot product, which becomes one input of the network.
-    A `dense` one is so small that every example weighs all its rows, and needs no ids.
-    """
-
-    name: str
-    side: Literal["wide", "deep"]
-    rows: int
-    width: int
-    fields: int = 1
-    tokens: int = 0
-    dense: bool = False
-
-    @property
-    def outputs(self) -> int:
-        return 1 if self.tokens else self.fields * self.width
+PLAIN_TABLES = {"wide": "lookup", "deep": "embedding"}  # the blocks for ids, where none is named
 
 
 @dataclass(frozen=True)
 class Network:
-    """The shape of a model. A side with no columns and no tables is absent."""
+    """The shape of a model with `heads` outputs. A side with no columns and no tables is absent."""
 
     wide_columns: int
     deep_columns: int
     tables: tuple[Table, ...]
     layers: tuple[int, ...]
     dropout: tuple[float, ...] = ()
+    heads: int = 1
 
     @property
     def deep_inputs(self) -> int:
         return self.deep_columns + sum(table.outputs for table in self.tables if table.side == "deep")
 
     @property
+    def linear(self) -> Linear:
+        return Linear(self.wide_columns, self.heads)
+
+    @property
+    def mlp(self) -> Mlp:
+        return Mlp(self.deep_inputs, self.layers, self.heads, self.dropout)
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return (self.linear, *self.tables, self.mlp)
+
+    @property
     def looked_up(self) -> tuple[Table, ...]:
         return tuple(table for table in self.tables if not table.dense)
 
+    def table(self, name: str) -> Table:
+        return next(table for table in self.tables if table.name == name)
+
     def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"tables": [asdict(table) | {"kind": table.kind} for table in self.tables]}
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> "Network":
-        tables = tuple(Table(**table) for table in saved["tables"])
-        layers, dropout = tuple(saved["layers"]), tuple(saved["dropout"])
-        return cls(saved["wide_columns"], saved["deep_columns"], tables, layers, dropout)
+        """The inverse of `as_dict`. Format 1 stored no heads, and no table's kind."""
+        tables = []
+        for stored in saved["tables"]:
+            shape = {key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()}
+            tables.append(table_named(shape.pop("kind", PLAIN_TABLES[stored["side"]]))(**shape))
+        layers, dropout, heads = tuple(saved["layers"]), tuple(saved["dropout"]), saved.get("heads", 1)
+        return cls(saved["wide_columns"], saved["deep_columns"], tuple(tables), layers, dropout, heads)
 
     def initial_weights(self, rng: np.random.Generator) -> Weights:
-        """Zeros on the wide side, Glorot-uniform layers and small random embeddings on the deep side."""
-        weights = {"wide/kernel": np.zeros((self.wide_columns, 1)), "wide/bias": np.zeros(1)}
-        for table in self.tables:
-            if table.side == "wide":
-                weights[table.name] = np.zeros((table.rows, table.width))
-                continue
-            weights[table.name] = rng.normal(0, EMBEDDING_SPREAD, (table.rows, table.width))
-            if table.tokens:
-                weights[f"{table.name}/tokens"] = rng.normal(0, EMBEDDING_SPREAD, (table.width, table.tokens))
-        if self.deep_inputs:
-            for layer, (inputs, outputs) in enumerate(pairwise((self.deep_inputs, *self.layers, 1))):
-                limit = np.sqrt(6 / (inputs + outputs))
-                weights[f"deep/{layer}/kernel"] = rng.uniform(-limit, limit, (inputs, outputs))
-                weights[f"deep/{layer}/bias"] = np.zeros(outputs)
-        return {name: value.astype(np.float32) for name, value in weights.items()}
+        return {name: values for block in self.blocks for name, values in block.initial_weights(rng).items()}
+
+    def vocabularies(self, known: Vocabularies) -> Vocabularies:
+        """`known`, with the deep tables' outputs named after the "deep" columns, as the MLP reads them."""
+        outputs = [(t.name, place) for t in self.tables if t.side == "deep" for place in range(t.outputs)]
+        return {**known, "deep": [*known.get("deep", range(self.deep_columns)), *outputs]}
+
+    def warm_start(
+        self, weights: Weights, vocabularies: Vocabularies, old: Weights, old_vocabularies: Vocabularies
+    ) -> None:
+        """Overwrite `weights` wherever `old` has a counterpart. Each network gives its `vocabularies`."""
+        for block in self.blocks:
+            block.warm_start(weights, vocabularies, old, old_vocabularies)
 
     def look_up(self, xp: Any, weights: Batch, batch: Batch) -> dict[str, Tensor]:
-        """The rows that a batch uses, [B, F, width] for each table."""
+        """The rows that a batch uses, [B, F, width] for each table that has ids."""
         return {t.name: xp.take(weights[t.name], batch[f"{t.name}/ids"], axis=0) for t in self.looked_up}
 
     def table_outputs(self, xp: Any, weights: Batch, batch: Batch, rows: Batch) -> dict[str, Tensor]:
         """What each table hands to its side, [examples, outputs], with candidates flattened into examples."""
         return {
-            table.name: _cross(xp, table, weights, batch, rows)
-            if table.tokens
-            else xp.reshape(rows[table.name], (-1, table.outputs))
-            for table in self.tables
+            t.name: t.forward(xp, weights, batch, weights[t.name] if t.dense else rows[t.name])
+            for t in self.tables
         }
 
-    def deep_logits(
-        self, xp: Any, weights: Batch, inputs: Tensor, drop: Callable[[Tensor, float], Tensor] | None = None
-    ) -> Tensor:
-        """The ReLU network: [examples, deep_inputs] to [examples]. `drop` applies dropout in training."""
-        hidden = inputs
-        for layer in range(len(self.layers) + 1):
-            hidden = hidden @ weights[f"deep/{layer}/kernel"]
-            hidden += weights[f"deep/{layer}/bias"]
-            if layer < len(self.layers):
-                hidden = np.maximum(hidden, 0, out=hidden) if xp is np else xp.relu(hidden)
-                if drop and self.dropout:
-                    hidden = drop(hidden, self.dropout[layer])
-        return xp.squeeze(hidden, 1)
-
     def combine(
-        self,
-        xp: Any,
-        weights: Batch,
-        batch: Batch,
-        outputs: Batch,
-        drop: Callable[[Tensor, float], Tensor] | None = None,
+        self, xp: Any, weights: Batch, batch: Batch, outputs: Batch, drop: Dropout | None = None
     ) -> Tensor:
-        """Add the two sides, given the tables' outputs: [examples]."""
-        total = weights["wide/bias"]
-        if self.wide_columns:
-            total = (
-                total + (xp.reshape(batch["wide"], (-1, self.wide_columns)) @ weights["wide/kernel"])[:, 0]
-            )
+        """Add the two sides, given the tables' outputs: [examples, heads]."""
+        totals = self.linear.forward(xp, weights, batch)
         deep = [xp.reshape(batch["deep"], (-1, self.deep_columns))] if self.deep_columns else []
         for table in self.tables:
             if table.side == "wide":
-                total = total + xp.sum(outputs[table.name], axis=1)
+                summed = xp.sum(outputs[table.name], axis=1)
+                for head in table.feeds:
+                    totals[head] = totals[head] + summed
             else:
                 deep.append(outputs[table.name])
         if deep:
-            total = total + self.deep_logits(xp, weights, xp.concatenate(deep, axis=1), drop)
-        return total
+            logits = self.mlp.forward(xp, weights, xp.concatenate(deep, axis=1), drop)
+            by_head = zip(totals, xp.split(logits, self.heads, axis=1), strict=True)
+            totals = [total + xp.squeeze(own, 1) for total, own in by_head]
+        if self.heads > 1:  # A head that nothing feeds is only its bias, which needs the others' shape.
+            zeros = xp.zeros_like(sum(totals))
+            totals = [total + zeros for total in totals]
+        return xp.concatenate([xp.reshape(total, (-1, 1)) for total in totals], axis=1)
 
     def logits(self, xp: Any, weights: Batch, batch: Batch) -> Tensor:
-        """The model's output, [examples]: B values for clicks, B * C for movies."""
+        """The model's output, [examples, heads]: B rows for clicks, B * C for movies."""
         rows = self.look_up(xp, weights, batch)
         return self.combine(xp, weights, batch, self.table_outputs(xp, weights, batch, rows))
-
-
-def _cross(xp: Any, table: Table, weights: Batch, batch: Batch, rows: Batch) -> Tensor:
-    shares = batch[f"{table.name}/weights"]
-    if table.dense:
-        scores = shares @ weights[table.name]
-    else:
-        scores = xp.squeeze(xp.expand_dims(shares, 1) @ rows[table.name], 1)
-    if table.side == "deep":
-        scores = scores @ weights[f"{table.name}/tokens"]
-    scores = scores @ weights[f"{table.name}/field"]
-    starts = xp.arange(scores.shape[0], dtype="int32")[:, None] * scores.shape[1]
-    return xp.take(xp.reshape(scores, (-1,)), xp.reshape(batch[f"{table.name}/codes"] + starts, (-1, 1)))

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 import tensorflow as tf
 
-from recsys.model.network import Tensor
+from recsys.model.blocks import Tensor
 
 ADAM_BETAS = (0.9, 0.999)
 EPSILON = 1e-7
@@ -21,9 +21,15 @@ class Optimiser(Protocol):
         """The state that carries on from `weight`: arrays of its shape."""
 
     def apply(
-        self, weight: Tensor, state: list[Tensor], gradient: Tensor, rows: Tensor, step: Tensor, pace: Tensor
+        self,
+        weight: Tensor,
+        state: list[Tensor],
+        gradient: Tensor,
+        rows: Tensor,
+        step: Tensor,
+        multiplier: Tensor,
     ) -> None:
-        """Update distinct `rows`, or all of them for None. `step` starts at 1; `pace` scales the rate."""
+        """Update distinct `rows`, or all for None. `step` starts at 1; `multiplier` scales the rate."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +46,15 @@ class Ftrl:
         return [np.full_like(weight, INITIAL_ACCUMULATOR), -weight * curvature - np.sign(weight) * self.l1]
 
     def apply(
-        self, weight: Tensor, state: list[Tensor], gradient: Tensor, rows: Tensor, step: Tensor, pace: Tensor
+        self,
+        weight: Tensor,
+        state: list[Tensor],
+        gradient: Tensor,
+        rows: Tensor,
+        step: Tensor,
+        multiplier: Tensor,
     ) -> None:
-        # No pace: FTRL derives each weight from its whole past, which a changing rate would rescale.
+        # No multiplier: FTRL derives each weight from its whole past, which a changing rate would rescale.
         arguments = {"var": weight.handle, "accum": state[0].handle, "linear": state[1].handle}
         arguments |= {"grad": gradient, "lr": self.rate, "l1": self.l1, "l2": self.l2, "lr_power": -0.5}
         if rows is None:
@@ -61,9 +73,20 @@ class Adagrad:
         return [np.full_like(weight, INITIAL_ACCUMULATOR)]
 
     def apply(
-        self, weight: Tensor, state: list[Tensor], gradient: Tensor, rows: Tensor, step: Tensor, pace: Tensor
+        self,
+        weight: Tensor,
+        state: list[Tensor],
+        gradient: Tensor,
+        rows: Tensor,
+        step: Tensor,
+        multiplier: Tensor,
     ) -> None:
-        arguments = {"var": weight.handle, "accum": state[0].handle, "grad": gradient, "lr": self.rate * pace}
+        arguments = {
+            "var": weight.handle,
+            "accum": state[0].handle,
+            "grad": gradient,
+            "lr": self.rate * multiplier,
+        }
         if rows is None:
             tf.raw_ops.ResourceApplyAdagrad(**arguments)
         else:
@@ -84,20 +107,26 @@ class Adam:
         return [np.zeros_like(weight), np.zeros_like(weight)]
 
     def apply(
-        self, weight: Tensor, state: list[Tensor], gradient: Tensor, rows: Tensor, step: Tensor, pace: Tensor
+        self,
+        weight: Tensor,
+        state: list[Tensor],
+        gradient: Tensor,
+        rows: Tensor,
+        step: Tensor,
+        multiplier: Tensor,
     ) -> None:
         (beta1, beta2), (mean, square) = ADAM_BETAS, state
         if rows is None:
             if self.decay:
-                weight.assign(weight * (1 - self.decay * self.rate * pace))
+                weight.assign(weight * (1 - self.decay * self.rate * multiplier))
             tf.raw_ops.ResourceApplyAdam(
-                var=weight.handle, m=mean.handle, v=square.handle, grad=gradient, lr=self.rate * pace,
+                var=weight.handle, m=mean.handle, v=square.handle, grad=gradient, lr=self.rate * multiplier,
                 beta1=beta1, beta2=beta2, beta1_power=beta1**step, beta2_power=beta2**step, epsilon=EPSILON,
             )  # fmt: skip
             return
         new_mean = beta1 * tf.gather(mean, rows) + (1 - beta1) * gradient
         new_square = beta2 * tf.gather(square, rows) + (1 - beta2) * tf.square(gradient)
-        rate = self.rate * pace * tf.sqrt(1 - beta2**step) / (1 - beta1**step)
+        rate = self.rate * multiplier * tf.sqrt(1 - beta2**step) / (1 - beta1**step)
         mean.scatter_update(tf.IndexedSlices(new_mean, rows))
         square.scatter_update(tf.IndexedSlices(new_square, rows))
         weight.scatter_sub(tf.IndexedSlices(rate * new_mean / (tf.sqrt(new_square) + EPSILON), rows))

@@ -11,11 +11,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from recsys.model.blocks import Batch, Group, Tensor, Weights
 from recsys.model.cluster import Cluster, connected
-from recsys.model.network import Batch, Network, Tensor, Weights
+from recsys.model.losses import Loss
+from recsys.model.network import Network
 from recsys.model.optimisers import Optimiser
-
-Loss = Callable[[Tensor, Batch], Tensor]
 
 
 def use_one_thread() -> None:
@@ -30,10 +30,10 @@ def use_one_thread() -> None:
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to train. `wide` updates the wide side's tables, and `deep` every other weight.
+    """How to train. `wide`, `deep` and `embeddings` are the optimisers of the blocks in those groups.
 
     `bounds` [2, wide_columns] holds the dense wide weights in a range, so a column can be given a sign.
-    `embeddings`, if given, updates the deep side's tables instead of `deep`.
+    Without `embeddings`, `deep` updates that group too.
     """
 
     loss: Loss
@@ -41,6 +41,9 @@ class Recipe:
     deep: Optimiser
     bounds: np.ndarray | None = None
     embeddings: Optimiser | None = None
+
+    def optimiser(self, group: Group) -> Optimiser:
+        return {"wide": self.wide, "deep": self.deep, "embeddings": self.embeddings or self.deep}[group]
 
 
 class Trainer:
@@ -54,13 +57,11 @@ class Trainer:
     ) -> None:
         self.network, self.recipe, self.seed = network, recipe, seed
         self.cluster = cluster or Cluster()
-        self.fixed = {name: value for name, value in weights.items() if name.endswith("/field")}
-        self.variables = {name: tf.Variable(w) for name, w in weights.items() if name not in self.fixed}
-        by_side = {"wide": recipe.wide, "deep": recipe.embeddings or recipe.deep}
-        self.optimisers = dict.fromkeys(self.variables, recipe.deep)
-        for table in network.tables:
-            for name in self.variables.keys() & {table.name, f"{table.name}/tokens"}:
-                self.optimisers[name] = by_side[table.side]
+        self.optimisers = {
+            name: recipe.optimiser(block.group) for block in network.blocks for name in block.weights()
+        }
+        self.variables = {name: tf.Variable(weights[name]) for name in self.optimisers}
+        self.fixed = {name: values for name, values in weights.items() if name not in self.variables}
         self.state = {
             name: [tf.Variable(start) for start in optimiser.start(weights[name])]
             for name, optimiser in self.optimisers.items()
@@ -68,16 +69,16 @@ class Trainer:
         self.steps = 0
         self._step = _Compiled(partial(self.cluster.run, self._train))
         self._logits = _Compiled(self._forward)
-        self._loss = _Compiled(lambda batch: recipe.loss(self._forward(batch), batch))
+        self._loss = _Compiled(lambda batch: recipe.loss(keras.ops, self._forward(batch), batch))
 
-    def step(self, batch: Batch, pace: float = 1.0) -> float:
-        """Train on a batch at `pace` times the learning rate.
+    def step(self, batch: Batch, multiplier: float = 1.0) -> float:
+        """Train on a batch at the learning rate times `multiplier`.
 
         Returns its summed loss before the update; in a cluster, the mean of the workers' sums.
         """
         self.steps += 1
         with connected():
-            return float(self._step({**batch, "clock": np.array([self.steps, pace], np.float32)}))
+            return float(self._step({**batch, "clock": np.array([self.steps, multiplier], np.float32)}))
 
     @staticmethod
     def tensors(batch: Batch) -> Batch:
@@ -113,7 +114,7 @@ class Trainer:
         return self.network.logits(keras.ops, self.fixed | self.variables, batch)
 
     def _train(self, batch: Batch) -> Tensor:
-        network, step, pace = self.network, batch["clock"][0], batch["clock"][1]
+        network, step, multiplier = self.network, batch["clock"][0], batch["clock"][1]
         # Gradients are taken on the rows looked up, never on a whole table.
         rows = {t.name: tf.gather(self.variables[t.name], batch[f"{t.name}/ids"]) for t in network.looked_up}
         dense = {name: variable for name, variable in self.variables.items() if name not in rows}
@@ -121,13 +122,13 @@ class Trainer:
             tape.watch(rows)
             outputs = network.table_outputs(keras.ops, self.fixed | dense, batch, rows)
             logits = network.combine(keras.ops, dense, batch, outputs, self._dropout(step))
-            loss = self.recipe.loss(logits, batch)
+            loss = self.recipe.loss(keras.ops, logits, batch)
         gradients = {name: g for name, g in tape.gradient(loss, dense | rows).items() if g is not None}
 
         whole = [name for name in gradients if name in dense]
         loss, *sums = self.cluster.add([loss, *(gradients[name] for name in whole)])
         for name, gradient in zip(whole, sums, strict=True):
-            self.optimisers[name].apply(dense[name], self.state[name], gradient, None, step, pace)
+            self.optimisers[name].apply(dense[name], self.state[name], gradient, None, step, multiplier)
 
         joined = self.cluster.join([t for name in rows for t in (batch[f"{name}/ids"], gradients[name])])
         for name, ids, gradient in zip(rows, joined[::2], joined[1::2], strict=True):
@@ -135,7 +136,9 @@ class Trainer:
             used, slot = tf.unique(tf.reshape(ids, [-1]))
             flat = tf.reshape(gradient, [-1, gradient.shape[-1]])
             summed = tf.math.unsorted_segment_sum(flat, slot, tf.size(used))
-            self.optimisers[name].apply(self.variables[name], self.state[name], summed, used, step, pace)
+            self.optimisers[name].apply(
+                self.variables[name], self.state[name], summed, used, step, multiplier
+            )
 
         if self.recipe.bounds is not None:
             kernel = self.variables["wide/kernel"]

@@ -70,18 +70,16 @@ def score_parts(model: MovieModel, context: Context, off: Collection[str]) -> Ar
     Wide parts are exact. Deep parts are exact Shapley values, from every subset of the deep sets.
     """
     layout, batch = model.layout, model.inputs(context)
-    outputs = {
-        name: out[:, 0] - model.scaling[f"{name}/mean"] for name, out in model.table_outputs(batch).items()
-    }
+    outputs = {name: out - model.scaling[f"{name}/mean"] for name, out in model.table_outputs(batch).items()}
     parts = {BASELINE: np.full(context.candidates.shape[1], model.weights["wide/bias"][0], float)}
     parts |= {each.name: np.zeros_like(parts[BASELINE]) for each in layout.sets}
     for each in layout.sets:
         if each.side == "wide":
             span = layout.spans[each.name]
-            parts[BASELINE] += sum(model.scaling[f"{cross.name}/mean"] for cross in each.crosses)
+            parts[BASELINE] += sum(model.scaling[f"{cross.name}/mean"].sum() for cross in each.crosses)
             if each.name not in off:
                 parts[each.name] += batch["wide"][0, :, span] @ model.weights["wide/kernel"][span, 0]
-                parts[each.name] += sum(outputs[cross.name] for cross in each.crosses)
+                parts[each.name] += sum(outputs[cross.name].sum(axis=1) for cross in each.crosses)
     if model.network.deep_inputs:
         players = [each for each in layout.sets if each.side == "deep" and each.name not in off]
         worth = _coalitions(model, batch, outputs, players)
@@ -94,15 +92,17 @@ def _coalitions(model: MovieModel, batch: Arrays, outputs: Arrays, players: list
     """[2^players, C]: the deep logit with only some sets on. Bit i of the row number is player i."""
     deep = [each for each in model.layout.sets if each.side == "deep"]
     tables = [(each, cross.name) for each in deep for cross in each.crosses]
-    owners = [each for each in deep for _ in each.names] + [each for each, _ in tables]
+    owners = [each for each in deep for _ in each.names] + [
+        each for each, name in tables for _ in outputs[name].T
+    ]
     bits = np.array([1 << players.index(each) if each in players else 0 for each in owners])
     departures = np.column_stack([batch["deep"][0], *(outputs[name] for _, name in tables)])
-    means = np.array(
-        [0] * model.layout.widths["deep"] + [model.scaling[f"{name}/mean"] for _, name in tables], "f4"
+    means = np.hstack(
+        [np.zeros(model.layout.widths["deep"], "f4"), *(model.scaling[f"{name}/mean"] for _, name in tables)]
     )
     masks = (np.arange(1 << len(players))[:, None] & bits) > 0
     inputs = (masks[:, None] * departures + means).reshape(-1, len(owners))
-    return model.network.deep_logits(np, model.weights, inputs).reshape(len(masks), -1).astype(float)
+    return model.network.mlp.forward(np, model.weights, inputs)[:, 0].reshape(len(masks), -1).astype(float)
 
 
 def shapley(worth: np.ndarray) -> list[np.ndarray]:
@@ -130,7 +130,7 @@ def credits(model: MovieModel, context: Context, parts: Arrays) -> np.ndarray:
             bag = context.once(cross.bag)
             if bag.ids is not None and bag.places is not None:
                 tokens = context.of_candidates(context.catalogue.fields[cross.candidate_field].vectors)[0]
-                pairs = model.weights[cross.name][bag.ids[0]] @ tokens.T * bag.weights[0, :, None]
-                np.add.at(earned.T, bag.places[0], pairs)
+                pairs = model.network.table(cross.name).credit(model.weights, bag.ids[0], tokens)
+                np.add.at(earned.T, bag.places[0], pairs * bag.weights[0, :, None])
         total += earned * (parts[each.name] > 0)[:, None]
     return total

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from features.columns import MOVIE, SCORE
 from features.layout import SIDES
-from recsys.model.network import Tensor
+from recsys.model.blocks import Tensor
 from recsys.model.saved import write_saved_model
 from recsys.movies.model import standardise
 from recsys.movies.run import MovieRun
@@ -26,9 +26,8 @@ def export_movies(run: MovieRun, folder: Path) -> None:
 
     def score(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         batch = {"/".join(name.rsplit("_", 1)): values[None] for name, values in inputs.items()}
-        return {
-            SCORE: model.network.logits(keras.ops, dict(module.weights), standardise(batch, model.scaling))
-        }
+        logits = model.network.logits(keras.ops, dict(module.weights), standardise(batch, model.scaling))
+        return {SCORE: logits[:, 0]}
 
     fields = run.ranker.catalogue.fields
     described = {

@@ -8,18 +8,22 @@ import numpy as np
 from features.catalogue import Catalogue
 from features.layout import SIDES, Layout
 from features.sets import Arrays, Context
-from recsys.model.network import Network, Table, Weights
+from recsys.model.blocks import Vocabularies, Weights, matches, table_named
+from recsys.model.network import Network
 from recsys.movies.config import MovieConfig
 
 CHUNK = 4096  # candidates scored at a time: their hidden layers stay in the processor's cache
+CROSS_BLOCKS = {"wide": "cross_table", "deep": "cross_embedding"}  # where a cross names none
 
 
 def network_for(layout: Layout, catalogue: Catalogue, config: MovieConfig) -> Network:
     tables = []
     for each, cross in layout.crosses:
         rows, tokens = (len(catalogue.fields[f].labels) for f in (cross.history_field, cross.candidate_field))
-        width = tokens if each.side == "wide" else config.embedding_width
-        tables.append(Table(cross.name, each.side, rows, width, tokens=tokens, dense=not cross.sparse))
+        block = table_named(cross.block or CROSS_BLOCKS[each.side])
+        tables.append(
+            block(cross.name, each.side, rows, config.embedding_width, tokens=tokens, dense=not cross.sparse)
+        )
     return Network(layout.widths["wide"], layout.widths["deep"], tuple(tables), config.layers)
 
 
@@ -32,7 +36,7 @@ def field_weights(layout: Layout, catalogue: Catalogue) -> Weights:
 
 
 def standardise(arrays: Arrays, scaling: Mapping[str, np.ndarray]) -> Arrays:
-    """Bring the dense columns to mean 0 and spread 1, in place."""
+    """Bring the dense columns to mean 0 and standard deviation 1, in place."""
     for side in SIDES:
         arrays[side] -= scaling[f"{side}/mean"]
         arrays[side] *= scaling[f"{side}/scale"]
@@ -51,6 +55,26 @@ class MovieModel:
     def inputs(self, context: Context) -> Arrays:
         """The batch that the network is given."""
         return standardise(self.layout.arrays(context), self.scaling)
+
+    def vocabularies(self, catalogue: Catalogue) -> Vocabularies:
+        """The names along the axes of the weights: of columns, and of each table's rows and tokens."""
+        names: dict[str, list[str]] = {side: self.layout.columns(side) for side in SIDES}
+        for _, cross in self.layout.crosses:
+            names[f"{cross.name}/rows"] = catalogue.fields[cross.history_field].labels.tolist()
+            names[f"{cross.name}/tokens"] = catalogue.fields[cross.candidate_field].labels.tolist()
+        return self.network.vocabularies(names)
+
+    def warm_start(self, catalogue: Catalogue, old: "MovieModel", old_catalogue: Catalogue) -> None:
+        """Take over `old`'s weights and scaling by name. New movies, genres, tags and sets stay fresh."""
+        for side in SIDES:
+            ours, theirs = matches(self.layout.columns(side), old.layout.columns(side))
+            for name in (f"{side}/mean", f"{side}/scale"):
+                self.scaling[name][ours] = old.scaling[name][theirs]
+        # A ranking loss cannot see the bias, so there is nothing learned in it.
+        learned = {name: values for name, values in old.weights.items() if name != "wide/bias"}
+        self.network.warm_start(
+            self.weights, self.vocabularies(catalogue), learned, old.vocabularies(old_catalogue)
+        )
 
     def table_outputs(self, batch: Arrays) -> Arrays:
         return self.network.table_outputs(
@@ -72,4 +96,4 @@ class MovieModel:
                 batch[each.side][..., self.layout.spans[each.name]] = 0
                 for cross in each.crosses:
                     outputs[cross.name][:] = self.scaling[f"{cross.name}/mean"]
-        return self.network.combine(np, self.weights, batch, outputs)
+        return self.network.combine(np, self.weights, batch, outputs)[:, 0]

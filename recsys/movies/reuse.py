@@ -1,14 +1,33 @@
-"""Counts features once for runs that differ only in their feature sets or in how the weights are fitted."""
+"""Counts features once for runs that differ only in their feature sets or in how the weights are fitted.
+
+An ablation's variants share one count. A background worker counts, while it waits, what a retrain would need.
+"""
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from features.catalogue import Catalogue
 from features.layout import SIDES, Layout
 from features.log import RatingLog
+from features.registry import movie_sets
 from features.sets import Arrays
-from recsys.model.loading import Advance
+from recsys.model.loading import Advance, has_gpu
 from recsys.movies import examples
 from recsys.movies.config import MovieConfig
+from recsys.movies.dataset import dataset_of
+from recsys.movies.run import MovieRun
+from recsys.movies.splits import split
+from recsys.movies.task import MovieRecord
+from recsys.movies.training import catalogue_of, fit_movies, train_movielens
+from recsys.progress import silent
+from recsys.runs import store
+
+MAX_EXAMPLES = 30_000  # about 700 MB, held while nothing may come of it
+MAX_RATINGS = 300_000
+
+_ready: dict[str, Any] = {}
 
 
 class SharedBuilder:
@@ -20,21 +39,21 @@ class SharedBuilder:
     def __init__(self, whole: Layout) -> None:
         self.whole = whole
         self._sources: list[np.ndarray] = []
-        self._counted: examples.Examples | None = None
+        self._counted: examples.Fetch | None = None
 
     def _count(
         self,
         log: RatingLog,
         catalogue: Catalogue,
-        points: examples.Points,
+        chosen: examples.Examples,
         config: MovieConfig,
         advance: Advance,
-    ) -> examples.Examples | None:
+    ) -> examples.Fetch | None:
         """Count if nothing has been yet, and return what is held if it is these examples."""
-        sources = [*log.arrays().values(), *catalogue.arrays().values(), *vars(points).values()]
+        sources = [*log.arrays().values(), *catalogue.arrays().values(), *vars(chosen).values()]
         sources.append(np.array([config.seed, config.negatives]))
         if not self._counted:
-            self._counted = examples.build(log, catalogue, self.whole, points, config, advance)
+            self._counted = examples.build(log, catalogue, self.whole, chosen, config, advance)
             self._sources = sources
         return self._counted if all(map(np.array_equal, sources, self._sources)) else None
 
@@ -43,14 +62,14 @@ class SharedBuilder:
         log: RatingLog,
         catalogue: Catalogue,
         layout: Layout,
-        points: examples.Points,
+        chosen: examples.Examples,
         config: MovieConfig,
         advance: Advance,
-    ) -> examples.Examples:
+    ) -> examples.Fetch:
         whole = self.whole
         covered = set(layout.inputs) <= set(whole.inputs)
-        if not (counted := self._count(log, catalogue, points, config, advance) if covered else None):
-            return examples.build(log, catalogue, layout, points, config, advance)
+        if not (counted := self._count(log, catalogue, chosen, config, advance) if covered else None):
+            return examples.build(log, catalogue, layout, chosen, config, advance)
         unused = {cross.name for _, cross in whole.crosses} - {cross.name for _, cross in layout.crosses}
         kept = {side: np.flatnonzero(np.isin(whole.columns(side), layout.columns(side))) for side in SIDES}
 
@@ -65,3 +84,29 @@ class SharedBuilder:
             }
 
         return pick
+
+
+def prepare() -> None:
+    """Count every set's features for the active run's data and settings, if that is a small job."""
+    if not (name := store.active_run("movielens")):
+        return
+    record = store.read_record(name)
+    assert isinstance(record, MovieRecord)
+    if record.details.points > MAX_EXAMPLES or record.data.ratings > MAX_RATINGS:
+        return
+    run = MovieRun.load(name)
+    log, config = split(run.log, run.config.split).training, run.config
+    builder = SharedBuilder(Layout(tuple(each for each in movie_sets() if log.dated or not each.needs_dates)))
+    catalogue = catalogue_of(dataset_of(run), log)
+    training_set = examples.TrainingSet.of(log, catalogue, builder.whole, config, silent, builder)
+    _ready["builder"] = builder
+    if has_gpu():
+        return  # An idle worker must leave its memory to other programs.
+    # A few steps that are thrown away start TensorFlow and compile its kernels.
+    few = replace(training_set, examples=training_set.examples[: 2 * config.batch_size])
+    fit_movies(few, catalogue, builder.whole, config.model_copy(update={"epochs": 1}), silent, None)
+
+
+def retrain(**arguments: Any) -> MovieRun:
+    """`train_movielens`, with whatever `prepare` has counted."""
+    return train_movielens(**_ready, **arguments)

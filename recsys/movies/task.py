@@ -132,8 +132,8 @@ class MovieTask(Task["MovieRun"]):
     metric_labels = METRIC_LABELS
     glossary = GLOSSARY
 
-    job = "recsys.movies.ahead:retrain"
-    warm_up = ("recsys.movies.ahead:prepare",)
+    job = "recsys.movies.reuse:retrain"
+    warm_up = ("recsys.movies.reuse:prepare",)
 
     @property
     def config_class(self) -> type[MovieConfig]:

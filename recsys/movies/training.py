@@ -5,7 +5,7 @@ again from all ratings, without refitting, and those are what the run serves fro
 """
 
 import time
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +15,20 @@ import pandas as pd
 from features import retrieval
 from features.catalogue import Catalogue
 from features.columns import MOVIE, USER
-from features.layout import Layout, count
+from features.layout import SIDES, Layout, count
 from features.log import RatingLog
 from features.registry import movie_sets
 from features.sets import Arrays, Statistic
 from recsys.config import choose_sets
 from recsys.datasets.movies.load import MovieData, load_movielens
 from recsys.errors import RecsysError
-from recsys.movies import examples, metrics, stars, warm
+from recsys.model.blocks import Batch
+from recsys.model.losses import RANKING_LOSSES
+from recsys.movies import examples, metrics, stars
 from recsys.movies.config import MovieConfig
 from recsys.movies.dataset import dataset_of, pack_tags
-from recsys.movies.fitting import Counted, fit_movies
 from recsys.movies.measuring import BaselineResults, fit_generator, measured_lists
+from recsys.movies.model import MovieModel, field_weights, network_for, standardise
 from recsys.movies.ranker import Ranker
 from recsys.movies.run import STATISTIC, MovieRun
 from recsys.movies.saved import MODEL, Evaluation
@@ -36,6 +38,16 @@ from recsys.movies.task import MovieDetails, MovieRecord, RatingsSummary
 from recsys.progress import Progress, Reporter, silent, within
 from recsys.runs import store
 from recsys.threads import beside
+
+VALIDATION_SHARE = 0.05  # of the users, whose examples only decide when to stop
+SCALING_EXAMPLES = 2000  # from which the columns' means and standard deviations are taken
+MEAN_EXAMPLES = 500  # from which the tables' mean outputs are taken
+SCALING_STRIDE = 3  # every third candidate of an example is enough for that
+TOLERANCE = 0.01  # of the validation loss; within it the later epoch is kept
+WEIGHT_DECAY = 0.3  # Adam's
+L2 = 10.0  # FTRL's
+EMBEDDING_RATE = 0.003  # AdaGrad's; any faster and the embeddings learn the training users by heart
+CONSTANT = 1e-4  # a column that varies less than this is not rescaled
 
 
 def train_movielens(
@@ -62,7 +74,7 @@ def train_movielens(
     config = MovieConfig.of(**(base.record.config if base else {}) | settings)
     sets = choose_sets(movie_sets(), config)
     if base:
-        warm.check_shape(base, config)
+        _check_shape(base, config)
     store.claim_name(name, "movielens", replace)
     report(Progress("Reading the data", 0.0))
     if data_of:
@@ -90,15 +102,16 @@ def train_movielens(
         )
     catalogue = catalogue_of(dataset, parts.training)
 
-    start = partial(warm.carry_over, base, layout, catalogue) if base else None
-    counted = Counted.of(parts.training, catalogue, layout, config, within(report, 0.05, 0.4), builder)
+    training_set = examples.TrainingSet.of(
+        parts.training, catalogue, layout, config, within(report, 0.05, 0.4), builder
+    )
 
     # Training keeps one core busy, so what needs no weights is worked out beside it.
     needs = [*layout.needs, *retrieval.NEEDS, *stars.NEEDS]
     rest = beside(
         lambda: (BaselineResults.of(parts, catalogue, needs), _served(dataset, log, catalogue, needs))
     )
-    model, details = fit_movies(counted, catalogue, layout, config, within(report, 0.4, 0.8), start)
+    model, details = fit_movies(training_set, catalogue, layout, config, within(report, 0.4, 0.8), base)
     results, arrays = rest.result()
 
     generator = fit_generator(model, catalogue, results.statistics, parts.training)
@@ -122,6 +135,85 @@ def train_movielens(
     if save:
         record = store.save_run(record, arrays, name=name, replace=replace, activate=activate)
     return MovieRun(record, arrays)
+
+
+def _check_shape(base: MovieRun, config: MovieConfig) -> None:
+    for field in ("layers", "embedding_width"):
+        if getattr(config, field) != (theirs := getattr(base.config, field)):
+            raise RecsysError(f"Run {base.name!r} has {field} = {theirs}. Keep that to start from it.", field)
+
+
+def fit_movies(
+    training_set: examples.TrainingSet,
+    catalogue: Catalogue,
+    layout: Layout,
+    config: MovieConfig,
+    report: Reporter,
+    base: MovieRun | None,
+) -> tuple[MovieModel, dict[str, Any]]:
+    """The model of the best epoch, and facts about its training. It starts from `base`, if that is given."""
+    chosen, fetch, rng = training_set.examples, training_set.fetch, training_set.rng
+    users = rng.permutation(np.unique(chosen.users))
+    checking = np.isin(chosen.users, users[: max(round(len(users) * VALIDATION_SHARE), len(users) > 1)])
+    training, validation = np.flatnonzero(~checking), np.flatnonzero(checking)
+
+    network = network_for(layout, catalogue, config)
+    weights = network.initial_weights(rng) | field_weights(layout, catalogue)
+    scaling = _scaling(fetch(training[:SCALING_EXAMPLES]))
+    model = MovieModel(layout, network, weights, scaling)
+    if base:
+        model.warm_start(catalogue, base.ranker.model, base.ranker.catalogue)
+
+    # Only now, so that a mistake in the data or the settings is reported without waiting for TensorFlow.
+    from recsys.model.loop import Schedule, fit
+    from recsys.model.optimisers import Adagrad, Adam, Ftrl
+    from recsys.model.trainer import Recipe, Trainer, use_one_thread
+
+    use_one_thread()
+    size = min(config.batch_size, len(training))
+    recipe = Recipe(
+        RANKING_LOSSES[config.loss],
+        Ftrl(config.wide_rate, config.l1, L2),
+        Adam(config.learning_rate, WEIGHT_DECAY),
+        _bounds(layout, scaling),
+        Adagrad(EMBEDDING_RATE),
+    )
+    trainer = Trainer(network, weights, recipe, config.seed)
+
+    def batches(rows: np.ndarray) -> Iterator[Batch]:
+        """Whole batches only, so that the step is traced for one shape; or the one short batch there is."""
+        starts = range(0, len(rows) - size + 1, size) or range(min(len(rows), 1))
+        return (standardise(fetch(rows[at : at + size]), scaling) for at in starts)
+
+    fitted = fit(
+        trainer,
+        lambda epoch: batches(rng.permutation(training)),
+        lambda: batches(validation),
+        Schedule(config.epochs, len(training) // size, tolerance=TOLERANCE),
+        report,
+    )
+    model = MovieModel(layout, network, fitted.weights, scaling)
+    outputs = model.table_outputs(fetch(training[:MEAN_EXAMPLES]))
+    scaling |= {f"{name}/mean": values.mean(axis=0) for name, values in outputs.items()}
+    return model, {"curve": list(fitted.curve), "best_epoch": fitted.best_epoch, "points": len(chosen)}
+
+
+def _scaling(batch: Arrays) -> Arrays:
+    scaling = {}
+    for side in SIDES:
+        sample = np.ascontiguousarray(batch[side][:, ::SCALING_STRIDE])
+        deviation = sample.std(axis=(0, 1), dtype=float)
+        scaling[f"{side}/mean"] = sample.mean(axis=(0, 1), dtype=float).astype(np.float32)
+        scaling[f"{side}/scale"] = np.where(
+            deviation > CONSTANT, 1 / np.maximum(deviation, CONSTANT), 1
+        ).astype(np.float32)
+    return scaling
+
+
+def _bounds(layout: Layout, scaling: Arrays) -> np.ndarray | None:
+    """[2, wide columns]: the sets' limits on their weights, in the units of the scaled columns."""
+    raw = [s.bounds.get(name, (-np.inf, np.inf)) for s in layout.sets if s.side == "wide" for name in s.names]
+    return (np.transpose(raw) / scaling["wide/scale"]).astype(np.float32) if raw else None
 
 
 def _served(

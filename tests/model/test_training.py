@@ -1,20 +1,27 @@
 import math
 
+import keras
 import numpy as np
 import pytest
 
 from recsys.errors import RecsysError
+from recsys.model.blocks.cross_embedding import CrossEmbedding
+from recsys.model.blocks.cross_table import CrossTable
+from recsys.model.blocks.embedding import Embedding
+from recsys.model.blocks.lookup import Lookup
 from recsys.model.checkpoints import Checkpoint
 from recsys.model.cluster import Cluster, find_cluster
 from recsys.model.loop import Schedule, fit
-from recsys.model.losses import click_loss, ranking_loss
-from recsys.model.network import Network, Table
+from recsys.model.losses import logistic, sampled_softmax
+from recsys.model.network import Network
 from recsys.model.optimisers import Adagrad, Adam, Ftrl
 from recsys.model.trainer import Recipe, Trainer
 from recsys.progress import silent
 
-CLICKS = Network(1, 2, (Table("value", "wide", 6, 1, 2), Table("embedding", "deep", 6, 3, 2)), (8,), (0.2,))
-RECIPE = Recipe(click_loss, Ftrl(0.3, 0.0, 0.0), Adam(0.01))
+CLICKS = Network(
+    1, 2, (Lookup("value", "wide", 6, 1, 2), Embedding("embedding", "deep", 6, 3, 2)), (8,), (0.2,)
+)
+RECIPE = Recipe(logistic, Ftrl(0.3, 0.0, 0.0), Adam(0.01))
 
 
 def trainer_of(network, recipe=RECIPE):
@@ -41,7 +48,10 @@ def epoch_of(epoch):
 
 def test_numpy_scores_as_tensorflow_does_with_every_kind_of_table():
     rng = np.random.default_rng(1)
-    tables = (Table("pairs", "wide", 5, 4, 3, tokens=4), Table("taste", "deep", 5, 2, 3, tokens=4))
+    tables = (
+        CrossTable("pairs", "wide", 5, 4, 3, tokens=4),
+        CrossEmbedding("taste", "deep", 5, 2, 3, tokens=4),
+    )
     network = Network(2, 3, tables, (6, 4))
     weights = network.initial_weights(rng) | {
         f"{t.name}/field": rng.random((4, 7), np.float32) for t in tables
@@ -51,9 +61,9 @@ def test_numpy_scores_as_tensorflow_does_with_every_kind_of_table():
         batch[f"{name}/ids"] = rng.integers(5, size=(8, 3), dtype=np.int32)
         batch[f"{name}/weights"] = rng.random((8, 3), np.float32)
         batch[f"{name}/codes"] = rng.integers(7, size=(8, 5), dtype=np.int32)
-    batch |= {"gains": np.ones((8, 2), np.float32), "offsets": np.zeros((8, 5), np.float32)}
+    batch |= {"label_weights": np.ones((8, 2), np.float32), "logq_correction": np.zeros((8, 5), np.float32)}
     bounds = np.array([[-np.inf, -np.inf], [np.inf, -0.5]], np.float32)
-    trainer = Trainer(network, weights, Recipe(ranking_loss, RECIPE.wide, RECIPE.deep, bounds), seed=0)
+    trainer = Trainer(network, weights, Recipe(sampled_softmax, RECIPE.wide, RECIPE.deep, bounds), seed=0)
     losses = [trainer.step(batch) for _ in range(20)]
     assert losses[-1] < losses[0]
     assert trainer.weights()["wide/kernel"][1, 0] <= -0.5
@@ -62,13 +72,18 @@ def test_numpy_scores_as_tensorflow_does_with_every_kind_of_table():
 
 def test_the_ranking_loss_is_a_weighted_softmax_of_each_target_against_the_negatives():
     logits = np.log(np.array([2, 1, 3, 5, 99], np.float32))
-    batch = {"gains": np.array([[1, 0.5]], np.float32), "offsets": np.array([[0, 0, 0, 0, -1e9]], np.float32)}
-    assert float(ranking_loss(logits, batch)) == pytest.approx(-math.log(2 / 10) - 0.5 * math.log(1 / 9))
+    batch = {
+        "label_weights": np.array([[1, 0.5]], np.float32),
+        "logq_correction": np.array([[0, 0, 0, 0, -1e9]], np.float32),
+    }
+    assert float(sampled_softmax(keras.ops, logits[:, None], batch)) == pytest.approx(
+        -math.log(2 / 10) - 0.5 * math.log(1 / 9)
+    )
 
 
 def test_a_repeated_row_gets_one_update_with_its_summed_gradient():
-    network = Network(0, 0, (Table("value", "wide", 2, 1),), ())
-    trainer = trainer_of(network, Recipe(click_loss, Adagrad(1.0), Adagrad(1.0)))
+    network = Network(0, 0, (Lookup("value", "wide", 2, 1),), ())
+    trainer = trainer_of(network, Recipe(logistic, Adagrad(1.0), Adagrad(1.0)))
     loss = trainer.step({"labels": np.ones(4, np.float32), "value/ids": np.zeros((4, 1), np.int32)})
     assert loss == pytest.approx(4 * math.log(2))
     assert trainer.weights()["value"][:, 0] == pytest.approx([2 / math.sqrt(4.1), 0])
@@ -78,7 +93,7 @@ def test_training_stops_early_and_keeps_the_best_epoch():
     trainer, opposite = trainer_of(CLICKS), clicks(0, flipped=True)
     fitted = fit(trainer, epoch_of, lambda: [opposite], Schedule(epochs=20, steps=5, patience=2), silent)
     assert (fitted.best_epoch, len(fitted.curve)) == (1, 3)
-    logits = CLICKS.logits(np, fitted.weights, opposite)
+    logits = CLICKS.logits(np, fitted.weights, opposite)[:, 0]
     kept = np.mean(np.logaddexp(0, logits) - opposite["labels"] * logits)
     assert kept == pytest.approx(fitted.curve[0]["validation_loss"], abs=1e-5)
 
@@ -95,7 +110,7 @@ def test_a_loss_that_is_not_finite_is_diagnosed():
     broken = clicks(0) | {"wide": np.full((32, 1), np.inf, np.float32)}
     with pytest.raises(RecsysError, match=r"epoch 1 .* the input 'wide'"):
         fit(trainer_of(CLICKS), lambda epoch: [broken], list, Schedule(2, 1), silent)
-    reckless = trainer_of(CLICKS, Recipe(click_loss, RECIPE.wide, Adam(1e30)))
+    reckless = trainer_of(CLICKS, Recipe(logistic, RECIPE.wide, Adam(1e30)))
     with pytest.raises(RecsysError, match="Lower the learning rate"):
         fit(reckless, epoch_of, list, Schedule(2, 5), silent)
 

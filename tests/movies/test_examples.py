@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from features.layout import Layout
-from recsys.movies import ahead, examples
+from recsys.movies import examples, reuse
 from recsys.movies.config import MovieConfig
 from recsys.movies.reuse import SharedBuilder
 
@@ -16,21 +16,21 @@ def build(run, log, points, layout=None, builder=examples.build):
     )
 
 
-def one_point(log, user, known):
-    return examples.Points(np.array([user]), log.starts[[user]] + known, np.array([True]), np.array([0.5]))
+def one_example(log, user, known):
+    return examples.Examples(np.array([user]), log.starts[[user]] + known, np.array([True]), np.array([0.5]))
 
 
 def test_later_ratings_change_no_feature_of_an_earlier_example(movie_run):
     log = movie_run.log
     user = int(log.lengths.argmax())
-    point = one_point(log, user, 12)
+    point = one_example(log, user, 12)
     movies, stars, times = log.movies.copy(), log.stars.copy(), log.times.copy()
     rows = np.arange(point.ends[0], log.starts[user + 1])
     stars[rows], times[rows] = 5.5 - stars[rows], times[rows] + 10**9
     movies[rows[examples.TARGETS :]] = movies[rows[examples.TARGETS :]][::-1]
     before = build(movie_run, log, point)
     after = build(movie_run, replace(log, movies=movies, stars=stars, times=times), point)
-    assert [name for name in before if not np.array_equal(before[name], after[name])] == ["gains"]
+    assert [name for name in before if not np.array_equal(before[name], after[name])] == ["label_weights"]
 
     stars[rows[0] - 1] = 5.5 - round(stars[rows[0] - 1])
     assert not np.array_equal(build(movie_run, replace(log, stars=stars), point)["deep"], before["deep"])
@@ -39,12 +39,12 @@ def test_later_ratings_change_no_feature_of_an_earlier_example(movie_run):
 def test_an_example_is_not_counted_into_its_own_features(movie_run):
     log, layout = movie_run.log, movie_run.ranker.model.layout
     alone = log.of_users(np.arange(log.user_count) == 3)
-    wide = build(movie_run, alone, one_point(alone, 3, 5))["wide"]
+    wide = build(movie_run, alone, one_example(alone, 3, 5))["wide"]
     counted = [
         name.startswith(("recent_movies", "liked_movies", "movie_bias")) for name in layout.columns("wide")
     ]
     assert not wide[..., counted].any()
-    assert build(movie_run, log, one_point(log, 3, 5))["wide"][..., counted].any()
+    assert build(movie_run, log, one_example(log, 3, 5))["wide"][..., counted].any()
 
 
 def test_negatives_are_drawn_as_often_as_their_chances_say():
@@ -56,7 +56,7 @@ def test_negatives_are_drawn_as_often_as_their_chances_say():
 
 def test_heavy_raters_give_more_points_but_not_in_proportion(movie_run):
     log = movie_run.log
-    points = examples.choose_points(log, 8, np.random.default_rng(0))
+    points = examples.choose_examples(log, 8, np.random.default_rng(0))
     assert (log.starts[points.users] < points.ends).all() and (
         points.ends < log.starts[points.users + 1]
     ).all()
@@ -69,7 +69,7 @@ def test_heavy_raters_give_more_points_but_not_in_proportion(movie_run):
 
 
 def test_a_shared_builder_gives_what_counting_afresh_would(movie_run):
-    whole, point = movie_run.ranker.model.layout, one_point(movie_run.log, 3, 5)
+    whole, point = movie_run.ranker.model.layout, one_example(movie_run.log, 3, 5)
     part = Layout(whole.sets[1::2])
     shared = build(movie_run, movie_run.log, point, part, SharedBuilder(whole))
     fresh = build(movie_run, movie_run.log, point, part)
@@ -79,10 +79,10 @@ def test_a_shared_builder_gives_what_counting_afresh_would(movie_run):
 
 def test_a_shared_builder_counts_afresh_for_other_examples(movie_run):
     builder, log = SharedBuilder(movie_run.ranker.model.layout), movie_run.log
-    first = build(movie_run, log, one_point(log, 3, 5), builder=builder)
+    first = build(movie_run, log, one_example(log, 3, 5), builder=builder)
     for changed, point in (
-        (log, one_point(log, 3, 6)),
-        (replace(log, stars=5.5 - log.stars), one_point(log, 3, 5)),
+        (log, one_example(log, 3, 6)),
+        (replace(log, stars=5.5 - log.stars), one_example(log, 3, 5)),
     ):
         shared = build(movie_run, changed, point, builder=builder)
         assert np.array_equal(shared["deep"], build(movie_run, changed, point)["deep"])
@@ -90,9 +90,9 @@ def test_a_shared_builder_counts_afresh_for_other_examples(movie_run):
 
 
 def test_a_retrain_uses_what_its_worker_counted_ahead(workspace, monkeypatch):
-    monkeypatch.setattr(ahead, "_ready", {})
+    monkeypatch.setattr(reuse, "_ready", {})
     settings = {"data_of": "base", "deep": "taste", "epochs": 1, "save": False}
-    fresh = ahead.retrain(**settings).recommend(1)
-    ahead.prepare()
+    fresh = reuse.retrain(**settings).recommend(1)
+    reuse.prepare()
     monkeypatch.delattr(examples, "build")
-    assert ahead.retrain(**settings).recommend(1).equals(fresh)
+    assert reuse.retrain(**settings).recommend(1).equals(fresh)

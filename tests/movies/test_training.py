@@ -49,15 +49,15 @@ def test_a_seed_decides_the_lists_and_a_reloaded_run_gives_them_without_its_file
 
 
 def test_served_scores_equal_the_trainers(movie_run):
-    from recsys.model.losses import ranking_loss
+    from recsys.model.losses import sampled_softmax
     from recsys.model.optimisers import Adam
     from recsys.model.trainer import Recipe, Trainer
 
     model, listed = movie_run.ranker.model, movie_run.recommend(movie_run.users[0], n=30)
     rows = pd.Index(movie_run.movies["movieId"]).get_indexer(listed["movieId"])
     context = movie_run.ranker.context(dataset_user(movie_run.log, 0).history).on(rows[None])
-    trainer = Trainer(model.network, model.weights, Recipe(ranking_loss, Adam(0), Adam(0)), seed=0)
-    assert trainer.logits(model.inputs(context)) == pytest.approx(listed["score"].to_numpy(), abs=1e-4)
+    trainer = Trainer(model.network, model.weights, Recipe(sampled_softmax, Adam(0), Adam(0)), seed=0)
+    assert trainer.logits(model.inputs(context))[:, 0] == pytest.approx(listed["score"].to_numpy(), abs=1e-4)
 
 
 def test_held_out_ratings_reach_neither_the_weights_nor_the_measured_lists(tiny):

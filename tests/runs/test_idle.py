@@ -2,14 +2,14 @@
 
 import pytest
 
-from recsys.movies import ahead
+from recsys.movies import reuse
 
 
 @pytest.mark.parametrize("gpu", [True, False])
 def test_an_idle_worker_takes_no_training_step_on_a_gpu(gpu, workspace, monkeypatch):
     fits = []
-    monkeypatch.setattr(ahead, "_ready", {})
-    monkeypatch.setattr(ahead, "has_gpu", lambda: gpu)
-    monkeypatch.setattr(ahead, "fit_movies", lambda *arguments: fits.append(arguments))
-    ahead.prepare()
-    assert (list(ahead._ready), len(fits)) == (["builder"], 0 if gpu else 1)
+    monkeypatch.setattr(reuse, "_ready", {})
+    monkeypatch.setattr(reuse, "has_gpu", lambda: gpu)
+    monkeypatch.setattr(reuse, "fit_movies", lambda *arguments: fits.append(arguments))
+    reuse.prepare()
+    assert (list(reuse._ready), len(fits)) == (["builder"], 0 if gpu else 1)
