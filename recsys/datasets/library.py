@@ -144,7 +144,7 @@ def digest(file: File, algorithm: str = "sha256") -> str:
     """The digest of a file's bytes, in hex."""
     hasher = hashlib.new(algorithm, usedforsecurity=False)
     with reading(file.name), file.open() as stream:
-        return hashlib.file_digest(stream, lambda: hasher).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, lambda: hasher).hexdigest()  # type: ignore[call-overload]
 
 
 def write_lock(path: Path) -> FileLock:
