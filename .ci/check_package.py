@@ -8,6 +8,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import sysconfig
 import time
 import tomllib
@@ -84,6 +85,19 @@ def test_it_recommends_from_a_workspace_in_the_users_data_folder(installed):
     assert len(rows) == 10
     assert list(installed.home.rglob("recsys/runs/packaged.npz"))
     assert [path.name for path in installed.folder.iterdir()] == ["ratings"]
+
+
+def test_mypy_sees_its_types(installed, tmp_path):
+    """The program marks each mistake that mypy must find, and an unused mark is an error too."""
+    program = shutil.copy(ROOT / "tests" / "typed_program.py", tmp_path)
+    command = [sys.executable, "-m", "mypy", "--strict", "--python-executable", installed.bin / "python"]
+    result = subprocess.run([*command, program], cwd=tmp_path, env=installed.environment, capture_output=True)
+    assert result.returncode == 0, result.stdout.decode()
+
+
+def test_the_command_gives_the_installed_version(installed):
+    (metadata,) = installed.site.glob("wide_deep_recsys-*.dist-info")
+    assert installed.run("recsys", "--version").split() == ["recsys", metadata.stem.partition("-")[2]]
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Literal, TypedDict, overload
 
 from recsys.errors import RecsysError
 from recsys.files import PARTIAL, explained
@@ -19,6 +19,13 @@ if TYPE_CHECKING:
     from recsys.runs.run import Run
 
 
+class FeatureSetInfo(TypedDict):
+    name: str
+    label: str
+    description: str
+    default: bool
+
+
 @overload
 def load_run(name: str | None, task: Literal["movielens"]) -> MovieRun: ...
 @overload
@@ -28,9 +35,7 @@ def load_run(*, task: Literal["movielens"]) -> MovieRun: ...
 @overload
 def load_run(*, task: Literal["criteo"]) -> ClickRun: ...
 @overload
-def load_run(name: None = None, task: None = None) -> MovieRun: ...
-@overload
-def load_run(name: str, task: None = None) -> MovieRun: ...
+def load_run(name: str | None = None, task: None = None) -> MovieRun: ...
 @overload
 def load_run(name: str | None = None, task: TaskName | None = None) -> MovieRun | ClickRun: ...
 def load_run(name: str | None = None, task: TaskName | None = None) -> Run:
@@ -44,12 +49,17 @@ def load_run(name: str | None = None, task: TaskName | None = None) -> Run:
     return get_task(task).run_class.load(name)
 
 
-def feature_sets(task: TaskName = DEFAULT_TASK) -> dict[str, list[dict[str, Any]]]:
+def feature_sets(task: TaskName = DEFAULT_TASK) -> dict[str, list[FeatureSetInfo]]:
     """{"wide": [...], "deep": [...]}, with each set's name, label, description and default."""
     sets = get_task(task).feature_sets()
-    fields = ("name", "label", "description", "default")
     return {
-        side: [{field: getattr(each, field) for field in fields} for each in sets if each.side == side]
+        side: [
+            FeatureSetInfo(
+                name=each.name, label=each.label, description=each.description, default=each.default
+            )
+            for each in sets
+            if each.side == side
+        ]
         for side in ("wide", "deep")
     }
 

@@ -1,13 +1,19 @@
 """A run's settings. Each field holds its default and its meaning; flags and widgets are made from them."""
 
-from collections.abc import Collection, Iterable, Sequence
-from typing import Any, Protocol, Self, TypeVar
+import difflib
+import functools
+import inspect
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, ParamSpec, Protocol, Self, TypedDict, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from recsys.errors import RecsysError
 
 MAX_N = 1_000_000
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 class RunConfig(BaseModel):
@@ -31,6 +37,43 @@ class RunConfig(BaseModel):
             problem = error.errors()[0]
             field = problem["loc"][0] if problem["loc"] else "settings"
             raise RecsysError(f"Cannot use {field} = {problem['input']!r}: {problem['msg']}.") from None
+
+
+class RunSettings(TypedDict, total=False):
+    """The fields of `RunConfig` as keyword arguments, for type checkers."""
+
+    wide: Sequence[str] | str | None
+    deep: Sequence[str] | str | None
+    seed: int
+
+
+def keywords(types: type, defaults: object) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Spell out a function's `**keywords`: the attributes of `defaults`, typed by the TypedDict `types`.
+
+    `help` and notebooks then show each one, and any other keyword is a RecsysError that names the nearest.
+    """
+
+    def decorate(function: Callable[P, R]) -> Callable[P, R]:
+        signature, kind = inspect.signature(function), inspect.Parameter
+        known = {name: each for name, each in signature.parameters.items() if each.kind != kind.VAR_KEYWORD}
+        for name, default in vars(defaults).items():
+            annotation = types.__annotations__.get(name, kind.empty)
+            known.setdefault(name, kind(name, kind.KEYWORD_ONLY, default=default, annotation=annotation))
+
+        @functools.wraps(function)
+        def checked(*args: P.args, **kwargs: P.kwargs) -> R:
+            for name in kwargs:
+                if name not in known:
+                    names = [each for each in known if each != "self"]
+                    near = difflib.get_close_matches(name, names, n=1)
+                    remedy = f"Did you mean {near[0]!r}?" if near else f"Choose from: {', '.join(names)}."
+                    raise RecsysError(f"{function.__name__}() has no argument {name!r}. {remedy}", name)
+            return function(*args, **kwargs)
+
+        vars(checked)["__signature__"] = signature.replace(parameters=list(known.values()))
+        return checked
+
+    return decorate
 
 
 class DeclaredSet(Protocol):

@@ -9,7 +9,7 @@ import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
 from recsys.errors import RecsysError
 
@@ -27,6 +27,12 @@ DEFAULT_TASK: TaskName = "movielens"
 R = TypeVar("R", bound="Run")
 # Trains a run again, unsaved, on the same data and with these settings changed.
 Retrainer = Callable[[dict[str, Any], "Reporter"], R]
+
+
+class DataEntry(NamedTuple):
+    name: str
+    in_workspace: bool
+    description: str = ""
 
 
 class Task(ABC, Generic[R]):
@@ -61,6 +67,22 @@ class Task(ABC, Generic[R]):
     @abstractmethod
     def feature_sets(self) -> Sequence[DeclaredSet]:
         """Every feature set that a run may choose."""
+
+    def recognises(self, path: Path) -> bool:
+        """Whether a file is plainly this task's data. What no task recognises goes to the default task."""
+        return False
+
+    @abstractmethod
+    def list_data(self) -> list[DataEntry]:
+        """What `--data` can name."""
+
+    @abstractmethod
+    def add_data(self, path: Path, name: str | None, replace: bool) -> str:
+        """Check some data, keep a copy in the workspace, and return the name that it goes by."""
+
+    @abstractmethod
+    def remove_data(self, name: str) -> Path | None:
+        """Remove the workspace's copy. Returns where it was moved, if it may be the user's only one."""
 
     @abstractmethod
     def train(self, **arguments: Any) -> R:

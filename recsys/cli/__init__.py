@@ -12,6 +12,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from recsys import __version__
 from recsys.cli.output import note
 from recsys.errors import RecsysError
 
@@ -83,6 +84,7 @@ def script() -> None:
 
 def _run(words: list[str]) -> None:
     parser = Parser(prog="recsys", description="A Wide&Deep recommender for movies and clicks.")
+    parser.add_argument("--version", action="version", version=f"recsys {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name, (function, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary}.")

@@ -5,14 +5,9 @@ from pathlib import Path
 
 from recsys.cli.options import Command, add_actions, add_json, run_action
 from recsys.cli.output import note, print_json, print_table, progress_display
-from recsys.datasets.clicks.find import add_click_table, find_clicks, list_click_tables, remove_click_table
-from recsys.datasets.clicks.schema import label_candidates
-from recsys.datasets.clicks.synthetic import SYNTHETIC
-from recsys.datasets.movies import load, ratings
-from recsys.datasets.movies.editions import BUNDLED, EDITIONS
-from recsys.datasets.tables.headers import locate
+from recsys.datasets.movies import load
 from recsys.errors import RecsysError
-from recsys.task import TASKS
+from recsys.task import DEFAULT_TASK, TASKS, all_tasks, get_task
 
 
 def data(parser: ArgumentParser) -> Command:
@@ -29,39 +24,20 @@ def data(parser: ArgumentParser) -> Command:
     return run_action
 
 
-def _holds_clicks(path: Path) -> bool:
-    """Whether a file has a column of 0 and 1, and is not laid out as ratings."""
-    try:
-        piece = find_clicks(path).first_piece()
-    except RecsysError:
-        return False
-    headers = piece.table.column_names
-    required = [column for column in ratings.COLUMNS if column.required]
-    is_ratings = len(locate(headers, required)) == len(required) or not any(
-        map(str.isalpha, "".join(headers))
-    )
-    return not is_ratings and bool(label_candidates(piece))
-
-
 def _add(arguments: Namespace) -> None:
     path = Path(arguments.path).expanduser()
-    task = arguments.task or ("criteo" if path.is_file() and _holds_clicks(path) else "movielens")
-    add = add_click_table if task == "criteo" else load.add_dataset
-    name = add(path, arguments.name, replace=arguments.replace)
+    task = arguments.task or next((each.name for each in all_tasks() if each.recognises(path)), DEFAULT_TASK)
+    name = get_task(task).add_data(path, arguments.name, arguments.replace)
     note(f"Added. Train on it with: recsys train {task} --data {name}")
     print(name)
 
 
 def _list(arguments: Namespace) -> None:
-    kept = load.list_datasets()
-    about = {name: edition.description for name, edition in EDITIONS.items()}
-    about[BUNDLED] = "The 2016 edition of MovieLens Small, which comes with the install"
-    rows = [
-        *((name, "movielens", name in kept, about.get(name, "")) for name in dict.fromkeys([*kept, *about])),
-        *((name, "criteo", True, "") for name in list_click_tables()),
-        (SYNTHETIC, "criteo", False, "Generated rows in Criteo's layout"),
+    listing = [
+        {"name": entry.name, "task": task.name} | entry._asdict()
+        for task in all_tasks()
+        for entry in task.list_data()
     ]
-    listing = [dict(zip(("name", "task", "in_workspace", "description"), row, strict=True)) for row in rows]
     if arguments.json:
         print_json(listing)
     else:
@@ -75,10 +51,13 @@ def _download(arguments: Namespace) -> None:
 
 
 def _remove(arguments: Namespace) -> None:
-    name, task = arguments.name, arguments.task
-    is_click_table = name in list_click_tables()
-    if not task and is_click_table and name in load.list_datasets():
+    name = arguments.name
+    holders = [
+        task.name
+        for task in all_tasks()
+        if any(entry.name == name and entry.in_workspace for entry in task.list_data())
+    ]
+    if not arguments.task and len(holders) > 1:
         raise RecsysError(f"{name} is both a dataset and a click table. Say which with --task.")
-    is_clicks = task == "criteo" if task else is_click_table
-    moved = (remove_click_table if is_clicks else load.remove_dataset)(name)
+    moved = get_task(arguments.task or next(iter(holders), DEFAULT_TASK)).remove_data(name)
     note(f"Removed {name}." + (f" In case it is your only copy, it is now {moved}." if moved else ""))

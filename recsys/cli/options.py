@@ -2,12 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from typing import Any
 
-from recsys import api
 from recsys.cli.output import note
 from recsys.runs import store
-from recsys.task import TaskName
+from recsys.task import R, Task
 
 Command = Callable[[Namespace], None]
 
@@ -24,11 +22,11 @@ def add_run(parser: ArgumentParser) -> None:
     parser.add_argument("--run", help="The run to use. Default: the active one")
 
 
-def chosen_run(arguments: Namespace, task: TaskName) -> Any:
+def chosen_run(arguments: Namespace, task: Task[R]) -> R:
     """Load --run or the active run. An older run never stands in for a damaged one without a word."""
     if arguments.run is None:
         note(*store.unreadable_runs().values())
-    return api.load_run(arguments.run, task)
+    return task.run_class.load(arguments.run)
 
 
 def add_actions(parser: ArgumentParser, default: Command) -> Callable[..., ArgumentParser]:

@@ -10,6 +10,7 @@ import recsys
 from recsys import api
 from recsys.cli.options import Command, add_actions, add_format, add_json, add_run, chosen_run, run_action
 from recsys.cli.output import note, print_frame, print_json, printable
+from recsys.movies.task import MOVIES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,7 +55,7 @@ def open_profile(name: str, run: MovieRun) -> Profile:
 
 
 def _import(arguments: Namespace) -> None:
-    run = chosen_run(arguments, "movielens")
+    run = chosen_run(arguments, MOVIES)
     imported = api.import_ratings(arguments.file, run, arguments.scale)
     note(*imported.notices, imported.summary)
     if arguments.profile is not None:
@@ -99,7 +100,7 @@ def _list(arguments: Namespace) -> None:
 
 
 def _show(arguments: Namespace) -> None:
-    entries = open_profile(arguments.name, chosen_run(arguments, "movielens")).entries()
+    entries = open_profile(arguments.name, chosen_run(arguments, MOVIES)).entries()
     print_frame(entries[["title", "year", "opinion", "rating", "status", "movieId"]], arguments.format)
 
 

@@ -12,6 +12,7 @@ from recsys.cli.options import Command, add_format, add_run, chosen_run, comma_s
 from recsys.cli.output import note, print_frame, printable, table_lines
 from recsys.cli.personal import imported_ratings, open_profile
 from recsys.errors import RecsysError
+from recsys.movies.task import MOVIES
 from recsys.text import plain
 
 if TYPE_CHECKING:
@@ -77,7 +78,7 @@ def _check_people(arguments: Namespace) -> None:
 
 def _recommend(arguments: Namespace) -> None:
     _check_people(arguments)
-    run = chosen_run(arguments, "movielens")
+    run = chosen_run(arguments, MOVIES)
     options = {
         name: getattr(arguments, name) for name in ("n", "years", "niche", "variety", "today", "explain")
     }
@@ -120,4 +121,4 @@ def _print_lists(lists: pd.DataFrame, with_users: bool) -> None:
 
 
 def _similar(arguments: Namespace) -> None:
-    print_frame(chosen_run(arguments, "movielens").similar(arguments.movie, arguments.n), arguments.format)
+    print_frame(chosen_run(arguments, MOVIES).similar(arguments.movie, arguments.n), arguments.format)

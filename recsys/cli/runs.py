@@ -9,6 +9,7 @@ from pathlib import Path
 from recsys import api
 from recsys.cli.options import Command, add_actions, add_json, add_run, chosen_run, run_action
 from recsys.cli.output import interval, note, print_json, print_table
+from recsys.clicks.task import CLICKS
 from recsys.quiet import native_logs_muted
 from recsys.runs import store
 from recsys.task import TASKS
@@ -85,7 +86,7 @@ def _delete(arguments: Namespace) -> None:
 
 
 def _predict(arguments: Namespace) -> None:
-    run = chosen_run(arguments, "criteo")
+    run = chosen_run(arguments, CLICKS)
     if run.record.data.generated:
         note(f"Run {run.name!r} was trained on generated rows.")
     header = "probability\n"  # Held back, so that a file refused at its first rows prints nothing.

@@ -69,7 +69,7 @@ def _features(arguments: Namespace) -> None:
     if arguments.json:
         return print_json(sides)
     rows = [
-        each | {"side": side, "default": "on" if each["default"] else "off"}
+        {**each, "side": side, "default": "on" if each["default"] else "off"}
         for side, sets in sides.items()
         for each in sets
     ]

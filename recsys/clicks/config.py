@@ -1,10 +1,11 @@
 """The settings of a click run. A setting left at None comes from the preset and the size of the data."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import Field, PositiveInt, field_validator
 
-from recsys.config import RunConfig
+from recsys.config import RunConfig, RunSettings
 from recsys.model.losses import ClickLoss
 
 
@@ -48,6 +49,26 @@ class ClickConfig(RunConfig):
     @classmethod
     def _columns(cls, columns: Any) -> Any:
         return _names(columns)
+
+
+class ClickSettings(RunSettings, total=False):
+    """The fields of `ClickConfig` as keyword arguments, for type checkers."""
+
+    preset: Literal["default", "tutorial", "paper"]
+    label: str | None
+    crosses: Sequence[Sequence[str]] | str
+    numeric: Sequence[str] | str
+    categorical: Sequence[str] | str
+    ignore: Sequence[str] | str
+    epochs: int | None
+    layers: Sequence[int] | None
+    embedding_width: int | None
+    batch_size: int | None
+    learning_rate: float | None
+    wide_rate: float | None
+    l1: float | None
+    min_count: int | None
+    loss: ClickLoss
 
 
 def _names(value: Any) -> Any:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from recsys.runs.record import DIVERGED, DataSummary, Details, RunRecord, describe_estimate
-from recsys.task import Retrainer, Task, TaskName
+from recsys.task import DataEntry, Retrainer, Task, TaskName
 
 if TYPE_CHECKING:
     from features.clicks.sets import ClickSet
@@ -137,6 +137,28 @@ class ClickTask(Task["ClickRun"]):
         from features.clicks import click_sets
 
         return click_sets()
+
+    def recognises(self, path: Path) -> bool:
+        from recsys.datasets.clicks.find import holds_clicks
+
+        return path.is_file() and holds_clicks(path)
+
+    def list_data(self) -> list[DataEntry]:
+        from recsys.datasets.clicks.find import list_click_tables
+        from recsys.datasets.clicks.synthetic import SYNTHETIC
+
+        kept = [DataEntry(name, True) for name in list_click_tables()]
+        return [*kept, DataEntry(SYNTHETIC, False, "Generated rows in Criteo's layout")]
+
+    def add_data(self, path: Path, name: str | None, replace: bool) -> str:
+        from recsys.datasets.clicks.find import add_click_table
+
+        return add_click_table(path, name, replace=replace)
+
+    def remove_data(self, name: str) -> Path | None:
+        from recsys.datasets.clicks.find import remove_click_table
+
+        return remove_click_table(name)
 
     def train(self, **arguments: Any) -> ClickRun:
         from recsys.clicks.training import train_criteo

@@ -3,19 +3,19 @@
 import shutil
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from features.clicks.sets import ClickSet, Crosses
-from recsys.clicks.config import ClickConfig
+from recsys.clicks.config import ClickConfig, ClickSettings
 from recsys.clicks.evaluation import held_out, measure, result_notices
 from recsys.clicks.fitting import FitSequence, Fitter, checkpoint_folder, run_details
 from recsys.clicks.presets import make_plan, preset_sets
 from recsys.clicks.run import ClickRun, pack_run
 from recsys.clicks.splits import MIN_PER_CLASS, HoldOutPool
 from recsys.clicks.task import ClickDetails, ClickRecord, TableSummary
-from recsys.config import choose_sets
+from recsys.config import choose_sets, keywords
 from recsys.datasets.clicks.find import ClickData, find_clicks
 from recsys.datasets.clicks.pieces import LABEL, ClickSource, Piece
 from recsys.datasets.clicks.schema import Schema, infer_schema
@@ -35,6 +35,7 @@ MIN_FRESH = 25  # of each class, to measure on
 COLUMN_SETTINGS = ("numeric", "categorical", "ignore")
 
 
+@keywords(ClickSettings, ClickConfig.of())
 def train_criteo(
     data: ClickSource | None = None,
     *,
@@ -44,7 +45,7 @@ def train_criteo(
     save: bool = True,
     warm_start: str | None = None,
     report: Reporter = silent,
-    **settings: Any,
+    **settings: Unpack[ClickSettings],
 ) -> ClickRun:
     """Train on a click table, measure the model beside two baselines, and save the run.
 
@@ -54,7 +55,7 @@ def train_criteo(
     """
     started = time.perf_counter()
     earlier = ClickRun.load(warm_start) if warm_start else None
-    config = inherited(earlier, settings) if earlier else ClickConfig.of(**settings)
+    config = inherited(earlier, dict(settings)) if earlier else ClickConfig.of(**settings)
     store.claim_name(name, "criteo", replace)
     source = find_clicks(data, report)
     schema = infer_schema(source.first_piece(config.label), config, earlier.columns if earlier else None)

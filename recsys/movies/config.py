@@ -1,10 +1,11 @@
 """The settings of a movie run."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from recsys.config import RunConfig
+from recsys.config import RunConfig, RunSettings
 from recsys.model.losses import RankingLoss
 
 
@@ -26,3 +27,19 @@ class MovieConfig(RunConfig):
     batch_size: int = Field(64, ge=1, le=1024, description="Examples in each training step")
     negatives: int = Field(54, ge=1, le=1024, description="Movies that each example's targets must beat")
     points: int = Field(32, ge=1, le=1000, description="Examples taken from a history of typical length")
+
+
+class MovieSettings(RunSettings, total=False):
+    """The fields of `MovieConfig` as keyword arguments, for type checkers."""
+
+    split: Literal["latest", "time"]
+    epochs: int
+    layers: Sequence[int]
+    embedding_width: int
+    learning_rate: float
+    wide_rate: float
+    l1: float
+    batch_size: int
+    negatives: int
+    points: int
+    loss: RankingLoss

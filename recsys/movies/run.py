@@ -1,9 +1,9 @@
 """A saved MovieLens run, ready to recommend. It needs no dataset and no TensorFlow, and is thread-safe."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,7 @@ from features.log import RatingLog
 from features.registry import movie_sets
 from features.sets import Arrays, FeatureSet
 from features.statistics.timeline import TIMELINE
-from recsys.config import known_names
+from recsys.config import keywords, known_names
 from recsys.datasets.ids import Ids
 from recsys.errors import RecsysError
 from recsys.movies import inside, stars, taste_map
@@ -46,8 +46,20 @@ STATISTIC = "statistic-"
 SOURCES = np.array(["model", "popular"], object)
 
 
+class ListOptions(TypedDict, total=False):
+    """The fields of `Options` as keyword arguments, for type checkers."""
+
+    genres: Collection[str]
+    years: tuple[int, int] | None
+    niche: float
+    variety: float
+    off: Collection[str]
+    today: bool
+    explain: bool
+
+
 class MovieRun(Run):
-    """`options` are the fields of `Options`: genres, years, niche, variety, off, today and explain."""
+    """A trained movie model, with its ratings and catalogue. `Options` describes the lists' keywords."""
 
     task = MOVIES
     record: MovieRecord
@@ -132,8 +144,14 @@ class MovieRun(Run):
             columns[TIME] = np.full(len(columns[TIME]), np.nan)
         return pd.DataFrame(self._table.describe(self.log.movies[rows][::-1]) | columns)
 
+    @keywords(ListOptions, Options())
     def recommend(
-        self, user: object = None, n: int = 10, *, ratings: Ratings | None = None, **options: Any
+        self,
+        user: object = None,
+        n: int = 10,
+        *,
+        ratings: Ratings | None = None,
+        **options: Unpack[ListOptions],
     ) -> pd.DataFrame:
         """The top n for a user of the dataset, or for someone new with these `ratings`."""
         if (user is None) == (ratings is None):
@@ -146,14 +164,18 @@ class MovieRun(Run):
         )
         return self._lists([[person]], chosen)
 
-    def recommend_all(self, n: int = 10, **options: Any) -> pd.DataFrame:
+    @keywords(ListOptions, Options())
+    def recommend_all(self, n: int = 10, **options: Unpack[ListOptions]) -> pd.DataFrame:
         """Every user's top n, in one table."""
         chosen = self._options(n, options)
         return self._lists(
             ([dataset_user(self.log, u, chosen.today)] for u in range(len(self.users))), chosen
         )
 
-    def recommend_together(self, people: Sequence[object], n: int = 10, **options: Any) -> pd.DataFrame:
+    @keywords(ListOptions, Options())
+    def recommend_together(
+        self, people: Sequence[object], n: int = 10, **options: Unpack[ListOptions]
+    ) -> pd.DataFrame:
         """Movies that none of some users or sets of ratings has seen, and none is expected to dislike.
 
         The score is their mean as of the last day, and the predicted rating is the lowest among them.
@@ -234,13 +256,14 @@ class MovieRun(Run):
             return newcomer(who, self._table.ids)
         return dataset_user(self.log, self._users.row(who, "user"), today)
 
-    def _options(self, n: int, options: dict[str, Any]) -> Options:
+    def _options(self, n: int, options: ListOptions) -> Options:
         off = known_names(
-            options.pop("off", ()), [each.name for each in self.sets], "feature set in this run called", "off"
+            options.get("off", ()), [each.name for each in self.sets], "feature set in this run called", "off"
         )
         if len(set(off)) == len(self.sets):
             raise RecsysError("Every feature set is switched off. Leave at least one on.", "off")
-        return Options(n, off=frozenset(off), **options)
+        options["off"] = frozenset(off)
+        return Options(n, **options)
 
     def _lists(self, groups: Iterable[list[Person]], options: Options) -> pd.DataFrame:
         allowed, users, lists = self._table.allowed(options), [], []

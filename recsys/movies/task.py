@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from recsys.runs.record import DataSummary, Details, RunRecord, describe_estimate
-from recsys.task import Retrainer, Task, TaskName
+from recsys.task import DataEntry, Retrainer, Task, TaskName
 
 if TYPE_CHECKING:
     from features.sets import FeatureSet
@@ -151,6 +151,24 @@ class MovieTask(Task["MovieRun"]):
         from features.registry import movie_sets
 
         return movie_sets()
+
+    def list_data(self) -> list[DataEntry]:
+        from recsys.datasets.movies.editions import BUNDLED, EDITIONS
+        from recsys.datasets.movies.load import list_datasets
+
+        kept, about = list_datasets(), {name: edition.description for name, edition in EDITIONS.items()}
+        about[BUNDLED] = "The 2016 edition of MovieLens Small, which comes with the install"
+        return [DataEntry(name, name in kept, about.get(name, "")) for name in dict.fromkeys([*kept, *about])]
+
+    def add_data(self, path: Path, name: str | None, replace: bool) -> str:
+        from recsys.datasets.movies.load import add_dataset
+
+        return add_dataset(path, name, replace=replace)
+
+    def remove_data(self, name: str) -> Path | None:
+        from recsys.datasets.movies.load import remove_dataset
+
+        return remove_dataset(name)
 
     def train(self, **arguments: Any) -> MovieRun:
         from recsys.movies.training import train_movielens

@@ -7,7 +7,7 @@ again from all ratings, without refitting, and those are what the run serves fro
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -19,13 +19,13 @@ from features.layout import SIDES, Layout, count
 from features.log import RatingLog
 from features.registry import movie_sets
 from features.sets import Arrays, Statistic
-from recsys.config import choose_sets
+from recsys.config import choose_sets, keywords
 from recsys.datasets.movies.load import MovieData, load_movielens
 from recsys.errors import RecsysError
 from recsys.model.blocks import Batch
 from recsys.model.losses import RANKING_LOSSES
 from recsys.movies import examples, metrics, stars
-from recsys.movies.config import MovieConfig
+from recsys.movies.config import MovieConfig, MovieSettings
 from recsys.movies.dataset import dataset_of, pack_tags
 from recsys.movies.measuring import BaselineResults, fit_generator, measured_lists
 from recsys.movies.model import MovieModel, field_weights, network_for, standardise
@@ -50,6 +50,7 @@ EMBEDDING_RATE = 0.003  # AdaGrad's; any faster and the embeddings learn the tra
 CONSTANT = 1e-4  # a column that varies less than this is not rescaled
 
 
+@keywords(MovieSettings, MovieConfig.of())
 def train_movielens(
     data: str | Path | MovieData | None = None,
     *,
@@ -61,7 +62,7 @@ def train_movielens(
     data_of: str | None = None,
     builder: examples.Builder = examples.build,
     report: Reporter = silent,
-    **settings: Any,
+    **settings: Unpack[MovieSettings],
 ) -> MovieRun:
     """Train a run and save it. `settings` are the fields of `MovieConfig`.
 

@@ -5,11 +5,13 @@ They were trained on generated data. A change that fails here needs a new format
 
 import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
 
 import recsys
+from recsys.runs import store
 from recsys.runs.archive import FORMAT
 
 
@@ -32,3 +34,16 @@ def test_a_stored_movie_run_gives_the_lists_it_gave(expected):
 def test_a_stored_click_run_gives_the_probabilities_it_gave(expected):
     probabilities = recsys.load_run("clicks").predict(expected["rows"])
     assert probabilities == pytest.approx(expected["probabilities"], abs=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::recsys.SuspectRunWarning")
+@pytest.mark.parametrize("name", ["movies", "clicks"])
+def test_a_stored_record_keeps_every_fact_when_it_is_saved_again(expected, home, name):
+    store.save_run(*store.read_run(name), name="again")
+    old, new = (
+        json.loads(zipfile.Path(home / "runs" / f"{each}.npz", "run.json").read_text())
+        for each in (name, "again")
+    )
+    for part in ("config", "data", "metrics", "baselines", "details"):
+        assert old[part]
+        assert {key: new[part][key] for key in old[part]} == old[part]

@@ -15,7 +15,9 @@ from recsys.datasets.clicks.schema import label_candidates, likely_labels
 from recsys.datasets.clicks.synthetic import SYNTHETIC, generate_clicks
 from recsys.datasets.download import download
 from recsys.datasets.library import Library, digest, first_release_lock, name_from
+from recsys.datasets.movies import ratings
 from recsys.datasets.sources import File, Source, Upload, as_file
+from recsys.datasets.tables.headers import locate
 from recsys.errors import RecsysError
 from recsys.progress import Reporter, silent
 from recsys.workspace import home
@@ -79,6 +81,20 @@ def find_clicks(data: ClickSource | None = None, report: Reporter = silent) -> C
     return ClickData(
         data.name if isinstance(data, Upload | File) else "The table", partial(read_pieces, data)
     )
+
+
+def holds_clicks(path: Path) -> bool:
+    """Whether a file has a column of 0 and 1, and is not laid out as ratings."""
+    try:
+        piece = find_clicks(path).first_piece()
+    except RecsysError:
+        return False
+    headers = piece.table.column_names
+    required = [column for column in ratings.COLUMNS if column.required]
+    is_ratings = len(locate(headers, required)) == len(required) or not any(
+        map(str.isalpha, "".join(headers))
+    )
+    return not is_ratings and bool(label_candidates(piece))
 
 
 def list_click_tables() -> list[str]:
