@@ -71,12 +71,12 @@ def test_the_tutorial_preset_has_the_tutorials_layers_and_validates_on_the_last_
     layers = [weights[f"deep/{n}/kernel"].size + weights[f"deep/{n}/bias"].size for n in range(4)]
     assert layers == [120_832, 524_800, 131_328, 257]
     assert weights["wide/kernel"].size + weights["wide/bias"].size == 14
-    assert (run.model.network.dropout, details["best_epoch"], len(details["curve"])) == (
+    assert (run.model.network.dropout, details.best_epoch, len(details.curve)) == (
         (0.5, 0.3, 0.1),
         5,
         5,
     )
-    assert details["rows"]["validation"] == 40 - (run.held_out["row"] >= 160).sum()
+    assert details.rows["validation"] == 40 - (run.held_out["row"] >= 160).sum()
 
 
 def test_the_paper_preset(once, shops):
