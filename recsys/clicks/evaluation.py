@@ -140,3 +140,12 @@ def result_notices(data: dict[str, Any], found: dict[str, Any]) -> list[str]:
             f"{zero:,} of the wide side's {weights:,} table weights are exactly zero ({zero / weights:.0%})."
         )
     return lines
+
+
+def curve_points(labels: pd.Series, probabilities: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The "roc" and "calibration" points of each column of `probabilities`, with its name as "model"."""
+    scored = {name: Scored(labels.to_numpy(), probabilities[name].to_numpy()) for name in probabilities}
+    return {
+        "roc": pd.concat(each.roc().assign(model=name) for name, each in scored.items()),
+        "calibration": pd.concat(each.calibration().assign(model=name) for name, each in scored.items()),
+    }

@@ -1,9 +1,11 @@
-"""Text that stays text, and errors shown as one message."""
+"""Shows text, numbers, tables and errors. A user's text is escaped, so it is never read as markup."""
 
 import functools
+import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from html import escape
 from typing import Literal, ParamSpec
 
 import streamlit as st
@@ -21,6 +23,7 @@ LATE_SYNTAX = re.compile(r":(?=//|[\w+/-]+:|[\w-]+\[)|www(?=\.)|(?<=\w)@|(?<!\S)
 WORD_JOINER = "\u2060"
 CODE = re.compile(r"(`[^`]+`|https?://[^\s`]*[\w/])")  # commands and addresses, which people copy
 ICONS = {"error": "error", "warning": "warning", "info": "info", "success": "check_circle"}
+MISSING = "–"
 PENDING = "pending-messages"
 
 
@@ -76,3 +79,33 @@ def show_pending() -> None:
         st.toast(
             prose(text), icon=f":material/{ICONS[tone]}:", duration="long" if tone == "error" else "short"
         )
+
+
+def html_table(
+    name: str, headers: Sequence[str], rows: Iterable[Sequence[str]], numbers_from: int = 1
+) -> None:
+    """A table whose `rows` hold HTML from `cell`. Columns from `numbers_from` on are aligned right."""
+
+    def line(tag: str, cells: Iterable[str]) -> str:
+        sides = ("", ' class="table-number"')
+        return "".join(f"<{tag}{sides[at >= numbers_from]}>{each}</{tag}>" for at, each in enumerate(cells))
+
+    body = "".join(f"<tr>{line('td', row)}</tr>" for row in rows)
+    st.html(
+        f'<div class="html-table" tabindex="0"><table aria-label="{escape(name)}">'
+        f"<thead><tr>{line('th', map(escape, headers))}</tr></thead><tbody>{body}</tbody></table></div>"
+    )
+
+
+def cell(text: str, note: str = "", badge: str = "") -> str:
+    """The HTML of some text, with a quieter line below it and a badge beside it."""
+    beside = f' <b class="table-badge">{escape(badge)}</b>' if badge else ""
+    return f"<div>{escape(text)}{beside}{f' <small>{escape(note)}</small>' if note else ''}</div>"
+
+
+def number(value: float, pattern: str = ".4f") -> str:
+    return format(value, pattern).replace("-", "−") if math.isfinite(value) else MISSING
+
+
+def interval(low: float, high: float, pattern: str = ".4f") -> str:
+    return f"{number(low, pattern)} to {number(high, pattern)}" if math.isfinite(high - low) else ""

@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from recsys.errors import RecsysError
+from recsys.movies.task import MOVIES
 from recsys.runs import jobs, store
 from recsys.ui import loading
 from recsys.ui.charts import learning_curves
@@ -16,7 +17,6 @@ from recsys.workspace import switched_on
 PROGRESS_SECONDS = 0.4
 WATCH_SECONDS = 2
 SEEN = "workspace-seen"
-NAMES = {"movielens": "a movie model", "criteo": "a click model", "ablation": "an ablation"}
 HEADLINES: dict[str, tuple[str, Tone]] = {
     "better": ("The new run is better.", "success"),
     "worse": ("The new run is worse.", "warning"),
@@ -47,7 +47,7 @@ def job_panel(kind: jobs.Kind, done: Callable[[jobs.Job], None] | None = None) -
         return None
     if job.kind != kind:
         if job.state == "running":
-            st.caption(f"Busy with {NAMES[job.kind]}. Only one job runs at a time.")
+            st.caption("Busy with another job. Only one runs at a time.")
         return None
     with st.container(border=True, key="job"):
         if job.state == "running":
@@ -118,7 +118,7 @@ def _watch() -> None:
 
 def _state() -> tuple[object, ...]:
     job = jobs.current_job()
-    return (job and (job.id, job.state), store.active_run("movielens"))
+    return (job and (job.id, job.state), store.active_run(MOVIES.name))
 
 
 def show_verdict(job: jobs.Job) -> None:
@@ -132,7 +132,7 @@ def show_verdict(job: jobs.Job) -> None:
         verdict, summary = _compared(old.name, new.name, (old.id, new.id))
     say(*HEADLINES.get(verdict, (f"Trained {new.name}.", "success")))
     st.caption(plain(summary))
-    if store.active_run("movielens") == new.name:
+    if store.active_run(MOVIES.name) == new.name:
         label = f"Go back to {plain(old.name)}"
         st.button(label, icon=":material/undo:", on_click=_go_back, args=(old.name,), key="go-back")
 

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import streamlit as st
 from threadpoolctl import threadpool_limits
 
+from recsys.clicks.task import CLICKS
+from recsys.movies.task import MOVIES
 from recsys.runs import store
 from recsys.task import TaskName, get_task
 
@@ -22,13 +24,13 @@ MAX_LOADED = 3  # the active run, and two being compared
 def movie_run(name: str) -> MovieRun:
     """The MovieLens run of this name. It is shared: do not change it."""
     record = store.read_record(name)
-    return _load("movielens", record.name, record.id)
+    return _load(MOVIES.name, record.name, record.id)
 
 
 def click_run(name: str) -> ClickRun:
     """The click run of this name. It is shared: do not change it."""
     record = store.read_record(name)
-    return _load("criteo", record.name, record.id)
+    return _load(CLICKS.name, record.name, record.id)
 
 
 def title_index(run: MovieRun) -> TitleIndex:

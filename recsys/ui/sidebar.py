@@ -12,6 +12,7 @@ from recsys.datasets.movies.load import fetch_edition
 from recsys.errors import RecsysError
 from recsys.movies.config import MovieConfig
 from recsys.movies.run import MovieRun
+from recsys.movies.task import MOVIES
 from recsys.runs import jobs, store
 from recsys.ui import job_panel, loading
 from recsys.ui.controls import SIDES, set_toggles, settings_inputs
@@ -53,7 +54,7 @@ class Model:
 
 def active_model() -> Model | None:
     """Draw the sidebar for the active run. Without one, draw the first start and return None."""
-    if (name := store.active_run("movielens")) is None:
+    if (name := store.active_run(MOVIES.name)) is None:
         _first_start()
         return None
     try:
@@ -95,7 +96,7 @@ def _sidebar(run: MovieRun) -> Model:
     with retrain:
         _retrain_button(model, chosen | settings)
     with job:
-        job_panel.job_panel("movielens", show_verdict)
+        job_panel.job_panel(MOVIES.name, show_verdict)
         for problem in _damaged_runs():
             say(problem, "warning")
     return model
@@ -123,7 +124,7 @@ def _retrain_button(model: Model, settings: dict[str, Any]) -> None:
     if clicked:
         with errors_shown():
             MovieConfig.of(**settings)
-            job_panel.start("movielens", settings | {"data_of": model.run.name})
+            job_panel.start(MOVIES.name, settings | {"data_of": model.run.name})
             st.rerun()
 
 
@@ -144,7 +145,7 @@ def _first_start() -> None:
             return
         for problem in store.unreadable_runs().values():
             say(problem, "warning")
-        if saved := store.list_runs("movielens"):
+        if saved := store.list_runs(MOVIES.name):
             st.write("No run is active.")
             st.button(
                 "Use the newest run", type="primary", on_click=action(store.activate), args=(saved[0].name,)
@@ -158,11 +159,11 @@ def _first_start() -> None:
         if not (job and job.state in ("running", "cancelled")) and not st.session_state.get(TRIED):
             st.session_state[TRIED] = True
             with errors_shown():
-                jobs.start_job("movielens", {})
+                jobs.start_job(MOVIES.name, {})
                 st.rerun()
-        job_panel.job_panel("movielens")
+        job_panel.job_panel(MOVIES.name)
         if job_panel.can_start():
-            st.button("Start again", type="primary", on_click=job_panel.start, args=("movielens", {}))
+            st.button("Start again", type="primary", on_click=job_panel.start, args=(MOVIES.name, {}))
             link("datasets", "Or choose other ratings")
 
 
@@ -180,5 +181,5 @@ def _older_edition_notice(run: MovieRun) -> None:
             # Fetched here, since a job that failed to would only train on the 2016 edition once more.
             with st.spinner("Downloading"):
                 fetch_edition(DEFAULT)
-            job_panel.start("movielens", {"data": DEFAULT})
+            job_panel.start(MOVIES.name, {"data": DEFAULT})
             st.rerun()

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+import pyarrow as pa
 import pytest
 from streamlit.testing.v1 import AppTest
 
@@ -27,10 +28,12 @@ def draw(task):
 
 
 def shown(task=None):
-    """The page's messages and its HTML, as one text."""
+    """The page's messages, its charts' data and its HTML, as one text."""
     page = AppTest.from_function(draw, args=(task,), default_timeout=90).run()
     assert not page.exception
     texts = [each.value for kind in (page.info, page.warning, page.caption) for each in kind]
+    for chart in page.get("vega_lite_chart"):
+        texts += map(str, pa.ipc.open_stream(chart.proto.data.data).read_all().to_pylist())
     return " ".join([*texts, *(each.proto.body for each in page.get("html"))]).replace("\\", "")
 
 

@@ -48,8 +48,12 @@ def press(page, name):
     page.get_by_role("button", name=re.compile(f"{name}( expand_more)?$")).click()
 
 
-def lines(page, name):
-    return page.get_by_role("list", name=name, exact=True).get_by_role("listitem")
+def charted(page, name, texts):
+    """Wait until the chart's first rows, as a screen reader has them, hold these texts in order."""
+    rows = page.get_by_label(name, exact=True).locator("[role=listitem]")
+    assert len(texts)
+    for place, text in enumerate(texts):
+        expect(rows.nth(place)).to_have_attribute("aria-label", re.compile(re.escape(text)))
 
 
 def test_runs_stand_beside_baselines_and_can_be_activated_renamed_and_deleted(visit, app, movie_run):
@@ -99,8 +103,8 @@ def test_comparing_gives_the_commands_verdict_and_shows_where_it_comes_from(visi
     for words in expected.summary.split("@"):  # the page puts an invisible joiner there
         expect(page.get_by_role("alert")).to_contain_text(words)
     expect(page.get_by_role("table", name="Settings that differ")).to_contain_text("deep set taste")
-    expect(lines(page, "By history length")).to_contain_text(expected.by_history_length["group"].tolist())
-    expect(lines(page, "By movie popularity")).to_contain_text(expected.by_popularity["group"].tolist())
+    charted(page, "By history length", expected.by_history_length["group"].tolist())
+    charted(page, "By movie popularity", expected.by_popularity["group"].tolist())
 
     press(page, "Best for A")
     user = (expected.by_user["b"] - expected.by_user["a"]).idxmin()
@@ -123,16 +127,15 @@ def test_an_ablation_can_be_cancelled_and_when_finished_is_charted_for_everyone(
     expect(page.get_by_text("The ablation of 'small' is finished")).to_be_visible()
     assert (store.active_run("movielens"), len(store.list_runs())) == ("planted", 3)
     saved = saved_ablation(store.read_record("small")).table.set_index("variant")["ndcg@10"]
-    expect(lines(page, "One side alone").filter(has_text="Wide only")).to_contain_text(
-        f"{saved['wide only']:.4f}"
-    )
+    sides = saved[["wide only", "deep only"]].sort_values()
+    charted(page, "One side alone", [f"{name.capitalize()} · NDCG@10 {v:.4f}" for name, v in sides.items()])
 
     visitor = visit(serve(app.home, RECSYS_READ_ONLY="1"), "experiments")
     expect(visitor.get_by_text("Wide sets")).to_be_visible()
     expect(visitor.get_by_role("button", name=re.compile("Activate|Rename|Delete"))).to_have_count(0)
     visitor.get_by_role("tab", name="Ablation").click()
     choose(visitor, "Run to take apart", "small")
-    expect(lines(visitor, "Without one deep set")).to_contain_text(["Movie statistics"])
+    charted(visitor, "Without one deep set", ["Movie statistics"])
     expect(visitor.get_by_role("button", name=re.compile("Run it again|Run the|Dismiss"))).to_have_count(0)
 
 
@@ -144,10 +147,10 @@ def test_the_diagram_follows_the_toggles_and_the_weights_are_shown(visit, app):
     expect(network).to_contain_text("Taste embeddings off")
     expect(network).to_contain_text(f"Joined {run.diagram(['taste']).inputs('deep')} inputs")
     in_use = [f"{row.nonzero:,} of {row.weights:,}" for row in run.sparsity().itertuples()]
-    expect(lines(page, "Share of weights in use")).to_contain_text(in_use)
+    charted(page, "Share of weights in use", in_use)
 
     page.get_by_role("tab", name="Genres").click()
-    cells = page.locator("g.mark-rect.role-mark path")
+    cells = page.get_by_label("Heat map of learned weights").locator("g.mark-rect.role-mark path")
     expect(cells).to_have_count(run.genre_table().size)
     page.get_by_text("Liked era × genre").click()
     expect(cells).to_have_count(run.genre_table("era").size)
@@ -158,8 +161,8 @@ def test_rules_and_similar_movies_are_found_by_title_and_on_the_map(visit, app):
 
     page, run = visit(app, "inside?view=Rules"), recsys.load_run("planted")
     label = TitleIndex(run.movies).label
-    expect(lines(page, "Learned rules").first).to_contain_text(AWKWARD)
-    expect(lines(page, "Learned rules").first).to_contain_text("+7.000")
+    charted(page, "Learned rules", [AWKWARD])
+    charted(page, "Learned rules", ["+7.000"])
     expect(page.get_by_text(f"What a like of {AWKWARD}")).to_be_visible()
 
     search, movie = (
@@ -172,14 +175,16 @@ def test_rules_and_similar_movies_are_found_by_title_and_on_the_map(visit, app):
     search.fill(label(movie))
     search.press("Enter")
     raised = run.counted_rules(movie)["movieId"]
-    expect(lines(page, "Counted rules")).to_contain_text(list(map(label, raised)))
+    charted(page, "Counted rules", list(map(label, raised)))
 
     page.get_by_role("tab", name="Similar movies").click()
-    expect(lines(page, "Similar movies")).to_contain_text(list(map(label, run.similar(movie)["movieId"])))
-    dots = page.locator("g.mark-symbol.role-mark").first.locator("path")
+    charted(page, "Similar movies", list(map(label, run.similar(movie)["movieId"])))
+    dots = (
+        page.get_by_label("Map of movie embeddings").locator("g.mark-symbol.role-mark").first.locator("path")
+    )
     expect(dots).to_have_count(len(run.movies))
     dots.nth(1).dispatch_event("click")  # the chosen movie is drawn first, then the most similar
     nearest = run.similar(movie)["movieId"][0]
-    expect(lines(page, "Similar movies")).to_contain_text(list(map(label, run.similar(nearest)["movieId"])))
+    charted(page, "Similar movies", list(map(label, run.similar(nearest)["movieId"])))
     choose(page, "Embeddings", "Learned")
     expect(dots).to_have_count(len(run.ranker.catalogue.fields["movie"].labels))

@@ -7,11 +7,13 @@ import pandas as pd
 import streamlit as st
 
 from recsys.clicks.config import ClickConfig
+from recsys.clicks.evaluation import curve_points
 from recsys.clicks.presets import preset_sets
 from recsys.clicks.run import PROBABILITY, ClickRun
+from recsys.clicks.task import CLICKS
 from recsys.datasets.clicks import find
 from recsys.datasets.clicks.cells import labels_of
-from recsys.datasets.clicks.pieces import Piece
+from recsys.datasets.clicks.pieces import LABEL, Piece
 from recsys.datasets.clicks.schema import infer_schema, likely_labels
 from recsys.datasets.clicks.synthetic import SYNTHETIC
 from recsys.datasets.sources import Upload
@@ -29,6 +31,7 @@ METRICS = {
     "calibration": ("Predicted ÷ real clicks", "1 means that it expects as many clicks as there were."),
     "calibration_error": ("Calibration error", "The usual gap between predicted and real click rates."),
 }
+OURS = "Wide&Deep"
 CURVE_HEIGHT = 300
 SHOWN_CROSSES = 6  # in each direction
 DATA, UPLOAD = "click-data", "click-upload"
@@ -41,9 +44,9 @@ def show() -> None:
     st.title("Clicks")
     st.caption("The same Wide&Deep network, predicting which adverts are clicked.")
     job_panel.job_panel(
-        "criteo", lambda job: say(f"Trained {job.run}. It is now the active click run.", "success")
+        CLICKS.name, lambda job: say(f"Trained {job.run}. It is now the active click run.", "success")
     )
-    names = [record.name for record in store.list_runs("criteo")]
+    names = [record.name for record in store.list_runs(CLICKS.name)]
     if not read_only():
         with errors_shown():
             _training_form(opened=not names)
@@ -53,7 +56,7 @@ def show() -> None:
             "info",
         )
         return
-    active = store.active_run("criteo") or names[0]
+    active = store.active_run(CLICKS.name) or names[0]
     name = st.selectbox("Run", names, names.index(active), key=f"click-run-{active}", width=320)
     run = loading.click_run(name)
     _figures(run)
@@ -79,7 +82,7 @@ def _figures(run: ClickRun) -> None:
         with cards.container(border=True, gap=None):
             st.metric(label, f"{figure['value']:.3f}", help=meaning)
             st.caption(f"{figure['low']:.3f} to {figure['high']:.3f}")
-    models = {charts.OURS: run.metrics} | {name.capitalize(): of for name, of in run.baselines.items()}
+    models = {OURS: run.metrics} | {name.capitalize(): of for name, of in run.baselines.items()}
     cell = "{value:.4f} :gray[({low:.3f} to {high:.3f})]"
     rows = [
         {"Model": plain(model)} | {label: cell.format(**of[key]) for key, (label, _) in METRICS.items()}
@@ -91,7 +94,7 @@ def _figures(run: ClickRun) -> None:
 
 
 def _charts(run: ClickRun) -> None:
-    details, curves = run.record.details, charts.curves(run.record.id, run)
+    details, curves = run.record.details, _curves(run.record.id, run)
     learning, roc, calibration = st.columns(3, gap="medium")
     with learning:
         st.subheader("Learning curves")
@@ -111,6 +114,12 @@ def _charts(run: ClickRun) -> None:
         charts.folds(details.folds)
 
 
+@st.cache_data(max_entries=4, show_spinner=False)
+def _curves(run_id: str, _run: ClickRun) -> dict[str, pd.DataFrame]:
+    names = {PROBABILITY: OURS} | {name: name.capitalize() for name in _run.baselines}
+    return curve_points(_run.held_out[LABEL], _run.held_out[list(names)].rename(columns=names))
+
+
 def _wide_side(run: ClickRun) -> None:
     crosses, sparsity = st.columns([2, 1], gap="medium")
     with crosses:
@@ -118,7 +127,9 @@ def _wide_side(run: ClickRun) -> None:
         strongest = run.strongest_crosses(SHOWN_CROSSES)
         if len(strongest):
             st.caption("What a pair of values adds to the log-odds of a click, beyond each value alone.")
-            charts.crosses(strongest)
+            pairs = strongest[["first", "second", "weight"]].itertuples(index=False)
+            rows = [charts.signed_row(f"{first} and {second}", weight) for first, second, weight in pairs]
+            charts.row_chart(rows, "The strongest crosses")
         else:
             st.caption("This run has no crosses, or L1 left none with a weight.")
     with sparsity:
@@ -127,10 +138,9 @@ def _wide_side(run: ClickRun) -> None:
         st.caption(
             "The wide weights that are not exactly zero." if tables else "This run has no wide tables."
         )
-        for each in run.model.encoder.sets:
-            if table := tables.get(each.name):
-                kept, weights = table["nonzero"], table["weights"]
-                st.progress(kept / weights, f"{each.label}: {kept:,} of {weights:,}")
+        sets = [(each.label, tables[each.name]) for each in run.model.encoder.sets if tables.get(each.name)]
+        shares = [charts.share_row(label, table["nonzero"], table["weights"]) for label, table in sets]
+        charts.row_chart(shares, "Share of weights in use", (0, 1))
 
 
 def _score_a_file(run: ClickRun) -> None:
@@ -179,7 +189,7 @@ def _training_form(opened: bool) -> None:
             columns = _column_settings(data)
     icon, waiting = ":material/model_training:", columns is None or not job_panel.can_start()
     if st.sidebar.button("Train", type="primary", icon=icon, width="stretch", disabled=waiting):
-        job_panel.start("criteo", {"data": data, **settings, **(columns or {})})
+        job_panel.start(CLICKS.name, {"data": data, **settings, **(columns or {})})
         st.rerun()
 
 

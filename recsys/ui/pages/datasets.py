@@ -6,7 +6,7 @@ from recsys.datasets.movies import load
 from recsys.datasets.movies.editions import EDITIONS
 from recsys.datasets.sources import Upload
 from recsys.errors import RecsysError
-from recsys.movies.task import MovieRecord
+from recsys.movies.task import MOVIES, MovieRecord
 from recsys.runs import jobs, store
 from recsys.runs.store import RunRecord
 from recsys.ui import job_panel
@@ -24,7 +24,7 @@ FORMATS = (
 
 def show() -> None:
     st.title("Datasets")
-    runs, active = store.list_runs("movielens"), store.active_run("movielens")
+    runs, active = store.list_runs(MOVIES.name), store.active_run(MOVIES.name)
     serving = next((run for run in runs if run.name == active and isinstance(run, MovieRecord)), None)
     if serving:
         _in_use(serving)
@@ -32,7 +32,7 @@ def show() -> None:
         st.caption("This app is shared read-only, so its data cannot be changed here.")
         return
     with st.container():
-        job_panel.job_panel("movielens", _done)
+        job_panel.job_panel(MOVIES.name, _done)
     editions, own = st.columns(2, gap="large")
     with own:
         st.subheader("Your own ratings")
@@ -96,7 +96,7 @@ def _row(name: str, note: str, kept: bool, runs: list[RunRecord], serving: RunRe
         st.button(
             "Train" if kept else "Download and train",
             on_click=job_panel.start,
-            args=("movielens", {"data": name}),
+            args=(MOVIES.name, {"data": name}),
             disabled=not job_panel.can_start(),
             key=f"train-{name}",
         )

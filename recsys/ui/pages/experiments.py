@@ -14,21 +14,20 @@ from recsys.runs import store
 from recsys.runs.record import RunRecord
 from recsys.task import TASKS, get_task, metric_label
 from recsys.text import to_csv
-from recsys.ui import figures, job_panel
-from recsys.ui.charts import ACCENT, NEUTRAL, learning_curves
+from recsys.ui import charts, job_panel
+from recsys.ui.charts import ACCENT, NEUTRAL, Row, learning_curves
 from recsys.ui.controls import choose_run
-from recsys.ui.display import action, errors_shown, plain, say
-from recsys.ui.figures import Row, Scale, cell, interval, number
+from recsys.ui.display import action, cell, errors_shown, html_table, interval, number, plain, say
 from recsys.ui.launch import read_only
 from recsys.ui.pages.experiments_compare import show_comparison
 
 UNSET = ("default", "none")
 CHOSEN = "run-in-hand"
+ABLATION_WIDTH = 760  # pixels
 GROUPS = {"whole sides": "One side alone", "wide": "Without one wide set", "deep": "Without one deep set"}
 
 
 def show() -> None:
-    figures.style()
     records = store.list_runs()
     tasks = [task for task in TASKS if any(record.task == task for record in records)]
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -63,7 +62,7 @@ def _runs(records: Sequence[RunRecord]) -> None:
     for group in groups:
         st.subheader(plain(group.title))
         st.caption(plain(f"{group.method} Under each figure is its 95% interval."))
-        _table(group, active)
+        _leaderboard(group, active)
     everything = pd.concat(group.table.assign(data=group.title, method=group.method) for group in groups)
     with st.container(horizontal=True):
         st.download_button(
@@ -84,27 +83,28 @@ def _unreadable_runs() -> None:
             _delete_control(name, f"Delete {plain(name)}")
 
 
-def _table(group: Leaderboard, active: str | None) -> None:
-    records, headline, entries = {each.name: each for each in group.records}, group.metrics[0], []
+def _leaderboard(group: Leaderboard, active: str | None) -> None:
+    """A table of every metric, and a chart of the first one's intervals."""
+    records, rows, intervals = {each.name: each for each in group.records}, [], []
     for entry in group.table.to_dict("records"):
-        value, low, high = (entry[headline + ending] for ending in ("", " low", " high"))
-        colour = ACCENT if entry["kind"] == "run" else NEUTRAL
-        entries.append((entry, Row("", value, "", colour=colour, low=low, high=high)))
-    scale, rows = Scale.of(row for _, row in entries), []
-    for entry, row in entries:
-        name = entry["name"]
-        if entry["kind"] == "run":
+        name, is_run = entry["name"], entry["kind"] == "run"
+        if is_run:
             marks = ["active"] * (name == active) + ["suspect"] * bool(records[name].suspect)
             label = cell(name, describe_sets(records[name]), ", ".join(marks))
         else:
             label = cell(name, "baseline")
-        first, *others = (
-            cell(number(entry[m]), interval(entry[f"{m} low"], entry[f"{m} high"], ".3f"))
-            for m in group.metrics
-        )
-        rows.append([label, first, scale.track(row), *others])
-    first, *others = (metric_label(metric) for metric in group.metrics)
-    figures.table(f"Runs on {group.title}", ["Run", first, "", *others], rows)
+        estimates = [[entry[metric + end] for end in ("", " low", " high")] for metric in group.metrics]
+        rows.append([label, *(cell(number(value), interval(a, b, ".3f")) for value, a, b in estimates)])
+        value, low, high = estimates[0]
+        colour = ACCENT if is_run else NEUTRAL
+        intervals.append(Row(name, value, number(value), colour=colour, low=low, high=high))
+    labels = [metric_label(metric) for metric in group.metrics]
+    table, chart = st.columns([7, 2], gap="large")
+    with table:
+        html_table(f"Runs on {group.title}", ["Run", *labels], rows)
+    with chart:
+        st.caption(plain(f"{labels[0]} and its interval"))
+        charts.row_chart(intervals, f"{labels[0]} on {group.title}", charts.extent(intervals))
 
 
 def _one_run(records: Sequence[RunRecord], active: str | None) -> None:
@@ -118,7 +118,10 @@ def _one_run(records: Sequence[RunRecord], active: str | None) -> None:
     with settings:
         created = datetime.fromisoformat(record.created)
         facts = {"trained": f"{created:%d %b %Y, %H:%M} UTC, in {record.details.seconds:.0f} s"}
-        facts |= {f"{side} sets": ", ".join(record.config[side]) or "none" for side in ("wide", "deep")}
+        facts |= {
+            "wide sets": ", ".join(record.wide) or "none",
+            "deep sets": ", ".join(record.deep) or "none",
+        }
         others = [f"{name} {value}" for name, value in settings_of(record).items() if value not in UNSET]
         facts["settings"] = " · ".join(others)
         for name, text in facts.items():
@@ -207,16 +210,17 @@ def _result(ablation: Ablation) -> None:
     metric = metric_label(ablation.metric)
     st.subheader(plain(f"The whole model has {metric} {whole['value']:.4f}"))
     st.caption(plain(ablation.summary))
-    groups: dict[str, list[figures.Row]] = {group: [] for group in GROUPS}
+    groups: dict[str, list[Row]] = {group: [] for group in GROUPS}
     for each in sorted(variants, key=lambda each: each["difference"]):
-        row = figures.difference_row(each["label"], each, each["verdict"], f"{metric} {each['value']:.4f}")
+        row = charts.difference_row(each["label"], each, each["verdict"], f"{metric} {each['value']:.4f}")
         groups[each["side"] if each["left_out"] else "whole sides"].append(row)
-    scale = figures.Scale.around_zero([row for rows in groups.values() for row in rows])
+    scale = charts.around_zero([row for rows in groups.values() for row in rows])
     shown = [group for group in GROUPS if groups[group]]
     for group in shown:
         st.markdown(f"**{GROUPS[group]}**")
         ends = ("what was left out helps", "it hurts") if group == shown[0] else None
-        figures.chart(groups[group], GROUPS[group], scale, ends)
+        with st.container(width=ABLATION_WIDTH):
+            charts.row_chart(groups[group], GROUPS[group], scale, ends)
     st.caption(
         "Each line is a variant's difference from the whole model, with its 95% interval. Grey ones cross "
         "zero: the set may add nothing, or others may stand in for it. Of sets that make no difference, one "

@@ -13,10 +13,9 @@ from recsys.personal.titles import display_title
 from recsys.runs.record import RunRecord
 from recsys.runs.run import Run, open_run
 from recsys.task import metric_label
-from recsys.ui import figures
+from recsys.ui import charts
 from recsys.ui.controls import choose_run
-from recsys.ui.display import Tone, plain, say
-from recsys.ui.figures import cell, interval, number
+from recsys.ui.display import Tone, cell, html_table, interval, number, plain, say
 
 TONES: dict[str, Tone] = {"better": "success", "worse": "warning"}
 CHOSEN_USER = "compared-user"
@@ -58,7 +57,7 @@ def _settings(comparison: Comparison) -> None:
         st.caption("Nothing: the two runs have the same data and settings.")
     else:
         rows = [list(map(cell, row)) for row in comparison.settings.to_numpy()]
-        figures.table("Settings that differ", ["Setting", "A", "B"], rows, numbers_from=3)
+        html_table("Settings that differ", ["Setting", "A", "B"], rows, numbers_from=3)
 
 
 def _metrics(comparison: Comparison) -> None:
@@ -72,7 +71,7 @@ def _metrics(comparison: Comparison) -> None:
         ]
         for row in comparison.metrics.to_dict("records")
     ]
-    figures.table("Metrics", ["Metric", "A", "B", "B − A"], rows)
+    html_table("Metrics", ["Metric", "A", "B", "B − A"], rows)
 
 
 def _groups(comparison: Comparison) -> None:
@@ -92,7 +91,7 @@ def _chart(title: str, caption: str, table: pd.DataFrame) -> None:
     st.subheader(title)
     st.caption(f"{plain(caption)} B − A, with its 95% interval.")
     rows = [
-        figures.difference_row(
+        charts.difference_row(
             row[GROUP],
             row,
             Difference(row["a"], row["b"], row["low"], row["high"]).verdict,
@@ -100,7 +99,7 @@ def _chart(title: str, caption: str, table: pd.DataFrame) -> None:
         )
         for row in table.to_dict("records")
     ]
-    figures.chart(rows, title, ends=("A is ahead", "B is ahead"))
+    charts.row_chart(rows, title, ends=("A is ahead", "B is ahead"))
 
 
 def _one_user(comparison: Comparison) -> None:
@@ -130,7 +129,7 @@ def _one_user(comparison: Comparison) -> None:
                 ]
                 for row in listed.to_dict("records")
             ]
-            figures.table(f"List {letter}", ["#", "Movie", ""], rows, numbers_from=2)
+            html_table(f"List {letter}", ["#", "Movie", ""], rows, numbers_from=2)
 
 
 def _title(title: str, year: float) -> str:

@@ -8,10 +8,10 @@ import streamlit as st
 from features.sets import Side
 from recsys.movies import inside
 from recsys.movies.run import MovieRun
-from recsys.ui import figures
-from recsys.ui.charts import BAD, GOOD, SIDE_COLOURS, WIDE
-from recsys.ui.display import errors_shown, plain, say
-from recsys.ui.figures import Row, Scale, cell
+from recsys.text import counted
+from recsys.ui import charts
+from recsys.ui.charts import SIDE_COLOURS
+from recsys.ui.display import cell, errors_shown, plain, say
 from recsys.ui.pages.inside_movies import show_rules, show_similar
 from recsys.ui.sidebar import Model
 
@@ -20,13 +20,10 @@ WIRE, LONG_WIRE = '<div class="net-wire"></div>', '<div class="net-wire net-long
 BUS = '<div class="net-bus"></div>'
 NARROWEST, WIDEST = 40, 80  # per cent of a side that a layer's box takes
 SMALL_FIELDS = ["genre", "era", "tag"]  # those with few enough tokens for a heat map
-ZERO = "rgba(139, 143, 152, 0.08)"
-ROW_HEIGHT, AXES_HEIGHT = 26, 170
 STRONGEST = 6
 
 
 def show(model: Model) -> None:
-    figures.style()
     st.title("Inside the model")
     st.caption(plain(f"What run {model.run.name!r} learned from {model.run.record.data.name}."))
     for tab, view in zip(st.tabs(list(VIEWS), key="view", bind="query-params"), VIEWS.values(), strict=True):
@@ -56,14 +53,14 @@ def _side(diagram: inside.Diagram, side: Side, chosen: Collection[str]) -> str:
     state = "on" if inputs else "off"
     if trained := any(block.state != "absent" for block in blocks):
         role = f"{ROLES[side]} · {diagram.weights[side]:,} weights"
-        steps = [_box("Weighted sum", _count(inputs, "input"), state)]
+        steps = [_box("Weighted sum", counted(inputs, "input"), state)]
     else:
         role, steps = "not in this run", []
     if trained and side == "deep":
-        steps = [_box("Joined", _count(inputs, "input"), state)]
+        steps = [_box("Joined", counted(inputs, "input"), state)]
         for width in diagram.layers:
             share = NARROWEST + (WIDEST - NARROWEST) * width / max(diagram.layers)
-            steps.append(_box(_count(width, "ReLU unit"), "", state, f"width:{share:.0f}%"))
+            steps.append(_box(counted(width, "ReLU unit"), "", state, f"width:{share:.0f}%"))
     return (
         f'<div class="net-side{"" if inputs else " net-idle"}" style="--tone:{SIDE_COLOURS[side]}">'
         f'<strong>{side.capitalize()}</strong><small>{role}</small><div class="net-sets">{sets}</div>'
@@ -76,15 +73,11 @@ def _about(block: inside.Block, chosen: bool) -> str:
         return "needs retraining" if chosen else "not in this run"
     if block.state == "off":
         return "off: held at its mean"
-    return _count(block.inputs, "input") + (" · learned lookup" if block.weights else "")
+    return counted(block.inputs, "input") + (" · learned lookup" if block.weights else "")
 
 
 def _box(label: str, note: str, state: str = "on", style: str = "") -> str:
     return f'<div class="net-box net-{state}" style="{style}">{cell(label, note)}</div>'
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _sparsity(run: MovieRun) -> None:
@@ -98,12 +91,10 @@ def _sparsity(run: MovieRun) -> None:
         f"FTRL's L1 penalty, here {run.config.l1:g}, keeps a weight at exactly zero until the data insist. "
         f"Of {weights:,} table weights, {kept:,} are in use and {1 - kept / weights:.1%} are zero."
     )
-    rows = [
-        Row(label, nonzero / size, f"{nonzero / size:.1%}", f"{nonzero:,} of {size:,} in use", colour=WIDE)
-        for label, size, nonzero in tables[["label", "weights", "nonzero"]].itertuples(index=False)
-    ]
+    shares = tables[["label", "nonzero", "weights"]].itertuples(index=False)
+    rows = [charts.share_row(*share) for share in shares]
     with st.container(width=640):
-        figures.chart(rows, "Share of weights in use", Scale(0, 1))
+        charts.row_chart(rows, "Share of weights in use", (0, 1))
 
 
 def _tables(model: Model) -> None:
@@ -132,39 +123,13 @@ def _tables(model: Model) -> None:
     )
     heat, strongest = st.columns([5, 2], gap="large")
     with heat:
-        _heat_map(cells, len(table))
+        charts.heat_map(cells)
     with strongest:
         used = cells[cells["weight"] != 0].sort_values("weight", ascending=False)
         st.markdown(f"**Strongest** :gray[of {len(used):,} in use]")
         ends = pd.concat([used.head(STRONGEST), used.tail(STRONGEST)]).drop_duplicates()
-        rows = [figures.signed_row(f"{row} → {column}", weight) for row, column, weight in ends.to_numpy()]
-        figures.chart(rows, "Strongest pairs")
-
-
-def _heat_map(cells: pd.DataFrame, rows: int) -> None:
-    reach = float(cells["weight"].abs().max()) or 1.0
-    axis = {"labelOverlap": False, "grid": False}
-    spec = {
-        "background": "transparent",
-        "mark": {"type": "rect", "cornerRadius": 2},
-        "config": {"scale": {"rectBandPaddingInner": 0.08}},
-        "encoding": {
-            "y": {"field": "liked", "type": "nominal", "title": "You like", "axis": axis},
-            "x": {"field": "candidate", "type": "nominal", "title": "The candidate is", "axis": axis},
-            "color": {
-                "field": "weight",
-                "type": "quantitative",
-                "scale": {"domain": [-reach, 0, reach], "range": [BAD, ZERO, GOOD], "interpolate": "rgb"},
-                "legend": {"orient": "top", "title": None, "format": "+.2f"},
-            },
-            "tooltip": [
-                {"field": "liked", "title": "You like"},
-                {"field": "candidate", "title": "The candidate is"},
-                {"field": "weight", "title": "Weight", "format": "+.3f"},
-            ],
-        },
-    }
-    st.vega_lite_chart(cells, spec, height=rows * ROW_HEIGHT + AXES_HEIGHT, alt="Heat map of learned weights")
+        rows = [charts.signed_row(f"{row} → {column}", weight) for row, column, weight in ends.to_numpy()]
+        charts.row_chart(rows, "Strongest pairs")
 
 
 VIEWS = {"Network": _network, "Rules": show_rules, "Genres": _tables, "Similar movies": show_similar}

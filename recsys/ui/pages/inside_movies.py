@@ -12,10 +12,9 @@ from recsys.movies.run import MovieRun
 from recsys.movies.taste_map import MovieMap
 from recsys.personal.titles import display_title
 from recsys.text import to_csv
-from recsys.ui import figures, loading
-from recsys.ui.charts import ACCENT, BAD, DEEP, GOOD, NEUTRAL, WIDE
+from recsys.ui import charts, loading
+from recsys.ui.charts import DEEP, WIDE, Row
 from recsys.ui.display import plain, say
-from recsys.ui.figures import Row, Scale
 from recsys.ui.sidebar import Model
 
 SHOWN = 10
@@ -25,8 +24,6 @@ KINDS_HELP = (
     "Taste embeddings are counted from who rated what, and give the list of similar movies. Learned ones are "
     "trained with the deep side, for the most-rated movies only. The others are the deep side's other tables."
 )
-CHART = "movie-map"
-HEIGHT = 480
 
 
 def show_rules(model: Model) -> None:
@@ -45,7 +42,7 @@ def show_rules(model: Model) -> None:
             Row(label(each), boost, f"{boost:+.2f}", colour=WIDE)
             for each, boost in raised[[MOVIE, BOOST]].itertuples(index=False)
         ]
-        figures.chart(rows, "Counted rules")
+        charts.row_chart(rows, "Counted rules")
     everything = run.learned_rules()
     with learned:
         st.subheader("Learned")
@@ -84,7 +81,7 @@ def show_similar(model: Model) -> None:
             Row(label(each), value, f"{value:.2f}", genres.replace(GENRE_SEPARATOR, " · "), colour=DEEP)
             for each, genres, value in similar[[MOVIE, GENRES, "similarity"]].itertuples(index=False)
         ]
-        figures.chart(rows, "Similar movies", Scale.of(rows, 0, 1))
+        charts.row_chart(rows, "Similar movies", charts.extent(rows, 0, 1))
     with mapped:
         _map(run, movie, similar[MOVIE].tolist(), lambda picked: _pick(run, picked))
 
@@ -132,7 +129,7 @@ def _rule_chart(run: MovieRun, rules: pd.DataFrame, name: str) -> None:
         for side in ([LIKED_ID, LIKED_TITLE], [MOVIE, TITLE])
     )
     pairs = zip(liked, candidates, rules[WEIGHT], strict=True)
-    figures.chart([figures.signed_row(f"{a} → {b}", weight) for a, b, weight in pairs], name)
+    charts.row_chart([charts.signed_row(f"{a} → {b}", weight) for a, b, weight in pairs], name)
 
 
 def _map(run: MovieRun, movie: object, similar: Sequence[object], pick: Callable[[object], None]) -> None:
@@ -151,68 +148,13 @@ def _map(run: MovieRun, movie: object, similar: Sequence[object], pick: Callable
     points[MOVIE], points[TITLE] = points[MOVIE].astype(str), points[TITLE].map(display_title)
     points[GENRES] = points[GENRES].str.replace(GENRE_SEPARATOR, ", ")
 
-    def clicked() -> None:
-        for point in st.session_state[CHART]["selection"]["picked"]:
-            pick(point[MOVIE])
-
-    spec = _spec(by_year=genre is None and points[YEAR].notna().any())
-    st.vega_lite_chart(
-        points, spec, height=HEIGHT, key=CHART, on_select=clicked, alt="Map of movie embeddings"
-    )
+    charts.movie_map(points, by_year=genre is None and points[YEAR].notna().any(), pick=pick)
     if "chosen" not in set(points["role"]):
         say("This movie has too few ratings to have such an embedding, so it is not on the map.", "info")
     st.caption(
         f"The {len(found.rows):,} most-rated movies, placed so that similar ones lie close; the "
         "directions mean nothing. Rings mark the most alike. Click a dot to choose it."
     )
-
-
-def _spec(by_year: bool) -> dict[str, Any]:
-    colour: dict[str, Any] = {"condition": {"test": "datum.marked", "value": ACCENT}, "value": f"{NEUTRAL}55"}
-    if by_year:
-        scale = {"type": "quantile", "range": [WIDE, BAD, ACCENT, DEEP, GOOD]}
-        legend = {"orient": "bottom", "title": None, "format": "d", "gradientLength": 300}
-        colour = {"field": YEAR, "type": "quantitative", "scale": scale, "legend": legend}
-    place = {"type": "quantitative", "axis": None, "scale": {"zero": False, "nice": False, "padding": 24}}
-    dots = {
-        "params": [{"name": "picked", "select": {"type": "point", "fields": [MOVIE], "toggle": False}}],
-        "mark": {"type": "circle", "opacity": 0.6, "cursor": "pointer", "invalid": "show"},
-        "encoding": {
-            "color": colour,
-            "size": {"field": COUNT, "type": "quantitative", "scale": {"range": [18, 150]}, "legend": None},
-            "tooltip": [
-                {"field": TITLE, "title": "Movie"},
-                {"field": YEAR, "title": "Year"},
-                {"field": GENRES, "title": "Genres"},
-                {"field": COUNT, "title": "Ratings"},
-            ],
-        },
-    }
-    ring = {"type": "point", "filled": False, "color": "currentColor", "opacity": 1}
-    text = {
-        "type": "text",
-        "dy": -20,
-        "fontSize": 13,
-        "fontWeight": 700,
-        "limit": 170,
-        "color": "currentColor",
-    }
-    titled = {"encoding": {"text": {"field": TITLE}}}
-    return {
-        "background": "transparent",
-        "encoding": {"x": {"field": "x"} | place, "y": {"field": "y"} | place},
-        "layer": [
-            dots,
-            _of_role("labelled", text | {"dy": -10, "fontSize": 10, "fontWeight": 400, "limit": 90}) | titled,
-            _of_role("near", ring | {"size": 170, "strokeWidth": 1}),
-            _of_role("chosen", ring | {"size": 380, "strokeWidth": 3}),
-            _of_role("chosen", text) | titled,
-        ],
-    }
-
-
-def _of_role(role: str, mark: dict[str, Any]) -> dict[str, Any]:
-    return {"transform": [{"filter": {"field": "role", "equal": role}}], "mark": mark}
 
 
 def _kind_label(kind: str) -> str:
