@@ -13,7 +13,8 @@ ROOT = Path(__file__).resolve().parent.parent
 # A module may import from its own part and from any part on an earlier line.
 LAYERS = [
     "features",
-    "errors progress workspace text quiet threads",
+    "errors progress workspace text threads",
+    "process",
     "config files",
     "click_config",
     "datasets model",

@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 from recsys import __version__
 from recsys.cli.output import note
 from recsys.errors import RecsysError
+from recsys.process import take_over
 
 COMMANDS = {
     "app": ("serving:app", "Open the app in a browser"),
@@ -76,6 +77,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def script() -> None:
     """The process of the `recsys` command."""
+    take_over(quiet=True)
     status = main()
     if "tensorflow" in sys.modules and "TF_CONFIG" not in os.environ:
         os._exit(status)  # Everything is saved and flushed, and unloading TensorFlow in good order is slow.

@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from recsys.quiet import native_logs_muted
 from recsys.text import plain, to_csv, to_json
 
 if TYPE_CHECKING:
@@ -91,8 +90,7 @@ def progress_display() -> Iterator[Reporter]:
         stage = progress.stage
 
     try:
-        with native_logs_muted():
-            yield report
+        yield report
     finally:
         if live:
             print(ERASE_LINE, end="", file=sys.stderr, flush=True)

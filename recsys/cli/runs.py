@@ -10,7 +10,6 @@ from recsys import api
 from recsys.cli.options import Command, add_actions, add_json, add_run, chosen_run, run_action
 from recsys.cli.output import interval, note, print_json, print_table
 from recsys.clicks.task import CLICKS
-from recsys.quiet import native_logs_muted
 from recsys.runs import store
 from recsys.task import TASKS
 
@@ -97,6 +96,5 @@ def _predict(arguments: Namespace) -> None:
 
 
 def _export(arguments: Namespace) -> None:
-    with native_logs_muted():
-        folder = api.export(arguments.run, arguments.folder)
+    folder = api.export(arguments.run, arguments.folder)
     note(f"Wrote a SavedModel of run {arguments.run!r} to {folder}.")

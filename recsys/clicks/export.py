@@ -4,10 +4,8 @@ import re
 import unicodedata
 from pathlib import Path
 
-import keras
 import numpy as np
 import pyarrow as pa
-import tensorflow as tf
 
 from features.clicks.sets import Rows, Tensor
 from features.clicks.support import IMPUTATIONS
@@ -15,6 +13,7 @@ from recsys.clicks.run import PROBABILITY, ClickRun
 from recsys.clicks.scoring import ClickModel
 from recsys.datasets.clicks.cells import LARGEST, SPELLINGS
 from recsys.datasets.tables.numbers import MISSING
+from recsys.model.backend import keras, tf
 from recsys.model.saved import write_saved_model
 
 

@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from functools import cache
 
 import numpy as np
-import tensorflow as tf
 
 from recsys.errors import RecsysError
+from recsys.model.backend import tf
 from recsys.model.blocks import Tensor
 
 ROLES = ("chief", "worker")

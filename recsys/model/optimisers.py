@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-import tensorflow as tf
 
+from recsys.model.backend import tf
 from recsys.model.blocks import Tensor
 
 ADAM_BETAS = (0.9, 0.999)

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import tensorflow as tf
-
 from recsys.files import explained
+from recsys.model.backend import tf
 
 
 def write_saved_model(module: tf.Module, signatures: Mapping[str, Any], inputs: object, folder: Path) -> None:

@@ -1,31 +1,18 @@
 """One joint training step for both sides of a network, each under its own optimiser."""
 
 import itertools
-import os
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-import keras
 import numpy as np
-import tensorflow as tf
 
+from recsys.model.backend import keras, tf
 from recsys.model.blocks import Batch, Group, Tensor, Weights
 from recsys.model.cluster import Cluster, connected
 from recsys.model.losses import Loss
 from recsys.model.network import Network
 from recsys.model.optimisers import Optimiser
-
-
-def use_one_thread() -> None:
-    """For steps so small that sharing out each operation costs more than it saves.
-
-    It changes nothing once TensorFlow has started, or if its threads have been chosen.
-    """
-    if not (tf.config.threading.get_intra_op_parallelism_threads() or os.getenv("TF_NUM_INTRAOP_THREADS")):
-        with suppress(RuntimeError):
-            tf.config.threading.set_intra_op_parallelism_threads(1)
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,10 @@ from features.layout import Layout, count
 from features.log import DISLIKED, LIKED, RatingLog, spans
 from features.sets import Arrays, Context
 from recsys.errors import RecsysError
-from recsys.model.loading import Advance, Mapper, shared_array, while_loading
+from recsys.model import load_tensorflow
 from recsys.model.losses import MASKED
 from recsys.movies.config import MovieConfig
+from recsys.process import Advance, Mapper, shared_memory, while_loading
 from recsys.progress import Progress, Reporter
 
 FOLDS = 5
@@ -127,9 +128,17 @@ def build(
 
     # One example, with statistics of nobody, shows the arrays' shapes.
     sample = arrays(count(needs, log.of_users(folds < 0), catalogue), np.zeros(1, int))
-    inputs = {name: shared_array((len(examples), *one.shape[1:]), one.dtype) for name, one in sample.items()}
+    inputs = {
+        name: np.ndarray(
+            (len(examples), *one.shape[1:]), one.dtype, shared_memory(len(examples) * one.nbytes)
+        )
+        for name, one in sample.items()
+    }
     while_loading(
-        [partial(fill_fold, fold) for fold in range(FOLDS)], advance, len(log.movies) <= SIDE_BY_SIDE
+        load_tensorflow,
+        [partial(fill_fold, fold) for fold in range(FOLDS)],
+        advance,
+        len(log.movies) <= SIDE_BY_SIDE,
     )
     return lambda rows: {name: values.take(rows, axis=0) for name, values in inputs.items()}
 

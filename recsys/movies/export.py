@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-import keras
-import tensorflow as tf
-
 from features.columns import MOVIE, SCORE
 from features.layout import SIDES
+from recsys.model.backend import keras, tf
 from recsys.model.blocks import Tensor
 from recsys.model.saved import write_saved_model
 from recsys.movies.model import standardise

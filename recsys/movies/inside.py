@@ -18,6 +18,8 @@ from features.registry import movie_sets
 from features.sets import Cross, FeatureSet, Side
 from recsys.config import known_names
 from recsys.errors import RecsysError
+from recsys.model.blocks.cross_embedding import CrossEmbedding
+from recsys.model.blocks.cross_table import CrossTable
 from recsys.movies.options import Options, best_first
 from recsys.movies.people import MAX_STARS
 from recsys.movies.ranker import Ranker
@@ -32,7 +34,7 @@ def learned_rules(ranker: Ranker, table: MovieTable, movie: object, feature_set:
     row = None if movie is None else table.ids.row(movie, "movie")
     rules = []
     for each in _wide_sets(ranker, feature_set):
-        for cross in each.crosses:
+        for cross in (cross for owner, cross in ranker.model.crosses_in(CrossTable) if owner is each):
             names = (cross.history_field, cross.candidate_field)
             if feature_set is None and ("movie" not in names or "always" in names):
                 continue
@@ -84,13 +86,13 @@ def counted_rules(
 def crosses(ranker: Ranker) -> pd.DataFrame:
     rows = [
         (cross.name, each.name, each.label, each.side, cross.history_field, cross.candidate_field)
-        for each, cross in ranker.model.layout.crosses
+        for each, cross in ranker.model.crosses_in(CrossTable, CrossEmbedding)
     ]
     return pd.DataFrame(rows, columns=[CROSS, SET, "label", "side", "history_field", "candidate_field"])
 
 
 def cross_table(ranker: Ranker, table: MovieTable, name: str) -> pd.DataFrame:
-    wide = {cross.name: cross for each, cross in ranker.model.layout.crosses if each.side == "wide"}
+    wide = {cross.name: cross for each, cross in ranker.model.crosses_in(CrossTable) if each.side == "wide"}
     [name] = known_names([name], wide, "wide cross in this run called", CROSS)
     cross = wide[name]
     rows, columns = _held_tokens(ranker, cross)
@@ -104,7 +106,7 @@ def cross_table(ranker: Ranker, table: MovieTable, name: str) -> pd.DataFrame:
 def genre_table(ranker: Ranker, table: MovieTable, liked: str) -> pd.DataFrame:
     names = [
         cross.name
-        for each, cross in ranker.model.layout.crosses
+        for each, cross in ranker.model.crosses_in(CrossTable)
         if (each.side, cross.history_field, cross.candidate_field) == ("wide", liked, "genre")
     ]
     # Another set may cross the same fields for something else, such as dislikes.
@@ -114,7 +116,7 @@ def genre_table(ranker: Ranker, table: MovieTable, liked: str) -> pd.DataFrame:
 
 def sparsity(ranker: Ranker) -> pd.DataFrame:
     rows = []
-    for each, cross in ranker.model.layout.crosses:
+    for each, cross in ranker.model.crosses_in(CrossTable):
         if each.side != "wide":
             continue
         if (weights := ranker.model.weights[cross.name][np.ix_(*_held_tokens(ranker, cross))]).size:
@@ -158,9 +160,9 @@ def diagram(ranker: Ranker, layers: tuple[int, ...], off: Iterable[str]) -> Diag
         if each.name not in trained:
             blocks.append(Block(each.name, each.label, each.side, "absent", 0, 0))
             continue
-        tables = [name for cross in each.crosses for name in (cross.name, f"{cross.name}/tokens")]
-        size = sum(model.weights[name].size for name in tables if name in model.weights)
-        inputs = len(each.names) + len(each.crosses)
+        tables = [model.network.table(cross.name) for cross in each.crosses]
+        size = sum(table.size for table in tables)
+        inputs = len(each.names) + sum(table.outputs for table in tables)
         blocks.append(
             Block(each.name, each.label, each.side, "off" if each.name in off else "on", inputs, size)
         )

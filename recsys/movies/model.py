@@ -7,8 +7,8 @@ import numpy as np
 
 from features.catalogue import Catalogue
 from features.layout import SIDES, Layout
-from features.sets import Arrays, Context
-from recsys.model.blocks import Vocabularies, Weights, matches, table_named
+from features.sets import Arrays, Context, Cross, FeatureSet
+from recsys.model.blocks import Table, Vocabularies, Weights, matches, table_named
 from recsys.model.network import Network
 from recsys.movies.config import MovieConfig
 
@@ -55,6 +55,10 @@ class MovieModel:
     def inputs(self, context: Context) -> Arrays:
         """The batch that the network is given."""
         return standardise(self.layout.arrays(context), self.scaling)
+
+    def crosses_in(self, *blocks: type[Table]) -> list[tuple[FeatureSet, Cross]]:
+        """The crosses that one of these blocks learns, for views that read its weights."""
+        return [(s, c) for s, c in self.layout.crosses if type(self.network.table(c.name)) in blocks]
 
     def vocabularies(self, catalogue: Catalogue) -> Vocabularies:
         """The names along the axes of the weights: of columns, and of each table's rows and tokens."""

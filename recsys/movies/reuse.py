@@ -13,7 +13,6 @@ from features.layout import SIDES, Layout
 from features.log import RatingLog
 from features.registry import movie_sets
 from features.sets import Arrays
-from recsys.model.loading import Advance, has_gpu
 from recsys.movies import examples
 from recsys.movies.config import MovieConfig
 from recsys.movies.dataset import dataset_of
@@ -21,6 +20,7 @@ from recsys.movies.run import MovieRun
 from recsys.movies.splits import split
 from recsys.movies.task import MovieRecord
 from recsys.movies.training import catalogue_of, fit_movies, train_movielens
+from recsys.process import Advance
 from recsys.progress import silent
 from recsys.runs import store
 
@@ -100,7 +100,9 @@ def prepare() -> None:
     catalogue = catalogue_of(dataset_of(run), log)
     training_set = examples.TrainingSet.of(log, catalogue, builder.whole, config, silent, builder)
     _ready["builder"] = builder
-    if has_gpu():
+    from recsys.model.backend import HAS_GPU
+
+    if HAS_GPU:
         return  # An idle worker must leave its memory to other programs.
     # A few steps that are thrown away start TensorFlow and compile its kernels.
     few = replace(training_set, examples=training_set.examples[: 2 * config.batch_size])

@@ -13,6 +13,7 @@ import pandas as pd
 from features.columns import COUNT, GENRE_SEPARATOR, GENRES, MOVIE, TITLE, YEAR
 from features.sets import Cross
 from recsys.config import known_names
+from recsys.model.blocks.cross_embedding import CrossEmbedding
 from recsys.movies.ranker import Ranker
 from recsys.movies.table import MovieTable
 
@@ -134,9 +135,8 @@ def _embeddings(ranker: Ranker) -> dict[str, Cross]:
     """The deep crosses that tell movies apart, by their kind of map: "learned" first, or their own name."""
     found = {
         cross.name: cross
-        for each, cross in ranker.model.layout.crosses
-        if each.side == "deep"
-        and any(
+        for _, cross in ranker.model.crosses_in(CrossEmbedding)
+        if any(
             len(ranker.catalogue.fields[f].matrix) > 1 for f in (cross.history_field, cross.candidate_field)
         )
     }

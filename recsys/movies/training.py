@@ -35,6 +35,7 @@ from recsys.movies.saved import MODEL, Evaluation
 from recsys.movies.splits import rating_log, split
 from recsys.movies.table import pack_movies
 from recsys.movies.task import MovieDetails, MovieRecord, RatingsSummary
+from recsys.process import use_one_thread
 from recsys.progress import Progress, Reporter, silent, within
 from recsys.runs import store
 from recsys.threads import beside
@@ -166,11 +167,12 @@ def fit_movies(
         model.warm_start(catalogue, base.ranker.model, base.ranker.catalogue)
 
     # Only now, so that a mistake in the data or the settings is reported without waiting for TensorFlow.
+    from recsys.model.backend import tf
     from recsys.model.loop import Schedule, fit
     from recsys.model.optimisers import Adagrad, Adam, Ftrl
-    from recsys.model.trainer import Recipe, Trainer, use_one_thread
+    from recsys.model.trainer import Recipe, Trainer
 
-    use_one_thread()
+    use_one_thread(tf.config.threading)
     size = min(config.batch_size, len(training))
     recipe = Recipe(
         RANKING_LOSSES[config.loss],

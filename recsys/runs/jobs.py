@@ -32,7 +32,7 @@ Kind = TaskName | Literal["ablation"]
 
 FUNCTIONS: dict[Kind, str] = {task.name: task.job for task in all_tasks()}
 FUNCTIONS["ablation"] = "recsys.experiments.ablation:ablate"
-WARM_UP = ("recsys.model.loading:load_tensorflow", *(name for task in all_tasks() for name in task.warm_up))
+WARM_UP = ("recsys.model:load_tensorflow", *(name for task in all_tasks() for name in task.warm_up))
 POLL_SECONDS = 0.02
 CANCEL_SECONDS = 10
 BUSY = "A training job is already running. Wait for it to end, or cancel it."
@@ -68,7 +68,6 @@ class _Worker(subprocess.Popen[bytes]):
             stdout=subprocess.PIPE,
             stderr=self.log,
             env=os.environ | {"PYTHONPATH": path},
-            creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
         )
 
     def written(self) -> str:

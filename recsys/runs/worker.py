@@ -21,10 +21,10 @@ from typing import IO, Any
 
 from recsys.errors import RecsysError
 from recsys.files import replacing
+from recsys.process import take_over
 from recsys.progress import Progress
 from recsys.text import to_json
 
-NICENESS = 10
 REPORT_SECONDS = 0.1
 MAX_ERROR = 900  # The parent reads the answer after the exit, so it has to fit a pipe's 4 KB.
 
@@ -78,8 +78,7 @@ def _listen(parent: IO[bytes], requests: queue.SimpleQueue[bytes]) -> None:
 def main() -> None:
     """Serve one request."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, whose end ends this too.
-    if sys.platform != "win32":
-        os.nice(NICENESS)
+    take_over(quiet=False)  # Its standard error is a log, which the parent reads after a crash.
     # The pipes move to private descriptors, out of reach of whatever a library reads or prints.
     parent, answer = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

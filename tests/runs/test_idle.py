@@ -9,7 +9,7 @@ from recsys.movies import reuse
 def test_an_idle_worker_takes_no_training_step_on_a_gpu(gpu, workspace, monkeypatch):
     fits = []
     monkeypatch.setattr(reuse, "_ready", {})
-    monkeypatch.setattr(reuse, "has_gpu", lambda: gpu)
+    monkeypatch.setattr("recsys.model.backend.HAS_GPU", gpu)
     monkeypatch.setattr(reuse, "fit_movies", lambda *arguments: fits.append(arguments))
     reuse.prepare()
     assert (list(reuse._ready), len(fits)) == (["builder"], 0 if gpu else 1)

@@ -96,8 +96,7 @@ def assert_recovers():
 
 def test_a_job_reports_while_the_old_run_serves_then_activates_its_own(tmp_path):
     started = jobs.start_job("movielens", {"name": "new", "gate": tmp_path / "gate"})
-    lowered = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", min(19, psutil.Process().nice() + 10))
-    assert trainer().nice() == lowered
+    assert trainer().nice() == psutil.Process().nice()
     running = jobs.current_job()
     assert (running.id, running.state) == (started.id, "running")
     assert running.progress.curve == ({"epoch": 1, "train_loss": 0.7, "validation_loss": 0.8},)

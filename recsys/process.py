@@ -1,0 +1,124 @@
+"""Speed-ups that affect a whole process. None happens until the process's owner calls `take_over`.
+
+The `recsys` command and the background worker call it. A program that imports the library does not, and so
+gets no forks, frozen collector, pinned TensorFlow threads or redirected streams.
+"""
+
+import gc
+import mmap
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from typing import Any
+
+from recsys.threads import threads
+
+Advance = Callable[[float], None]
+Mapper = Callable[..., Iterable[Any]]
+Part = Callable[[Advance, Mapper], None]  # it reports each share of the whole work that it finishes
+
+_owned = False
+_quiet = False
+
+
+def take_over(*, quiet: bool) -> None:
+    """Allow the speed-ups in this process. `quiet` also hides what TensorFlow writes while it loads."""
+    global _owned, _quiet
+    _owned, _quiet = True, quiet
+
+
+@contextmanager
+def importing_tensorflow() -> Iterator[None]:
+    """The import makes a million objects that live for ever, so the collector is spared walking them.
+
+    It also announces oneDNN before it reads any log level. Only the import is muted, so the message of a
+    later crash in compiled code is seen. TF_CPP_MIN_LOG_LEVEL below 3 shows everything.
+    """
+    with ExitStack() as afterwards:
+        if _owned:
+            gc.disable()
+            afterwards.callback(gc.enable)
+            afterwards.callback(gc.freeze)
+        if _quiet and sys.stderr and os.environ.get("TF_CPP_MIN_LOG_LEVEL") == "3":
+            sys.stderr.flush()
+            terminal = os.dup(2)
+            afterwards.callback(os.close, terminal)
+            afterwards.callback(os.dup2, terminal, 2)
+            os.dup2(afterwards.enter_context(Path(os.devnull).open("w")).fileno(), 2)
+        yield
+
+
+def use_one_thread(threading_config: Any) -> None:
+    """Given `tf.config.threading`, for steps so small that sharing out an operation costs more than it saves.
+
+    It changes nothing once TensorFlow has started, or if its threads have been chosen.
+    """
+    if _owned and not os.getenv("TF_NUM_INTRAOP_THREADS"):
+        with suppress(RuntimeError):
+            threading_config.set_intra_op_parallelism_threads(1)
+
+
+def shared_memory(size: int) -> mmap.mmap:
+    """Bytes that the parts given to `while_loading` can fill."""
+    return mmap.mmap(-1, max(1, size))
+
+
+def while_loading(
+    load: Callable[[], None], parts: Sequence[Part], advance: Advance, fork: bool = True
+) -> None:
+    """Call `load` for TensorFlow, and do some work whose only results are its progress and `shared_memory`.
+
+    The import takes seconds and holds Python's lock. Where forks are allowed and safe, each part is done in
+    one meanwhile, which ends at its next report if we die.
+    """
+    alone = _owned and threading.active_count() == 1
+    done = 0.0
+
+    def add(share: float) -> None:
+        nonlocal done
+        advance(min(done := done + share, 1.0))
+
+    with threads() as pool:
+        if fork and alone and sys.platform == "linux" and "tensorflow" not in sys.modules:
+            parts = _fork(load, parts, add)
+        # A part whose fork failed is done again here, where its error can be reported.
+        for part in parts:
+            part(add, pool.map)
+    load()
+
+
+def _fork(load: Callable[[], None], parts: Sequence[Part], add: Advance) -> list[Part]:
+    """Load TensorFlow while forks do the parts. Returns those that failed."""
+    reports, reporter = multiprocessing.Pipe(duplex=False)
+
+    def child(part: Part) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        reports.close()
+        with suppress(Exception):
+            part(reporter.send, map)
+            os._exit(0)
+        os._exit(1)
+
+    def end(process: BaseProcess) -> None:
+        process.kill()
+        process.join()
+
+    processes = [multiprocessing.get_context("fork").Process(target=child, args=(part,)) for part in parts]
+    with reports, ExitStack() as cleanup:
+        with reporter:
+            for process in processes:
+                process.start()
+                cleanup.callback(end, process)
+        load()
+        with suppress(EOFError):
+            while True:
+                add(reports.recv())
+        for process in processes:
+            process.join()
+    return [part for part, process in zip(parts, processes, strict=True) if process.exitcode]

@@ -1,0 +1,103 @@
+import os
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import recsys
+
+SCRIPT = """
+import os, sys
+import numpy as np
+from recsys import process
+
+process.take_over(quiet=True)
+cell, reports, parent = np.ndarray(1, np.int64, process.shared_memory(8)), [], os.getpid()
+
+def work(advance, mapper):
+    if sys.argv[1] == "killed" and os.getpid() != parent:
+        os.kill(os.getpid(), 9)
+    if sys.argv[1] == "error":
+        raise KeyError("the cause")
+    cell[0] = os.getpid()
+    assert os.nice(0) == os.getpriority(os.PRIO_PROCESS, parent)
+    advance(1.0)
+
+process.while_loading(lambda: None, [work], reports.append)
+print("here" if cell[0] == parent else "forked" if cell[0] else "never", reports)
+"""
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks")
+
+
+def run(how):
+    return subprocess.run([sys.executable, "-c", SCRIPT, how], capture_output=True, text=True, check=False)
+
+
+def test_a_fork_fills_the_array_and_reports_to_its_parent():
+    assert run("well").stdout == "forked [1.0]\n"
+
+
+def test_fault_the_work_of_a_killed_fork_is_done_again():
+    assert run("killed").stdout == "here [1.0]\n"
+
+
+def test_an_error_reaches_the_caller_once():
+    assert run("error").stderr.count("KeyError: 'the cause'") == 1
+
+
+CALLER = """
+import gc, os, sys
+import recsys
+
+def state():
+    return os.nice(0), gc.isenabled(), gc.get_freeze_count(), sys.stdout, sys.stderr, os.fstat(2).st_ino
+
+def report(progress):
+    assert state() == before
+
+before, calls = state(), []
+os.register_at_fork(before=lambda: calls.append("fork"))
+os.dup2 = lambda *descriptors: calls.append("dup2")
+recsys.train_movielens(sys.argv[1], name="python", points=3, epochs=1, report=report)
+recsys.train_criteo("synthetic", epochs=1, report=report)
+import tensorflow as tf
+print(state() == before, calls, tf.config.threading.get_intra_op_parallelism_threads())
+"""
+CRASH = """
+import os, sys
+import recsys.cli, recsys.model.trainer
+
+def crash(*arguments):
+    os.write(2, b"Check failed: rows > 0")
+    os._exit(134)
+
+recsys.model.trainer.Trainer.step = crash
+recsys.cli.script()
+"""
+
+
+def python(*words):
+    environment = os.environ | {"TF_CPP_MIN_LOG_LEVEL": "3"}
+    return subprocess.run(
+        [sys.executable, *words], capture_output=True, text=True, check=False, env=environment
+    )
+
+
+def test_the_library_leaves_its_process_alone_and_gives_the_commands_lists(movie_folder):
+    caller = python("-c", CALLER, movie_folder)
+    assert caller.stdout == "True [] 0\n", caller.stderr
+    settings = ("--data", movie_folder, "--name", "command", "--points", "3", "--epochs", "1")
+    command = python("-m", "recsys", "train", "movielens", *settings)
+    assert command.returncode == 0, command.stderr
+    assert "oneDNN" not in command.stderr and "absl" not in command.stderr
+    ours, theirs = (
+        recsys.load_run(name).recommend_all().drop(columns="score") for name in ("python", "command")
+    )
+    pd.testing.assert_frame_equal(ours, theirs)
+
+
+def test_a_crash_in_compiled_code_keeps_its_message(movie_folder):
+    crashed = python("-c", CRASH, "train", "movielens", "--data", movie_folder, "--points", "3")
+    assert (crashed.returncode, crashed.stderr.endswith("Check failed: rows > 0")) == (134, True)
