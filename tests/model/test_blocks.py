@@ -26,9 +26,10 @@ class Attention(Table):
     outputs = 2
 
     def weights(self):
+        by_token = (None, f"{self.name}/tokens")
         return {
             self.name: Weight((self.rows, self.width), small_normal, (f"{self.name}/rows",)),
-            f"{self.name}/queries": Weight((self.width, self.tokens), small_normal, (None, f"{self.name}/tokens")),
+            f"{self.name}/queries": Weight((self.width, self.tokens), small_normal, by_token),
         }
 
     def forward(self, xp, weights, batch, rows):
