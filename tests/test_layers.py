@@ -1,4 +1,4 @@
-"""Imports point one way, and the heavy libraries stay where they belong."""
+"""Imports point one way, each task keeps to its folder, and the heavy libraries stay where they belong."""
 
 import ast
 import re
@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from recsys.task import TASKS
+
 ROOT = Path(__file__).resolve().parent.parent
 
 # A module may import from its own part and from any part on an earlier line.
@@ -15,12 +17,12 @@ LAYERS = [
     "features",
     "errors progress workspace text threads",
     "process",
-    "config files",
-    "click_config",
+    "config files task",
     "datasets model",
-    "evaluation ranking personal",
+    "personal",
     "runs",
-    "training",
+    "experiments",
+    "movies clicks",
     "api",
     "__init__",
     "server ui",
@@ -28,13 +30,16 @@ LAYERS = [
     "__main__",
 ]
 LEVEL = {part: level for level, line in enumerate(LAYERS) for part in line.split()}
-# Parts of one layer that build on each other, in this direction only.
-SIDEWAYS = {("evaluation", "ranking")}
+# The only references that point the other way. Each is a "module:name" string, resolved when it is needed.
+LATE = {
+    "recsys/task.py": ["recsys.clicks.task", "recsys.movies.task"],
+    "recsys/runs/jobs.py": ["recsys.experiments.ablation"],
+}
 LIBRARIES = {
     "streamlit": {"ui"},
     "fastapi": {"server"},
-    "tensorflow": {"model", "training", "runs"},
-    "keras": {"model", "training", "runs"},
+    "tensorflow": {"model", "movies", "clicks"},
+    "keras": {"model", "movies", "clicks"},
 }
 SOURCES = sorted(path for package in ("features", "recsys") for path in (ROOT / package).rglob("*.py"))
 
@@ -65,7 +70,7 @@ def imports(source):
 def offences(part, source):
     def allowed(target):
         if target in LEVEL:
-            return target == part or LEVEL[target] < LEVEL[part] or (part, target) in SIDEWAYS
+            return target == part or LEVEL[target] < LEVEL[part]
         return part in LIBRARIES.get(target, {part})
 
     return sorted(module for module in imports(source) if not allowed(part_of(module)))
@@ -83,14 +88,63 @@ def test_imports_point_one_way():
         part = first if package == "recsys" else package
         assert part in LEVEL, f"Give {part} its place in LAYERS"
         if wrong := offences(part, path.read_text(encoding="utf-8")):
-            found[str(path.relative_to(ROOT))] = wrong
-    assert found == {}
+            found[path.relative_to(ROOT).as_posix()] = wrong
+    assert found == LATE
+
+
+@pytest.mark.parametrize(("task", "other"), [("movies", "clicks"), ("clicks", "movies")])
+def test_a_task_loads_nothing_of_the_other(task, other):
+    """Not through a shared module either. Exporting is left out, as it would load TensorFlow."""
+    assert offences(task, f"import recsys.{other}.run") == [f"recsys.{other}.run"]
+    names = {path.stem for path in (ROOT / "recsys" / task).glob("[!_]*.py")} - {"export"}
+    code = f"import sys, {', '.join(f'recsys.{task}.{name}' for name in sorted(names))}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert f"recsys.{task}.run" in loaded
+    assert [name for name in loaded if name.startswith(f"recsys.{other}")] == []
+
+
+def task_branches(source):
+    """The lines that compare with a task or its name, match on one, or use one as a table's key."""
+
+    def is_task(node):
+        match node:
+            case ast.Constant(value=value):
+                return value in TASKS
+            case ast.Name(id=name) | ast.Attribute(value=ast.Name(id=name), attr="name"):
+                return name in ("MOVIES", "CLICKS", "DEFAULT_TASK")
+            case ast.Tuple(elts=items) | ast.List(elts=items) | ast.Set(elts=items):
+                return any(map(is_task, items))
+        return False
+
+    def tested(node):
+        match node:
+            case ast.Compare():
+                return [node.left, *node.comparators]
+            case ast.MatchValue():
+                return [node.value]
+            case ast.Dict():
+                return node.keys
+        return []
+
+    return sorted(node.lineno for node in ast.walk(ast.parse(source)) if any(map(is_task, tested(node))))
+
+
+def test_the_check_sees_every_form_of_branch():
+    lines = ["t == 'criteo'", "t in ('movielens',)", "{'criteo': 1}", "t != MOVIES.name", "load('criteo')"]
+    assert task_branches("\n".join([*lines, "match t:\n case 'criteo': pass"])) == [1, 2, 3, 4, 7]
+
+
+def test_only_the_table_of_tasks_branches_on_their_names():
+    found = {path: task_branches(path.read_text(encoding="utf-8")) for path in SOURCES}
+    counts = {path.relative_to(ROOT).as_posix(): len(lines) for path, lines in found.items() if lines}
+    assert counts == {"recsys/task.py": 1}
 
 
 @pytest.mark.parametrize(
     ("words", "unwanted"),
     [
         ("--help", {"numpy", "pandas", "pydantic"}),
+        ("--version", {"numpy", "pandas", "pydantic"}),
         ("runs", {"numpy", "pandas"}),
         ("recommend --user 1 --explain", {"tensorflow", "keras", "sklearn", "streamlit", "requests"}),
     ],

@@ -1,1 +1,1 @@
-"""Saved runs: the store, and the objects that serve from it."""
+"""Runs: their base classes, their file format, the store, and background jobs."""

@@ -43,7 +43,7 @@ ABANDONED = (
 
 @dataclass(frozen=True)
 class Job:
-    """A job as it stands. `run` names its result when done, and `previous` the run that was active before."""
+    """A job's state. `run` names its result when done, and `previous` the run that was active before."""
 
     id: str
     kind: Kind

@@ -90,7 +90,7 @@ def save_run(
                 _write_activations([name, *names])
         record = record.from_json(dataclasses.asdict(read_manifest(_path(name))))
     if record.suspect:
-        warnings.warn(describe_saved(record), SuspectRunWarning, stacklevel=3)
+        warnings.warn(describe_saved(record), SuspectRunWarning, stacklevel=4)  # the trainer's caller
     return record
 
 
@@ -203,7 +203,7 @@ def _path(name: str) -> Path:
 
 
 def _may_serve(record: RunRecord) -> bool:
-    """A table too small to show learning still gives a usable model, if there is no better one to lose."""
+    """Whether a run may become active. A suspect one may if it did not diverge and no sound run is active."""
     if not record.suspect:
         return True
     active = active_run(record.task)

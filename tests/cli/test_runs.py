@@ -7,9 +7,8 @@ import pytest
 
 import recsys
 from recsys.cli.output import table_lines
-from recsys.cli.training import CONFIGS
 from recsys.runs import store
-from recsys.task import TASKS
+from recsys.task import TASKS, get_task
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -24,7 +23,7 @@ def test_features_are_listed_by_side(task, cli):
 @pytest.mark.parametrize("task", TASKS)
 def test_every_setting_has_a_flag_with_its_meaning(task, cli):
     words = "".join(cli("train", task, "--help").out.split())
-    for field in CONFIGS[task].model_fields.values():
+    for field in get_task(task).config_class.model_fields.values():
         assert "".join(field.description.split()) in words
 
 

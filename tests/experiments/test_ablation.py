@@ -140,6 +140,7 @@ def test_a_warm_started_run_is_judged_by_its_twin_from_scratch(ablated, copied):
 
 
 def test_an_ablation_that_could_show_nothing_is_refused(copied):
+    store.activate("by hand")  # It learned nothing, so training did not activate it.
     with pytest.raises(RecsysError, match="'by hand' has one feature set"):
         ablate()
     with pytest.raises(RecsysError, match="holds its own ratings"):

@@ -1,23 +1,27 @@
 """What each column of a click table is: the label, a number, a category, or something to leave out."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.clicks.config import ClickConfig
 from recsys.datasets.clicks.cells import find_columns, label_of, labels_of, numbers_of, texts_of
 from recsys.datasets.clicks.pieces import CRITEO, CRITEO_NUMERIC, LABEL, Piece
 from recsys.datasets.ids import natural_sorted
 from recsys.datasets.tables.headers import Column, locate
 from recsys.datasets.tables.numbers import MISSING, distinct
 from recsys.errors import RecsysError
+
+if TYPE_CHECKING:
+    from recsys.clicks.config import ClickConfig
 
 Role = Literal["numeric", "categorical", "ignored"]
 
