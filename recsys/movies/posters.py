@@ -68,13 +68,13 @@ class Posters:
         return cls(key, folder, os.environ.get("RECSYS_TMDB_URL") or API) if key else None
 
     def get(self, tmdb_id: str) -> str | None:
-        """A poster as a data address, at once. One that is not here yet is fetched for a later call."""
+        """A poster as a data URL, without waiting. One that is not here yet is fetched for a later call."""
         if not (tmdb_id.isascii() and tmdb_id.isdecimal()):
             return None
-        return _data_address(self._kept(tmdb_id))
+        return _data_url(self._kept(tmdb_id))
 
     def logo(self) -> str | None:
-        """TMDB's logo as a data address, fetched and kept like a poster. Show it only as an image."""
+        """TMDB's logo as a data URL, fetched and kept like a poster. Show it only as an image."""
         image = self._kept(LOGO, self._logo_due)
         return f"data:image/svg+xml;base64,{base64.b64encode(image).decode()}" if image else None
 
@@ -119,7 +119,7 @@ class Posters:
         if not (poster := self._ask(f"movie/{tmdb_id}").get("poster_path")):
             return b""
         image = _download(f"{self._images}{SIZE}{poster}")
-        return image if _data_address(image) else b""
+        return image if _data_url(image) else b""
 
     def _fetch_logo(self) -> None:
         """The logo is on another server than the posters, so its failure does not pause them."""
@@ -180,6 +180,6 @@ def _sweep_forever(folder: Path) -> None:
         time.sleep(SWEEP_SECONDS)
 
 
-def _data_address(image: bytes) -> str | None:
+def _data_url(image: bytes) -> str | None:
     kind = next((kind for start, kind in IMAGE_TYPES.items() if image.startswith(start)), None)
     return kind and f"data:image/{kind};base64,{base64.b64encode(image).decode()}"

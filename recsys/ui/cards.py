@@ -58,8 +58,8 @@ HUES = {
     "Thriller": 250,
     "Drama": 190,
 }
-HUE_SPREAD = 24
-MOTIFS = 6
+HUE_RANGE = 24  # degrees over which the tiles of one genre vary
+MOTIFS = 6  # tile patterns in assets/cards.css
 SLIDERS = {LESS_KNOWN: "Less-known films", VARIETY: "Variety", RETRIEVAL: "Missed by retrieval"}
 
 
@@ -76,7 +76,7 @@ def show_cards(
     heard = f"heard-{key}"
 
     def hear() -> None:
-        # Quick clicks can share one rerun, so the browser repeats each until it is told that it was heard.
+        # Quick clicks can share one rerun, so the browser resends each event until it is acknowledged.
         for event in st.session_state[key].get("opinions") or ():
             if listener and event["number"] > st.session_state.get(heard, 0):
                 st.session_state[heard] = event["number"]
@@ -100,7 +100,7 @@ def _await_posters(posters: Posters, missing: set[str]) -> None:
 
 @st.cache_resource(show_spinner=False)
 def shared_posters() -> Posters | None:
-    """The one fetcher of this process, if there is a key."""
+    """This process's poster fetcher, or None without a TMDB key."""
     return Posters.from_environment()
 
 
@@ -110,7 +110,7 @@ def _script() -> str:
 
 
 def film_cards(index: TitleIndex, movie_ids: Iterable[MovieId]) -> list[Card]:
-    """What every card has: title, year, genres, links and a tile."""
+    """A card for each movie, with its title, year, genres, links and generated tile."""
     rows = index.movies.iloc[[index.row(movie) for movie in movie_ids]]
     columns = (rows[name].tolist() for name in (MOVIE, TITLE, YEAR, GENRES, IMDB, TMDB))
     return [_film(*values) for values in zip(*columns, strict=True)]
@@ -143,8 +143,8 @@ def moves(before: list[MovieId], after: list[MovieId]) -> list[dict[str, str] | 
 
 def _film(movie: MovieId, title: str, year: float, genres: str, imdb: str, tmdb: str) -> Card:
     held = [genre for genre in genres.split(GENRE_SEPARATOR) if genre]
-    chance = zlib.crc32(title.encode(errors="replace"))
-    hue = next((hue for genre, hue in HUES.items() if genre in held), chance % 360)
+    title_hash = zlib.crc32(title.encode(errors="replace"))
+    hue = next((hue for genre, hue in HUES.items() if genre in held), title_hash % 360)
     links = {
         "IMDb": imdb.isdecimal() and f"https://www.imdb.com/title/tt{imdb.zfill(7)}/",
         "TMDB": tmdb.isdecimal() and f"https://www.themoviedb.org/movie/{tmdb}",
@@ -156,8 +156,8 @@ def _film(movie: MovieId, title: str, year: float, genres: str, imdb: str, tmdb:
         "genres": held,
         "tmdb": tmdb,
         "links": {site: address for site, address in links.items() if address},
-        "hue": hue + chance % HUE_SPREAD - HUE_SPREAD // 2,
-        "motif": chance // HUE_SPREAD % MOTIFS,
+        "hue": hue + title_hash % HUE_RANGE - HUE_RANGE // 2,
+        "motif": title_hash // HUE_RANGE % MOTIFS,
     }
 
 

@@ -124,7 +124,8 @@ def row_chart(
         text("detail", "right", **quiet),
     ]
     if low < 0 <= high:
-        layers.append(mark("tick", {"x": {"datum": 0} | across}, color=NEUTRAL, size=14, orient="vertical"))
+        zero = {"x": {"datum": 0} | across}
+        layers.append(mark("tick", zero, color="currentColor", thickness=1.5, size=14, orient="vertical"))
     if all(row.low is None for row in rows):
         layers.append(mark("rule", value | {"x2": {"datum": 0}}, strokeWidth=7))
     else:

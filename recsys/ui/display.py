@@ -37,7 +37,7 @@ def _escaped(line: str) -> str:
 
 
 def prose(text: object) -> str:
-    """`plain` for errors and notices. Commands show as code, and visitors see no workspace path."""
+    """Escape an error or notice. Commands show as code, and read-only visitors see no workspace path."""
     told = str(text).replace(str(home()), "workspace") if read_only() else str(text)
     pieces = CODE.split(" ".join(told.split()))
     return "".join(
@@ -74,7 +74,7 @@ def action(function: Callable[P, object]) -> Callable[P, None]:
 
 
 def show_pending() -> None:
-    """Show what the callbacks had to say."""
+    """Show as toasts the messages that `action` callbacks left."""
     for text, tone in st.session_state.pop(PENDING, []):
         st.toast(
             prose(text), icon=f":material/{ICONS[tone]}:", duration="long" if tone == "error" else "short"

@@ -19,8 +19,10 @@ LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
 def entry_script() -> Path:
-    """app.py of this checkout, or else the copy that the package installed. Streamlit reads the settings
-    beside it, and without them would listen on every interface, so a copy that lacks them is refused.
+    """The path of app.py: this checkout's, or else the copy that the package installed.
+
+    Streamlit reads the settings beside it. Without them it would listen on every interface, so a copy that
+    lacks them is refused.
     """
     folders = [CHECKOUT] if (CHECKOUT / "pyproject.toml").is_file() else []
     for installed in importlib.metadata.distributions(name=DISTRIBUTION):
@@ -50,8 +52,9 @@ def _own_hosts(flags: Sequence[str]) -> list[str]:
 
 
 def read_only() -> bool:
-    """Whether visitors may only look. RECSYS_READ_ONLY decides; without it, an app that others can reach is.
+    """Whether visitors may only look.
 
+    RECSYS_READ_ONLY decides. If it is unset, an app that other machines can reach is read-only.
     In that mode a page must not draw a control that changes the workspace or takes a path: Streamlit runs
     no callback for a widget that was never drawn, whereas `disabled` binds only the browser.
     """

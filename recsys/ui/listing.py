@@ -35,8 +35,8 @@ def filters(run: MovieRun, disabled: bool = False) -> dict[str, Any]:
         n = st.number_input("Number of films", 1, MAX_N, DEFAULT_N, key="n", **IN_ADDRESS)
         genres = st.multiselect("Genres", run.genres, placeholder="Any genre", key="genre", **IN_ADDRESS)
         years = st.slider("Years", *span, span, key="years", **IN_ADDRESS) if span[0] < span[1] else span
-        niche = _dial("Less-known films", "niche", "Favour films that few people have rated")
-        variety = _dial("Variety", "variety", "Avoid films that resemble one further up the list")
+        niche = _slider("Less-known films", "niche", "Favour films that few people have rated")
+        variety = _slider("Variety", "variety", "Avoid films that resemble one further up the list")
         st.button("Clear filters", type="tertiary", on_click=st.session_state.update, args=(unset,))
     # The whole span is no filter, so that films without a year stay in.
     narrowed = None if tuple(years) == span else tuple(years)
@@ -44,12 +44,12 @@ def filters(run: MovieRun, disabled: bool = False) -> dict[str, Any]:
 
 
 def download(model: Model, recommend: Recommender, options: dict[str, Any]) -> None:
-    """The list as it is shown, with the columns of `recsys recommend`."""
+    """A button that downloads the list as shown, with the columns of `recsys recommend`."""
     csv_button(partial(recommend, **options, off=model.preview))
 
 
 def csv_button(table: Callable[[], pd.DataFrame]) -> None:
-    """The file is made only when asked for."""
+    """A button that downloads `table()` as CSV. The file is made only when it is clicked."""
     st.download_button(
         "CSV",
         lambda: to_csv(table()),
@@ -63,7 +63,7 @@ def csv_button(table: Callable[[], pd.DataFrame]) -> None:
 def show_list(
     model: Model, recommend: Recommender, options: dict[str, Any], listener: Listener | None = None
 ) -> None:
-    """The cards, and above them whatever makes this list differ from the run's plain one."""
+    """Draw a list as cards, under notes on its filters and on any preview."""
     run, index = model.run, loading.title_index(model.run)
     shown = options | {"n": min(options["n"], MAX_CARDS)}
     listed = recommend(**shown, off=model.preview, explain=True)
@@ -95,7 +95,7 @@ def show_list(
         st.caption(f"That is all: only {counted(len(cards), 'film')} to choose from.")
 
 
-def _dial(label: str, key: str, hint: str) -> float:
+def _slider(label: str, key: str, hint: str) -> float:
     return st.slider(label, 0.0, 1.0, 0.0, 0.05, format="percent", help=hint, key=key, **IN_ADDRESS)
 
 
@@ -115,14 +115,14 @@ def _preview_note(model: Model, dropped: list[str], same: bool) -> None:
 
 
 def named(names: list[str]) -> str:
-    """Such as "A, B and C", or "A, B, C and 5 more"."""
+    """Join names as "A, B and C", or "A, B, C and 5 more"."""
     if len(names) > MAX_NAMED:
         names = [*names[: MAX_NAMED - 1], f"{len(names) - MAX_NAMED + 1} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _described(options: dict[str, Any]) -> str:
-    """The filters in force, since the button hides them."""
+    """The filters in force as one line, since the Filters button hides them."""
     pieces = [
         " or ".join(options["genres"]),
         options["years"] and "{} to {}".format(*options["years"]),

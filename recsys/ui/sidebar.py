@@ -39,7 +39,7 @@ class Model:
 
     @property
     def preview(self) -> tuple[str, ...]:
-        """`off`, unless that would leave the run nothing to rank with."""
+        """The sets that lists leave out: those of `off`, or none if every set is off."""
         return self.off if len(self.off) < len(self.run.sets) else ()
 
     @property
@@ -80,7 +80,7 @@ def _sidebar(run: MovieRun) -> Model:
         st.caption(plain(f"{run.name}, trained on {data.name}{' (generated)' * data.generated}"))
         if run.record.suspect:
             st.caption(f":orange[This run is suspect.] {plain(run.record.suspect)}")
-    # These come first on the screen, but depend on what follows. Fixed places also spare the browser work.
+    # These are shown above the toggles but depend on them, so their places are reserved first.
     retrain, job = st.container(), st.container()
     sets = [each for each in movie_sets() if run.log.dated or not each.needs_dates]
     chosen = set_toggles(sets, [each.name for each in run.sets], f"sets-{run.record.id}")
@@ -178,7 +178,7 @@ def _older_edition_notice(run: MovieRun) -> None:
         retry = job_panel.can_start() and st.button("Try the download again", icon=":material/refresh:")
     if retry:
         with errors_shown():
-            # Fetched here, since a job that failed to would only train on the 2016 edition once more.
+            # Download here: if a job's download failed, it would train on the 2016 edition again.
             with st.spinner("Downloading"):
                 fetch_edition(DEFAULT)
             job_panel.start(MOVIES.name, {"data": DEFAULT})

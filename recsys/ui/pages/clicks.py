@@ -218,7 +218,10 @@ def _model_settings() -> dict[str, Any]:
 
 
 def _column_settings(data: str) -> dict[str, Any] | None:
-    """None until there is a label. One is preselected only if no other column has as good a claim."""
+    """Draw the column pickers, and return their settings, or None until a label is chosen.
+
+    A label is preselected only if exactly one column looks like one.
+    """
     path = find.find_clicks(data).path
     piece, likely = _preview(data, path.stat().st_mtime_ns if path else 0)
     first, *others = st.columns(1 + len(CORRECTIONS))

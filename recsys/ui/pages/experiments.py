@@ -56,7 +56,7 @@ def show() -> None:
 
 
 def _runs(records: Sequence[RunRecord]) -> None:
-    """`records` are one task's, newest first."""
+    """Draw the Runs tab. `records` are one task's, newest first."""
     task, groups = records[0].task, leaderboards(records)
     active = store.active_run(task)
     for group in groups:
@@ -172,7 +172,7 @@ def _delete(name: str) -> str:
 
 
 def _ablation(records: Sequence[RunRecord]) -> None:
-    """`records` are one task's, newest first."""
+    """Draw the Ablation tab. `records` are one task's, newest first."""
     st.markdown(
         "What does each feature set buy? An ablation trains the run again without each one, and with each "
         "side alone. The variants are measured and thrown away, so your runs stay as they are."

@@ -22,7 +22,7 @@ CHOSEN_USER = "compared-user"
 
 
 def show_comparison(records: Sequence[RunRecord]) -> None:
-    """`records` are one task's, newest first."""
+    """Draw the tab. `records` are one task's, newest first."""
     if len(records) < 2:
         say("Comparing takes two runs. Switch a feature set off or change a setting, and retrain.", "info")
         return

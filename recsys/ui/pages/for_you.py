@@ -71,7 +71,7 @@ def _your_list(model: Model, visitor: Visitor) -> None:
     title = f"From your {counted(count, 'rating')}" if count else "To begin with"
 
     def record(movie: str, opinion: str, stars: float | None) -> str:
-        """A card leaves the list at once, so say where it went."""
+        """Save an opinion, and return a confirmation, since its card leaves the list at once."""
         visitor.record(movie, opinion, stars)
         said = f"{stars:g} ★" if opinion == RATED else opinion
         return f"{visitor.index.label(movie)}: {said}. You can change it under {TABS[2]}."

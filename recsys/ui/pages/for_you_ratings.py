@@ -42,7 +42,7 @@ ROW_PIXELS, MAX_ROWS = 35, 8
 
 
 def find_and_rate(visitor: Visitor, run_id: str) -> None:
-    """A search box over the well-known films that it replaces."""
+    """Draw a search box with its results or, while it is empty, well-known films to rate."""
     text = _search_box("Search for a film", "search")
     if text:
         found = visitor.index.search(text, RESULTS)[MOVIE].tolist()
@@ -128,7 +128,7 @@ def _tiles(visitor: Visitor, movies: list[MovieId], key: str) -> None:
 
 
 def import_tab(visitor: Visitor, run_id: str, then: dict[str, str]) -> None:
-    """`then` is put in the session's state once the ratings are added."""
+    """Draw the Import tab. `then` is put in the session's state once the ratings are added."""
     left, right = st.columns(2, gap="medium")
     right.markdown(HOW)
     with left:
@@ -158,7 +158,7 @@ def _review(visitor: Visitor, imported: Imported, file_id: str) -> None:
     groups = {
         f"{name} ({count:,})": status for status, name in GROUPS.items() if (count := imported.counts[status])
     }
-    # The labels hold counts, so after a fix the pills are new ones, and start from the group in hand.
+    # A fix changes the counts in the labels, which resets the pills. So the open group is restored.
     wanted = st.session_state.get("import-group")
     start = next((label for label in groups if (file_id, groups[label]) == wanted), next(iter(groups)))
     status = groups[
@@ -201,7 +201,7 @@ def _add(visitor: Visitor, then: dict[str, str]) -> str | None:
 
 
 def _rows_table(rows: pd.DataFrame) -> None:
-    """Columns with nothing to say are left out."""
+    """Draw the rows of an import or a profile, without the columns that are empty."""
     shown = [name for name in COLUMNS if name in (TITLE, YEAR, RATING) or rows[name].ne("").any()]
     st.dataframe(
         rows[shown].rename(columns=COLUMNS),

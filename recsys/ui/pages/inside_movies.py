@@ -133,7 +133,7 @@ def _rule_chart(run: MovieRun, rules: pd.DataFrame, name: str) -> None:
 
 
 def _map(run: MovieRun, movie: object, similar: Sequence[object], pick: Callable[[object], None]) -> None:
-    """`pick` is called with the id, as text, of a movie that is clicked."""
+    """Draw the map. `pick` is called with the id, as text, of a movie that is clicked."""
     st.subheader("Map of the embeddings")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         kinds = run.map_kinds()

@@ -82,7 +82,7 @@ def show(model: Model) -> None:
 
 
 def _user_picker(run: MovieRun) -> str:
-    """A box and not a menu, since there may be 200,000 users."""
+    """Draw a text box for a user's id, and return its text. A menu could not hold 200,000 users."""
     typed = st.text_input(
         "User id",
         placeholder="Find a user by id",

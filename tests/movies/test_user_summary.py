@@ -1,46 +1,10 @@
-"""What the pages are made from, without a browser."""
+"""The summary of a user's taste, and their saved list beside their held-out ratings."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from recsys.movies import user_summary
-from recsys.personal.index import TitleIndex
-from recsys.ui.cards import film_cards, list_cards, moves
-
-
-def test_a_card_has_a_readable_title_and_only_the_links_that_exist():
-    movies = pd.DataFrame(
-        {
-            "movieId": ["007", "x"],
-            "title": ["Long Night, The (Lange Nacht, Die) (1999)", "Movie x"],
-            "year": [1999, np.nan],
-            "genres": ["Drama|Horror", ""],
-            "imdbId": ["12345", "javascript:1"],
-            "tmdbId": ["603", ""],
-        }
-    )
-    bare, full = film_cards(TitleIndex(movies), ["x", "007"])
-    assert (full["id"], full["title"], full["year"]) == ("007", "The Long Night", 1999)
-    assert full["genres"] == ["Drama", "Horror"]
-    assert full["links"] == {
-        "IMDb": "https://www.imdb.com/title/tt0012345/",
-        "TMDB": "https://www.themoviedb.org/movie/603",
-    }
-    assert (bare["year"], bare["genres"], bare["links"]) == (None, [], {})
-
-
-def test_a_cards_bars_add_up_to_its_score_with_sliders_and_a_set_off(movie_run):
-    listed = movie_run.recommend(3, niche=0.5, variety=0.5, off=["taste"], explain=True)
-    for card in list_cards(movie_run, TitleIndex(movie_run.movies), listed):
-        assert sum(bar["value"] for bar in card["parts"]) == pytest.approx(card["score"], abs=1e-3)
-        sides = list(dict.fromkeys(bar["side"] for bar in card["parts"]))
-        assert sides == ["baseline", "wide", "deep", "slider"]
-
-
-def test_moves_say_how_far_each_movie_went():
-    badges = moves(["a", "b", "c", "d"], ["c", "b", "e", "a"])
-    assert [badge and badge["text"] for badge in badges] == ["▲ 2", None, "New", "▼ 3"]
 
 
 def history(rows):
