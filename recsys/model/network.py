@@ -61,7 +61,7 @@ class Network:
         """The inverse of `as_dict`. Format 1 stored no heads, and no table's kind."""
         tables = []
         for stored in saved["tables"]:
-            shape = dict(stored, feeds=tuple(stored.get("feeds", (0,))))
+            shape: dict[str, Any] = dict(stored, feeds=tuple(stored.get("feeds", (0,))))
             tables.append(table_named(shape.pop("kind", PLAIN_TABLES[stored["side"]]))(**shape))
         layers, dropout, heads = tuple(saved["layers"]), tuple(saved["dropout"]), saved.get("heads", 1)
         return cls(saved["wide_columns"], saved["deep_columns"], tuple(tables), layers, dropout, heads)
