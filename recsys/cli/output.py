@@ -6,7 +6,7 @@ import math
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -55,9 +55,17 @@ def print_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str] | None
 
 def table_lines(rows: Sequence[Mapping[str, Any]], columns: Sequence[str] | None = None) -> list[str]:
     """A header and a line for each row. Numbers are aligned right, and what is missing is blank."""
+    from prettytable import PrettyTable
+
     names = columns or list(dict.fromkeys(name for row in rows for name in row))
-    padded = [_column(name, [row.get(name) for row in rows]) for name in names]
-    return ["  ".join(cells).rstrip() for cells in zip(*padded, strict=True)]
+    table = PrettyTable(header=False, border=False, padding_width=0, right_padding_width=2)
+    for position, name in enumerate(names):
+        values: list[Any] = [row.get(name) for row in rows]
+        numbers = [value for value in values if type(value) in (int, float)]
+        places = _decimal_places(numbers)
+        cells = [printable(cell) for cell in (name, *(_cell(value, places) for value in values))]
+        table.add_column(str(position), cells, "r" if numbers else "l")
+    return [line.rstrip() for line in table.get_string().split("\n")]
 
 
 def interval(metric: Mapping[str, float | None]) -> str:
@@ -96,15 +104,10 @@ def progress_display() -> Iterator[Reporter]:
             print(ERASE_LINE, end="", file=sys.stderr, flush=True)
 
 
-def _column(name: str, values: Iterable[Any]) -> list[str]:
-    values = list(values)
-    numbers = [value for value in values if type(value) in (int, float)]
-    places = 0 if all(float(number).is_integer() for number in numbers) else 4
-    if places and all(round(number, 2) == number for number in numbers):
-        places = 2
-    cells = [printable(cell) for cell in (name, *(_cell(value, places) for value in values))]
-    width = max(map(len, cells))
-    return [cell.rjust(width) if numbers else cell.ljust(width) for cell in cells]
+def _decimal_places(numbers: Sequence[float]) -> int:
+    if all(float(number).is_integer() for number in numbers):
+        return 0
+    return 2 if all(round(number, 2) == number for number in numbers) else 4
 
 
 def _cell(value: Any, places: int) -> str:
