@@ -14,6 +14,7 @@ TAG = "tag"
 COUNT = "rating_count"
 MEAN = "mean_rating"
 
+CUT = "cut"
 RANK = "rank"
 SCORE = "score"
 STARS = "predicted_rating"

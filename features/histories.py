@@ -2,25 +2,34 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from features.log import DISLIKED, LIKED, RatingLog
+from features.log import DISLIKED, LIKED, RatingLog, spans
 
 WINDOW = 300
 NOBODY = np.array([-1])
 SHRINK = 0.3  # added to a history's total weight, so that a few old ratings do not weigh as much as many
 DISLIKE_DEPTH = 1.5  # stars below DISLIKED at which a dislike has its full weight
 
-# The views of a history. Disliked movies are in none but the last, which can only lower a score.
+# The views of a history. Disliked movies are in none but the last.
 LATEST, RECENT, ALL, LIKES, REST, DISLIKES = range(6)
 VIEW_NAMES = ("latest", "recent", "all", "likes", "rest", "dislikes")
 MEMORY = np.array([2, 10, 1e4, 60], np.float32)[:, None]  # places back at which a weight falls to 1/e
 
 
+class Lifetimes(NamedTuple):
+    """Every rating of some histories, however old, in flat arrays. Each history's are together."""
+
+    history: np.ndarray
+    movies: np.ndarray
+    stars: np.ndarray
+
+
 @dataclass(frozen=True)
 class Histories:
-    """Q histories, latest rating first, padded to one length L."""
+    """Q histories. The arrays hold a window of each, latest rating first, padded to one length L."""
 
     users: np.ndarray  # [Q] user indices, or -1 for someone who is not in the dataset
     movies: np.ndarray  # [Q, L] movie indices
@@ -30,6 +39,8 @@ class Histories:
     length: np.ndarray  # [Q] ratings in the whole history, which may be longer than L
     now: np.ndarray  # [Q] seconds; infinity is the catalogue's last day
     dated: np.ndarray  # [Q] False where nothing is known of when the ratings were given
+    log: RatingLog  # holds the whole histories
+    ends: np.ndarray  # [Q] the row of the log after each history
 
     @classmethod
     def before(
@@ -48,7 +59,7 @@ class Histories:
         known = (length > 0) & dated & log.dated
         times = np.where(present, log.times[rows] * known[:, None], np.iinfo(np.int32).min)
         now = np.where(known, times[:, 0], np.inf)
-        return cls(users, log.movies[rows], log.stars[rows], times, present, length, now, known)
+        return cls(users, log.movies[rows], log.stars[rows], times, present, length, now, known, log, ends)
 
     @classmethod
     def of(cls, movies: np.ndarray, stars: np.ndarray, times: np.ndarray) -> "Histories":
@@ -73,6 +84,24 @@ class Histories:
     def today(self) -> "Histories":
         """The same histories, as of the catalogue's last day."""
         return replace(self, now=np.full(len(self.now), np.inf))
+
+    def without(self, movies: np.ndarray) -> "Histories":
+        """One history again for each of some movies in it, as if that movie had not been rated."""
+        _, rated, _ = self.lifetimes
+        rows, count = np.arange(self.ends[0] - len(rated), self.ends[0]), len(movies)
+        # One spare row at the end keeps a log of empty histories readable.
+        rows = np.append(rows[np.nonzero(rated != movies[:, None])[1]], rows[0])
+        starts = np.arange(count + 1) * (len(rated) - 1)
+        log = RatingLog(starts, self.log.movies[rows], self.log.stars[rows], self.log.times[rows])
+        others = self.before(
+            log, np.arange(count), starts[1:], self.dated[0], max(WINDOW, self.movies.shape[1])
+        )
+        return replace(others, users=self.users.repeat(count), now=self.now.repeat(count))
+
+    @cached_property
+    def lifetimes(self) -> Lifetimes:
+        history, rows = spans(self.ends - self.length, self.ends)
+        return Lifetimes(history, self.log.movies[rows], self.log.stars[rows])
 
     @cached_property
     def kept(self) -> np.ndarray:

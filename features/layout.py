@@ -2,15 +2,23 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
+from features import deep, wide
 from features.catalogue import Catalogue
+from features.discovery import declared_in
 from features.log import RatingLog
 from features.sets import Arrays, Context, Cross, FeatureSet, Side, Statistic
 
 SIDES: tuple[Side, ...] = ("wide", "deep")
+
+
+@cache
+def movie_sets() -> tuple[FeatureSet, ...]:
+    """The `SET` of every module in `wide/`, then in `deep/`, each side in the order of its names."""
+    return declared_in(wide, deep)
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,12 @@ class RatingLog:
         )
         return first, last
 
+    @cached_property
+    def returns(self) -> np.ndarray:
+        """The rows at which a user comes back: those that follow their last rating by a day or more."""
+        rows = np.flatnonzero(np.diff(self.times) >= DAY) + 1
+        return rows[self.users[rows] == self.users[rows - 1]]
+
     def rows(self, user: int) -> slice:
         return slice(self.starts[user], self.starts[user + 1])
 

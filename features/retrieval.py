@@ -6,6 +6,7 @@ from features.catalogue import YEARS
 from features.histories import DISLIKES, LIKES, RECENT
 from features.profiles import devotion, profiles, shelf_rows, year_profiles
 from features.sets import Context
+from features.statistics.ease import EASE, z_scores
 from features.statistics.popularity import POPULARITY
 from features.statistics.session_knn import AFTER_LATEST, AFTER_RECENT, AROUND_LIKES, FLOOR
 from features.statistics.taste import RATED_TOGETHER, directions
@@ -47,7 +48,7 @@ def retrieval_features(context: Context) -> list[tuple[np.ndarray, np.ndarray | 
     np.matmul(context[RATED_TOGETHER]["vectors"], tastes[RECENT] + tastes[LIKES], out=own[5])
     liked = genres[RECENT] + genres[LIKES] + DEVOTION_WEIGHT * context.once(devotion)[0]
     age, years = ages(context, YEARS.astype(np.float32))[0], context.once(year_profiles)[0].sum(axis=1)
-    return [
+    groups: list[tuple[np.ndarray, np.ndarray | None]] = [
         (own, None),
         (context[POPULARITY]["traits"].T, None),
         (np.log(1 + context.once(shelf_rows)), catalogue.shelf),
@@ -57,3 +58,6 @@ def retrieval_features(context: Context) -> list[tuple[np.ndarray, np.ndarray | 
             catalogue.year_codes,
         ),
     ]
+    if EASE.name in context.statistics:
+        groups.append((np.arcsinh(context.once(z_scores)[..., 0].T), None))
+    return groups

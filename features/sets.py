@@ -80,7 +80,6 @@ class Bag:
 
     weights: np.ndarray  # [Q, F] float32
     ids: np.ndarray | None = None  # [Q, F] int32; None if the weights are those of all tokens, in order
-    places: np.ndarray | None = None  # [Q, F], where each token is one movie of the history
 
 
 @dataclass(frozen=True)
@@ -109,9 +108,6 @@ class FeatureSet:
 
     `compute` yields each column as (name, values), where the values broadcast to [Q, C]. If `columns` lists
     the names, it yields the values alone, in that order.
-    `bounds` gives the lowest and highest weight allowed to some wide columns, per unit of the raw column.
-    `credit(context, weights)` shares out the set's wide columns among the history's movies, [C, L] for one
-    history, given each column's weight per raw unit. It is what "because you liked" is made from.
     `reason` is the phrase for a movie that this set raised.
     """
 
@@ -125,8 +121,6 @@ class FeatureSet:
     crosses: tuple[Cross, ...] = ()
     needs: tuple[Statistic, ...] = ()
     needs_dates: bool = False
-    bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict, hash=False)
-    credit: Callable[[Context, Mapping[str, float]], np.ndarray] | None = None
     default: bool = True
 
     @cached_property

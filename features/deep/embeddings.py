@@ -1,7 +1,7 @@
 """Learned embeddings. Only well-rated movies have one of their own: free ids overfit on small data."""
 
-from features.bags import liked_movie_bag, profile_bag
 from features.histories import LIKES, RECENT
+from features.profiles import liked_movie_bag, profile_bag
 from features.sets import Cross, FeatureSet
 
 SET = FeatureSet(

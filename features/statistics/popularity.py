@@ -28,7 +28,7 @@ def candidate_traits(context: Context) -> np.ndarray:
 
 
 def history_traits(context: Context) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and the standard deviation of each trait over each view, [Q, 6, 4] each. An empty view has zeros."""
+    """Each trait's mean and standard deviation over each view, [Q, 6, 4] each. An empty view has zeros."""
     histories = context.histories
     traits = context[POPULARITY]["traits"].take(histories.movies, axis=0)
     total = histories.totals[..., None] + 1e-20

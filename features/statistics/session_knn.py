@@ -11,7 +11,6 @@ A few hundred users are too few to learn a weight for each pair of movies, but e
 window, not by pair, makes two movies that agree count for more than each of them alone.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -37,7 +36,6 @@ class Postings(NamedTuple):
     """Rows of the inverted index, for the movies of some histories. Each row is about one rated movie."""
 
     history: np.ndarray  # [rows] which history holds the movie
-    place: np.ndarray  # [rows] where in that history
     windows: np.ndarray  # [rows, BLOCK] windows that hold the movie too
     similarities: np.ndarray  # [rows, BLOCK] what the movie adds to each window's similarity
 
@@ -127,7 +125,7 @@ class SessionKnn:
         entry, rows = spans(index["starts"][movies], index["starts"][movies + 1])
         similarities = index["strengths"].take(rows, axis=0)
         similarities *= weights[history, place][entry, None]
-        return Postings(history[entry], place[entry], index["passages"].take(rows, axis=0), similarities)
+        return Postings(history[entry], index["passages"].take(rows, axis=0), similarities)
 
     def _neighbours(self, context: Context) -> Neighbours:
         index, postings = context[self.statistic], self._postings(context)
@@ -164,20 +162,6 @@ class SessionKnn:
         yield f"{self.prefix}votes", votes
         yield f"{self.prefix}log votes", np.log(1 + votes / FLOOR)
         yield f"{self.prefix}sure votes", np.log(1 + votes * (nearest * CONFIDENCE / FLOOR))
-
-    def credit(self, context: Context, weights: Mapping[str, float]) -> np.ndarray:
-        """[C, L]: the columns' weighted sum, shared among the movies that matched the voting windows."""
-        index, found = context[self.statistic], context.once(self._neighbours)
-        postings, count = self._postings(context), len(found.window)
-        rank = np.full(len(index["specks"]), count)
-        rank[found.window] = np.arange(count)
-        matched = np.zeros((count + 1, context.histories.movies.shape[1]))
-        np.add.at(matched, (rank[postings.windows], postings.place[:, None]), postings.similarities)
-        matched = matched[:-1] / matched[:-1].sum(axis=1, keepdims=True)
-        holds = index["movies"][found.window] == context.candidates[0, :, None, None]
-        votes = holds @ self._voting_weights * found.share
-        total = sum(weights[name] * values[0] for name, values in self.columns(context))
-        return (votes @ matched) * (total / (votes.sum(axis=1) + 1e-20))[:, None]
 
 
 AFTER_LATEST = SessionKnn(

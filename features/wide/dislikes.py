@@ -1,8 +1,4 @@
-"""Disliked history x candidate.
-
-People rate what lies near what they rated, liked or not, so training alone would answer one star for a
-horror film with more horror. These columns' weights are capped below zero: they can only lower a score.
-"""
+"""Disliked history x candidate: how much the candidate shares with the movies that someone disliked."""
 
 import numpy as np
 
@@ -24,8 +20,7 @@ SET = FeatureSet(
     name="dislikes",
     side="wide",
     label="Disliked movies × candidate",
-    description="Lowers movies that share an audience or genres with those you rated under 2.5 stars.",
+    description="Learns what it means to share an audience or genres with movies you rated under 2.5 stars.",
     compute=compute,
-    bounds={"audience": (-np.inf, -14.0), "genres": (-np.inf, -2.0)},
     needs=(RATED_TOGETHER,),
 )

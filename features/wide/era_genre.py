@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from features.bags import profile_bag
 from features.histories import ALL, LIKES
-from features.profiles import SMALLEST_SHARE, at_era_and_genres, era_genre_tables
+from features.profiles import SMALLEST_SHARE, at_era_and_genres, era_genre_tables, profile_bag
 from features.sets import Columns, Context, Cross, FeatureSet
 
 

@@ -1,6 +1,6 @@
 """The movie's own bias."""
 
-from features.bags import constant_bag
+from features.profiles import constant_bag
 from features.sets import Columns, Context, Cross, FeatureSet
 from features.statistics.popularity import LOG_COUNT, MEAN, POPULARITY, candidate_traits
 

@@ -1,9 +1,5 @@
 """Recently rated movies x candidate."""
 
-from collections.abc import Mapping
-
-import numpy as np
-
 from features.sets import Columns, Context, FeatureSet
 from features.statistics.session_knn import AFTER_LATEST, AFTER_RECENT
 
@@ -13,16 +9,12 @@ def compute(context: Context) -> Columns:
     yield from AFTER_RECENT.columns(context)
 
 
-def credit(context: Context, weights: Mapping[str, float]) -> np.ndarray:
-    return AFTER_LATEST.credit(context, weights) + AFTER_RECENT.credit(context, weights)
-
-
 SET = FeatureSet(
     name="recent_movies",
     side="wide",
     label="Recent movies × candidate",
     description="Counts what other people went on to rate after the movies that you rated last.",
     compute=compute,
-    credit=credit,
+    reason="People often rate it soon after your latest films",
     needs=(AFTER_LATEST.statistic, AFTER_RECENT.statistic),
 )

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from recsys.errors import RecsysError
-from recsys.runs.record import SIDES, RunRecord
+from recsys.runs.record import SIDES, Metrics, RunRecord
 from recsys.runs.run import Run
 from recsys.task import get_task, metric_label
 
@@ -64,12 +64,7 @@ class Comparison:
     @classmethod
     def unpaired(cls, a: Run, b: Run) -> Self:
         """Each run's own figures, and any obstacle that their records show. Tasks start from this."""
-        task, first, second = get_task(a.record.task), a.record.metrics, b.record.metrics
-        own = {
-            name: Difference(_number(first[name]["value"]), _number(second[name]["value"]))
-            for name in first
-            if name in second
-        }
+        task, own = get_task(a.record.task), own_figures(a.record.metrics, b.record.metrics)
         return cls(a, b, task.headline, task.paired_over, own, obstacle=a.record.obstacle(b.record))
 
     @property
@@ -165,6 +160,11 @@ def compare(run_a: Run, run_b: Run) -> Comparison:
             f"Run {run_a.name!r} is a {a.task} run and {run_b.name!r} a {b.task} run. Choose two of one task."
         )
     return get_task(a.task).compare(run_a, run_b)
+
+
+def own_figures(a: Metrics, b: Metrics) -> dict[str, Difference]:
+    """The metrics that two runs have in common, side by side and with no interval."""
+    return {name: Difference(_number(a[name]["value"]), _number(b[name]["value"])) for name in a if name in b}
 
 
 def settings_of(record: RunRecord) -> dict[str, str]:

@@ -53,7 +53,7 @@ def leaderboards(records: Sequence[RunRecord]) -> list[Leaderboard]:
     """Group one task's runs, given newest first, by what they were measured on."""
     groups: list[list[RunRecord]] = []
     for record in records:
-        if alike := next((group for group in groups if not group[0].obstacle(record)), None):
+        if alike := next((group for group in groups if group[0].measured_like(record)), None):
             alike.append(record)
         else:
             groups.append([record])

@@ -19,14 +19,12 @@ from recsys.model.optimisers import Optimiser
 class Recipe:
     """How to train. `wide`, `deep` and `embeddings` are the optimisers of the blocks in those groups.
 
-    `bounds` [2, wide_columns] holds the dense wide weights in a range, so a column can be given a sign.
     Without `embeddings`, `deep` updates that group too.
     """
 
     loss: Loss
     wide: Optimiser
     deep: Optimiser
-    bounds: np.ndarray | None = None
     embeddings: Optimiser | None = None
 
     def optimiser(self, group: Group) -> Optimiser:
@@ -127,9 +125,6 @@ class Trainer:
                 self.variables[name], self.state[name], summed, used, step, multiplier
             )
 
-        if self.recipe.bounds is not None:
-            kernel = self.variables["wide/kernel"]
-            kernel.assign(tf.clip_by_value(kernel, *self.recipe.bounds[..., None]))
         return loss / self.cluster.size
 
     def _dropout(self, step: Tensor) -> Callable[[Tensor, float], Tensor]:

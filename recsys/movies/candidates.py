@@ -4,14 +4,13 @@ It is fitted to the model's own scores for the dataset's users, and lengthened u
 So it serves only those users, and only on a catalogue that is too large to score whole.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from features.retrieval import retrieval_features
 from features.sets import Arrays, Context
-from recsys.movies.model import MovieModel
 from recsys.movies.options import best_first
 
 SCORED_WHOLE = 20_000  # a catalogue of up to this many movies needs no retrieval
@@ -55,10 +54,10 @@ class CandidateGenerator:
         return cls(arrays["weights"], int(arrays["size"]))
 
     @classmethod
-    def fit(cls, model: MovieModel, contexts: Iterable[Context]) -> "CandidateGenerator":
-        """From some histories, each with every unrated movie as its candidates."""
+    def fit(cls, score: Callable[[Context], np.ndarray], contexts: Iterable[Context]) -> "CandidateGenerator":
+        """Imitates `score` on some histories, each with every unrated movie as its candidates."""
         samples = [
-            (_signals(each), model.scores(each))
+            (_signals(each), score(each))
             for each in contexts
             if len(each.catalogue) > SCORED_WHOLE and each.candidates.size > SHORTEST
         ]

@@ -6,8 +6,8 @@ import pandas as pd
 from features.columns import GENRES, IMDB, MOVIE, RATING, TAG, TIME, TITLE, TMDB, USER, YEAR
 from features.sets import Arrays
 from recsys.datasets.movies.data import MovieData
-from recsys.movies.packing import pack_texts, unpack_texts
 from recsys.movies.run import MovieRun
+from recsys.movies.table import pack_texts, unpack_texts
 
 
 def pack_tags(tags: pd.DataFrame) -> Arrays:

@@ -1,4 +1,4 @@
-"""Training examples: moments in users' histories, each with the ratings that came next and some negatives.
+"""Training examples: moments in users' histories, each with its targets on both horizons and some negatives.
 
 An example's features use only the user's earlier ratings, and statistics of the users outside their fold.
 """
@@ -6,7 +6,7 @@ An example's features use only the user's earlier ratings, and statistics of the
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,13 +18,25 @@ from features.log import DISLIKED, LIKED, RatingLog, spans
 from features.sets import Arrays, Context
 from recsys.errors import RecsysError
 from recsys.model import load_tensorflow
-from recsys.model.losses import MASKED
+from recsys.model.blocks import Batch, Tensor
+from recsys.model.losses import MASKED, Loss
 from recsys.movies.config import MovieConfig
+from recsys.movies.model import HEADS, stars_of
+from recsys.movies.task import SITTING, VISIT
 from recsys.process import Advance, Mapper, shared_memory, while_loading
 from recsys.progress import Progress, Reporter
 
 FOLDS = 5
-TARGETS = 10
+TARGETS = 10  # on each horizon
+# Most of the next visit's targets are among its first ratings. The others are spread over what follows.
+VISIT_PLACES, FAR_TARGETS, FAR_REACH = 10, 4, 200
+# Someone who never comes back shows only what they rate further on in the sitting, which counts for little.
+STAND_IN_SKIP, STAND_IN_WEIGHT = 15, 0.1
+RETURN_SHARE = (
+    0.25  # besides, up to `points` * this * returns ** LENGTH_POWER of a user's returns are examples
+)
+LATER_STARS_WEIGHT = 0.3  # of the stars of the next visit's targets, against the sitting's
+STARS_WEIGHT = 0.3  # of a squared star of error, against the ranking losses
 UNLIKED_WEIGHT = 0.05  # of a target that was rated, but neither liked nor disliked
 TYPICAL_LENGTH, LENGTH_POWER = 70, 0.4  # a longer history gives more examples, but far from in proportion
 UNDATED_SHARE = 0.08  # of those examples are shown without order or date, as a typed-in profile is
@@ -55,19 +67,27 @@ class Examples:
 
 
 def choose_examples(log: RatingLog, typical: int, rng: np.random.Generator) -> Examples:
-    """Examples spread evenly along each history, in random order. Each has a target to learn from."""
-    room = np.maximum(log.lengths - 1, 0)
-    wanted = np.minimum(room, typical * (log.lengths / TYPICAL_LENGTH) ** LENGTH_POWER)
-    wanted *= min(1, MAX_EXAMPLES / (1 + OPENING_SHARE) / max(wanted.sum(), 1))
-    users, share = _evenly_spaced(wanted, rng)
-    openers, early = _evenly_spaced(wanted * OPENING_SHARE, rng)
-    before = np.r_[1 + share * room[users], (np.minimum(room[openers], OPENING) + 1) ** early].astype(
-        np.int64
+    """Examples along each history and at its returns, in random order. Each has a target to learn from."""
+    room, returns = (
+        np.maximum(log.lengths - 1, 0),
+        np.bincount(log.users[log.returns], minlength=log.user_count),
     )
-    dated = np.r_[rng.random(len(users)) >= UNDATED_SHARE, np.zeros(len(openers), bool)]
-    users = np.r_[users, openers]
-    examples = Examples(users, log.starts[users] + before, dated, rng.random(len(users)))
-    examples = examples[_targets(log, examples)[1].any(axis=1)]
+    along = np.minimum(room, typical * (log.lengths / TYPICAL_LENGTH) ** LENGTH_POWER)
+    at_returns = np.minimum(returns, typical * RETURN_SHARE * returns**LENGTH_POWER)
+    budget = min(1, MAX_EXAMPLES / max(along.sum() * (1 + OPENING_SHARE) + at_returns.sum(), 1))
+    users, share = _evenly_spaced(along * budget, rng)
+    returners, which = _evenly_spaced(at_returns * budget, rng)
+    openers, early = _evenly_spaced(along * budget * OPENING_SHARE, rng)
+    ends = np.r_[
+        log.starts[users] + 1 + (share * room[users]).astype(np.int64),
+        log.returns[
+            (np.cumsum(returns) - returns)[returners] + (which * returns[returners]).astype(np.int64)
+        ],
+        log.starts[openers] + ((np.minimum(room[openers], OPENING) + 1) ** early).astype(np.int64),
+    ]
+    dated = np.r_[rng.random(len(users) + len(returners)) >= UNDATED_SHARE, np.zeros(len(openers), bool)]
+    examples = Examples(np.r_[users, returners, openers], ends, dated, rng.random(len(ends)))
+    examples = examples[_targets(log, examples).label_weights.any(axis=(1, 2))]
     return examples[rng.permutation(len(examples))]
 
 
@@ -78,13 +98,39 @@ def _evenly_spaced(wanted: np.ndarray, rng: np.random.Generator) -> tuple[np.nda
     return users, (nth + rng.random(len(wanted))[users]) / counts[users]
 
 
-def _targets(log: RatingLog, examples: Examples) -> tuple[np.ndarray, np.ndarray]:
-    """The next movies [P, TARGETS], and their label weights: how much each is worth ranking first."""
-    rows = examples.ends[:, None] + np.arange(TARGETS)
-    last = log.starts[examples.users + 1, None] - 1
-    stars = log.stars[np.minimum(rows, last)]
-    label_weights = np.where(stars >= LIKED, 1, UNLIKED_WEIGHT * (stars >= DISLIKED)) * (rows <= last)
-    return log.movies[np.minimum(rows, last)], label_weights.astype(np.float32)
+class Targets(NamedTuple):
+    """The next ratings of P examples, then those of their next visit: T = 2 * TARGETS in all."""
+
+    rows: np.ndarray  # [P, T] of the log
+    label_weights: np.ndarray  # [P, horizons, T] how much each is worth ranking first
+    star_weights: np.ndarray  # [P, T] how much its stars are worth predicting
+    reach: np.ndarray  # [P, horizons] the row before which a rated movie is no negative
+
+
+def _targets(log: RatingLog, examples: Examples) -> Targets:
+    ends, stops, offsets = examples.ends, log.starts[examples.users + 1], examples.sampling_offset[:, None]
+    coming = np.append(log.returns, len(log.movies))[np.searchsorted(log.returns, ends)]
+    returns = coming < stops
+    visit = np.where(returns, coming, ends + STAND_IN_SKIP)
+    near = (np.arange(TARGETS - FAR_TARGETS) + offsets) * VISIT_PLACES / (TARGETS - FAR_TARGETS)
+    beyond = np.clip(stops - visit - VISIT_PLACES, VISIT_PLACES, FAR_REACH)[:, None]
+    far = VISIT_PLACES + (np.arange(FAR_TARGETS) + offsets) * beyond / FAR_TARGETS
+    rows = np.hstack(
+        [ends[:, None] + np.arange(TARGETS), visit[:, None] + np.hstack([near, far]).astype(int)]
+    )
+    present, rows = rows < stops[:, None], np.minimum(rows, stops[:, None] - 1)
+
+    stars = log.stars[rows]
+    worth = np.where(stars >= LIKED, 1, UNLIKED_WEIGHT * (stars >= DISLIKED)) * present
+    label_weights = np.zeros((len(ends), len(HEADS), 2 * TARGETS), np.float32)
+    label_weights[:, HEADS[SITTING], :TARGETS] = worth[:, :TARGETS]
+    label_weights[:, HEADS[VISIT], TARGETS:] = (
+        worth[:, TARGETS:] * np.where(returns, 1, STAND_IN_WEIGHT)[:, None]
+    )
+    star_weights = (present * np.repeat([1, LATER_STARS_WEIGHT], TARGETS)).astype(np.float32)
+    reach = np.empty((len(ends), len(HEADS)), int)
+    reach[:, HEADS[SITTING]], reach[:, HEADS[VISIT]] = ends + TARGETS, visit + VISIT_PLACES
+    return Targets(rows, label_weights, star_weights, reach)
 
 
 def build(
@@ -95,7 +141,7 @@ def build(
     config: MovieConfig,
     advance: Advance,
 ) -> Fetch:
-    """Every example's unscaled inputs, and the loss's "label_weights" and "logq_correction"."""
+    """Every example's unscaled inputs, and the arrays that `joint_loss` reads."""
     folds = np.random.default_rng(config.seed).permutation(log.user_count) % FOLDS
     step = max(MIN_CHUNK, min(MAX_CHUNK, CHUNK_CELLS // len(catalogue)))
     needs = [*layout.needs, *retrieval.SAMPLING_NEEDS]
@@ -103,11 +149,13 @@ def build(
     def arrays(statistics: dict[str, Arrays], places: np.ndarray) -> Arrays:
         chunk = examples[places]
         context = Context(catalogue, statistics, Histories.before(log, chunk.users, chunk.ends, chunk.dated))
-        targets, label_weights = _targets(log, chunk)
+        targets = _targets(log, chunk)
         candidates, logq_correction = _with_negatives(log, chunk, context, targets, config.negatives)
         return layout.arrays(context.on(candidates)) | {
-            "label_weights": label_weights,
+            "label_weights": targets.label_weights,
             "logq_correction": logq_correction,
+            "stars": log.stars[targets.rows],
+            "star_weights": targets.star_weights,
         }
 
     def fill(statistics: dict[str, Arrays], places: np.ndarray) -> int:
@@ -183,24 +231,42 @@ def _with_negatives(
     log: RatingLog,
     examples: Examples,
     context: Context,
-    targets: np.ndarray,
+    targets: Targets,
     negatives: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Targets then negatives [P, C], and their logQ correction: -log of the expected draws of each.
+    """Targets then negatives [P, C], and their logQ correction on each horizon [P, horizons, C].
 
-    Negatives are drawn where a mistake is likely, and that correction keeps the loss an estimate of the
-    softmax over the whole catalogue.
+    Negatives are drawn where a mistake is likely, and the correction, -log of the expected draws, keeps the
+    loss an estimate of the softmax over the whole catalogue. Both horizons share the draw. A negative that
+    the user went on to rate within a horizon, or that is one of its targets, is masked for it.
     """
-    chances = retrieval.plausibility(context)
-    of_targets = np.take_along_axis(chances, targets, axis=1)
-    rated, rows = spans(
-        log.starts[examples.users], np.minimum(examples.ends + TARGETS, log.starts[examples.users + 1])
-    )
-    chances[rated, log.movies[rows]] = 0
+    chances, movies = retrieval.plausibility(context), log.movies[targets.rows]
+    of_targets = np.take_along_axis(chances, movies, axis=1)
+    chances[context.histories.lifetimes.history, context.histories.lifetimes.movies] = 0
     drawn, totals = _draw(chances, negatives, examples.sampling_offset)
     expected = np.hstack([of_targets, np.take_along_axis(chances, drawn, axis=1)]) * (negatives / totals)
-    logq_correction = np.where(expected > 0, -np.log(np.maximum(expected, 1e-30)), MASKED)
-    return np.hstack([targets, drawn]), logq_correction.astype(np.float32)
+    correction = np.where(expected > 0, -np.log(np.maximum(expected, 1e-30)), MASKED).astype(np.float32)
+
+    rated_at = np.full(chances.shape, np.iinfo(np.int32).max, np.int32)
+    example, rows = spans(
+        examples.ends, np.minimum(targets.reach.max(axis=1), log.starts[examples.users + 1])
+    )
+    rated_at[example, log.movies[rows]] = rows
+    masked = np.take_along_axis(rated_at, drawn, axis=1)[:, None] < targets.reach[..., None]
+    masked |= targets.label_weights @ (movies[:, :, None] == drawn[:, None]) > 0
+    correction = correction[:, None].repeat(len(HEADS), axis=1)
+    correction[..., movies.shape[1] :][masked] = MASKED
+    return np.hstack([movies, drawn]), correction
+
+
+def joint_loss(ranking: Loss, xp: Any, logits: Tensor, batch: Batch) -> Tensor:
+    """A ranking loss on each horizon's head, plus the weighted squared error of the targets' stars."""
+    stars = xp.reshape(stars_of(logits), (batch["stars"].shape[0], -1))[:, : batch["stars"].shape[1]]
+    total = STARS_WEIGHT * xp.sum(batch["star_weights"] * xp.square(stars - batch["stars"]))
+    for head in HEADS.values():
+        own = {name: batch[name][:, head] for name in ("label_weights", "logq_correction")}
+        total += ranking(xp, logits[:, head : head + 1], own)
+    return total
 
 
 def _draw(chances: np.ndarray, count: int, sampling_offset: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,11 +14,11 @@ import pandas as pd
 from features.columns import GENRES, MOVIE, RANK, RATING, TITLE, USER, YEAR
 from features.log import LIKED
 from recsys.errors import NotFoundError, RecsysError
-from recsys.experiments.compare import Comparison, Difference
+from recsys.experiments.compare import Comparison, Difference, own_figures
 from recsys.movies import metrics
+from recsys.movies.evaluation import Evaluation
 from recsys.movies.run import MovieRun
-from recsys.movies.saved import Evaluation
-from recsys.movies.task import MIN_USERS, MOVIES
+from recsys.movies.task import HORIZON_LABELS, MIN_USERS, MOVIES, SITTING, SITTING_NDCG, VISIT, Horizon
 from recsys.progress import Reporter
 from recsys.runs.run import Run
 from recsys.task import Retrainer
@@ -35,6 +35,7 @@ class MovieComparison(Comparison):
     a: MovieRun
     b: MovieRun
     evaluations: tuple[Evaluation, Evaluation] | None = None
+    horizon: Horizon = SITTING
 
     @cached_property
     def by_history_length(self) -> pd.DataFrame:
@@ -53,10 +54,9 @@ class MovieComparison(Comparison):
             return super().lists(user)
         user = self.a.user_id(user)
         if user not in self.evaluations[0].history_lengths.index:
+            held_out = self.a.record.measurements[self.horizon].measured_on
             raise NotFoundError(
-                f"User {user} was not measured: the runs held out {self.a.record.details.measured_on}. "
-                "Choose another user.",
-                USER,
+                f"User {user} was not measured: the runs held out {held_out}. Choose another user.", USER
             )
         first, second = (
             marked_list(evaluation, user).merge(run.movies[[MOVIE, TITLE, YEAR, GENRES]])
@@ -79,22 +79,32 @@ class MovieComparison(Comparison):
 
 
 def compare_movies(a: MovieRun, b: MovieRun) -> MovieComparison:
-    """Judge run b against run a, from the lists that they saved when they were measured."""
+    """Judge run b against run a, from the lists that they saved when they were measured.
+
+    The verdict is on the next visit if that leads both runs' figures, and otherwise on the same sitting.
+    """
     unpaired = MovieComparison.unpaired(a, b)
     if unpaired.obstacle:
         return unpaired
-    evaluations = a.evaluation, b.evaluation
+    horizon = VISIT if a.record.details.horizon == b.record.details.horizon == VISIT else SITTING
+    evaluations = a.evaluations[horizon], b.evaluations[horizon]
     common = _with_common_ids(*evaluations)
     if not common[0].held_out.equals(common[1].held_out):
         return replace(unpaired, obstacle="they held out different ratings. Train both again.")
     first, second = (each.per_user() for each in common)
-    paired = {str(name): paired_t(first[name], second[name]) for name in first}
+    differences = own_figures(*(run.record.measurements[horizon].metrics for run in (a, b)))
+    differences |= {str(name): paired_t(first[name], second[name]) for name in first}
+    if horizon == VISIT:
+        sittings = _with_common_ids(a.evaluations[SITTING], b.evaluations[SITTING])
+        differences[SITTING_NDCG] = paired_t(*(each.per_user()[metrics.NDCG] for each in sittings))
     return replace(
         unpaired,
-        differences={**unpaired.differences, **paired},
+        paired_over=f"users, on the {HORIZON_LABELS[horizon]}",
+        differences=differences,
         size=len(first),
         by_user=pd.DataFrame({"a": first[metrics.NDCG], "b": second[metrics.NDCG]}),
         evaluations=evaluations,
+        horizon=horizon,
     )
 
 
@@ -165,8 +175,8 @@ def _by_popularity(a: Evaluation, b: Evaluation) -> pd.DataFrame:
 
 
 def marked_list(evaluation: Evaluation, user: object) -> pd.DataFrame:
-    """One user's saved list: rank, movieId, their held-out rating of it (or NaN), and hit."""
-    listed, held = (table[table[USER] == user] for table in (evaluation.lists(), evaluation.held_out))
+    """One user's latest saved list: rank, movieId, their held-out rating of it (or NaN), and hit."""
+    listed, held = evaluation.of_user(user)
     marked = listed.merge(held, how="left")[[RANK, MOVIE, RATING]]
     return marked.assign(**{HIT: marked[RATING] >= LIKED})
 

@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
-from features.columns import MOVIE, SCORE
+from features.columns import MOVIE, SCORE, STARS
 from features.layout import SIDES
+from features.statistics.stars import EXPECTED_STARS
 from recsys.model.backend import keras, tf
 from recsys.model.blocks import Tensor
 from recsys.model.saved import write_saved_model
-from recsys.movies.model import standardise
-from recsys.movies.run import MovieRun
+from recsys.movies.model import standardise, stars_of
+from recsys.movies.run import RERANKING, MovieRun
+from recsys.movies.task import VISIT
 
 
 def export_movies(run: MovieRun, folder: Path) -> None:
@@ -17,7 +19,7 @@ def export_movies(run: MovieRun, folder: Path) -> None:
     module.weights = {name: tf.Variable(values) for name, values in model.weights.items()}
     specs = {}
     for name, values in run.feature_arrays({}, run.movies[MOVIE][:1]).items():
-        by_candidate = name in SIDES or name.endswith("_codes")
+        by_candidate = name in (*SIDES, RERANKING) or name.endswith("_codes")
         specs[name] = tf.TensorSpec(
             (None, *values.shape[1:]) if by_candidate else values.shape, values.dtype, name
         )
@@ -25,7 +27,13 @@ def export_movies(run: MovieRun, folder: Path) -> None:
     def score(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         batch = {"/".join(name.rsplit("_", 1)): values[None] for name, values in inputs.items()}
         logits = model.network.logits(keras.ops, dict(module.weights), standardise(batch, model.scaling))
-        return {SCORE: logits[:, 0]}
+        if RERANKING not in inputs:
+            return {SCORE: logits[:, 0]}
+        heads = {f"{horizon}_logit": logits[:, model.head(horizon)] for horizon in model.horizons}
+        stars = keras.ops.clip(
+            stars_of(logits), *run.ranker.statistics[EXPECTED_STARS.name]["range"].tolist()
+        )
+        return heads | {SCORE: logits[:, model.head(VISIT)] + inputs[RERANKING], STARS: stars}
 
     fields = run.ranker.catalogue.fields
     described = {

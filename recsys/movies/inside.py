@@ -13,8 +13,7 @@ import pandas as pd
 
 from features.columns import GENRES, MOVIE, TITLE, YEAR
 from features.histories import Histories
-from features.layout import SIDES
-from features.registry import movie_sets
+from features.layout import SIDES, movie_sets
 from features.sets import Cross, FeatureSet, Side
 from recsys.config import known_names
 from recsys.errors import RecsysError
@@ -24,6 +23,7 @@ from recsys.movies.options import Options, best_first
 from recsys.movies.people import MAX_STARS
 from recsys.movies.ranker import Ranker
 from recsys.movies.table import MovieTable
+from recsys.movies.task import VISIT
 
 LIKED_ID, LIKED_TITLE, WEIGHT, BOOST = "liked_movieId", "liked_title", "weight", "boost"
 SET, CROSS = "set", "cross"
@@ -66,14 +66,16 @@ def counted_rules(
     )
     parts = {}
     for each in _wide_sets(ranker, feature_set):
-        if not (feature_set or each.needs or each.credit):
+        if not (feature_set or each.needs):
             continue
         span, after, before = model.layout.spans[each.name], each.values(liked), each.values(blank)
-        per_raw_unit = model.weights["wide/kernel"][span, 0] * model.scaling["wide/scale"][span]
+        per_raw_unit = (
+            model.weights["wide/kernel"][span, model.head(VISIT)] * model.scaling["wide/scale"][span]
+        )
         part = np.zeros((1, len(movies)))
         for name, weight in zip(each.names, per_raw_unit, strict=True):
             part += weight * (after[name] - before[name])
-        if feature_set or each.credit or part.any():  # A set that a like does not move gets no column.
+        if feature_set or part.any():  # A set that a like does not move gets no column.
             parts[each.name] = part[0]
     boosts = sum(parts.values(), np.zeros(len(movies)))
     boosts[row] = 0

@@ -1,78 +1,117 @@
-"""Measures a fitted model on held-out ratings, beside the baselines, over the whole catalogue."""
+"""Measures a fitted model on both horizons, beside the baselines, over the whole catalogue."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from features.catalogue import Catalogue
+from features.histories import Histories
 from features.layout import count
 from features.log import RatingLog
-from features.sets import Arrays, Context, Statistic
-from recsys.movies import metrics, stars
-from recsys.movies.baselines import baseline_lists
-from recsys.movies.candidates import CandidateGenerator
-from recsys.movies.model import MovieModel
+from features.sets import Arrays, Statistic
+from recsys.movies import metrics
+from recsys.movies.baselines import fit_baselines, top_lists
+from recsys.movies.evaluation import LISTS, MODEL, Evaluation
 from recsys.movies.options import Options
-from recsys.movies.people import dataset_user
 from recsys.movies.ranker import Ranker
-from recsys.movies.saved import LISTS, MODEL
-from recsys.movies.splits import Split
+from recsys.movies.splits import Cuts, Split
+from recsys.movies.task import MIN_RETURNING_USERS, SITTING, SITTING_NDCG, VISIT, Horizon, Measurement
 from recsys.progress import Progress, Reporter
+from recsys.threads import threads
 
-RETRIEVAL_HISTORIES = 30
-
-
-def fit_generator(
-    model: MovieModel, catalogue: Catalogue, statistics: dict[str, Arrays], log: RatingLog
-) -> CandidateGenerator:
-    """On a sample of the log's users, some of them as of the last day."""
-
-    def contexts() -> Iterator[Context]:
-        users = np.random.default_rng(0).permutation(np.flatnonzero(log.lengths))[:RETRIEVAL_HISTORIES]
-        for turn, user in enumerate(users):
-            person = dataset_user(log, user, today=turn % 6 == 0)
-            yield Context(
-                catalogue, statistics, person.history, np.delete(np.arange(len(catalogue)), person.seen)[None]
-            )
-
-    return CandidateGenerator.fit(model, contexts())
+REPORT_EVERY = 100  # lists
 
 
 @dataclass(frozen=True)
 class BaselineResults:
-    """All of a measurement that needs no weights. `arrays` are an `Evaluation`'s, less the model's lists."""
+    """All of a measurement that needs no weights. `arrays` are each `Evaluation`'s, less the model's."""
 
     statistics: dict[str, Arrays]
-    arrays: Arrays
-    star_error: metrics.Estimate
+    arrays: dict[Horizon, Arrays]
 
     @classmethod
     def of(cls, split: Split, catalogue: Catalogue, needs: Iterable[Statistic]) -> "BaselineResults":
-        size, users, held = len(catalogue), split.users, split.held_out
-        statistics = count(needs, split.training, catalogue)
-        rater, errors = stars.fit(split.training, catalogue, statistics), {}
-        for user in users:
-            rows, history = held.rows(user), dataset_user(split.known, user).history
-            errors[user] = stars.predict(rater, history, held.movies[rows]) - held.stars[rows]
-        baselines = baseline_lists(split.training, split.known, users, size, metrics.TOP)
-        arrays: Arrays = {LISTS + name: each.astype(np.int32) for name, each in baselines.items()}
-        arrays |= {"users": users, "lengths": split.known.lengths[users]}
-        arrays |= {"held/users": held.users, "held/movies": held.movies, "held/stars": held.stars}
-        arrays["counts"] = np.bincount(split.training.movies, minlength=size)
-        arrays["population"] = np.array(np.count_nonzero(split.training.lengths))
-        return cls(statistics, arrays, metrics.rating_error(errors))
+        size, log, arrays = len(catalogue), split.log, {}
+        scorers = fit_baselines(split.training, size)
+        for horizon, cuts in split.cuts.items():
+            cut, rows = cuts.held_out
+            arrays[horizon] = {
+                LISTS + name: top_lists(scorer, log, cuts.users, cuts.ends, size, metrics.TOP)
+                for name, scorer in scorers.items()
+            } | {
+                "users": cuts.users,
+                "cuts": cuts.numbers,
+                "lengths": cuts.ends - log.starts[cuts.users],
+                "held/users": cuts.users[cut],
+                "held/cuts": cuts.numbers[cut],
+                "held/movies": log.movies[rows],
+                "held/stars": log.stars[rows],
+                "counts": np.bincount(split.training.movies, minlength=size),
+                "population": np.array(np.count_nonzero(split.training.lengths)),
+            }
+        return cls(count(needs, split.training, catalogue), arrays)
 
 
-def measured_lists(ranker: Ranker, split: Split, report: Reporter) -> Arrays:
-    """The model's lists, as an `Evaluation` holds them. `ranker` must know only the training rows."""
-    users = split.users
-    lists = np.full((len(users), metrics.TOP), -1, np.int32)
-    for row, user in enumerate(users):
-        if row % 100 == 0:
-            report(Progress("Measuring", row / len(users)))
-        person, allowed = dataset_user(split.known, user), np.ones(len(ranker.catalogue), bool)
-        allowed[person.seen] = False
-        movies = ranker.rank([ranker.context(person.history)], allowed, Options(metrics.TOP)).movies
-        lists[row, : len(movies)] = movies
-    return {LISTS + MODEL: lists}
+def measure(
+    ranker: Ranker, split: Split, baselines: BaselineResults, report: Reporter
+) -> tuple[dict[Horizon, Arrays], dict[Horizon, Measurement]]:
+    """Each horizon's saved lists and its figures. `ranker` must know only the training rows."""
+    saved, figures, done = {}, {}, 0
+    total = sum(len(cuts.users) for cuts in split.cuts.values())
+    for horizon, cuts in split.cuts.items():
+        lists = np.full((len(cuts.users), metrics.TOP), -1, np.int32)
+        errors: dict[int, np.ndarray] = {}
+        with threads() as pool:
+            guesses = pool.map(partial(_guess, ranker, split.log, cuts, horizon), range(len(cuts.users)))
+            for cut, (movies, error) in enumerate(guesses):
+                if (done := done + 1) % REPORT_EVERY == 1:
+                    report(Progress("Measuring", done / total))
+                lists[cut, : len(movies)] = movies
+                errors[cuts.users[cut]] = np.append(errors.get(cuts.users[cut], ()), error)
+        saved[horizon] = {LISTS + MODEL: lists} | baselines.arrays[horizon]
+        scored = Evaluation(saved[horizon], np.arange(split.log.user_count), np.arange(len(ranker.catalogue)))
+        figures[horizon] = Measurement(
+            scored.summary() | {metrics.RMSE: metrics.rating_error(errors)},
+            {each: scored.summary(each) for each in scored.recommenders if each != MODEL},
+            cuts.description,
+            len(scored.per_user()),
+        )
+    return saved, figures
+
+
+def _guess(
+    ranker: Ranker, log: RatingLog, cuts: Cuts, horizon: Horizon, cut: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The list at one cut, and the errors of the stars predicted for its held-out ratings."""
+    user, end = cuts.users[cut : cut + 1], cuts.ends[cut : cut + 1]
+    context, allowed = ranker.context(Histories.before(log, user, end)), np.ones(len(ranker.catalogue), bool)
+    allowed[context.histories.lifetimes.movies] = False
+    held = slice(end[0], end[0] + cuts.sizes[cut])
+    errors = ranker.model.predict(context.on(log.movies[None, held]), horizon).stars[0] - log.stars[held]
+    return ranker.rank([context], allowed, Options(metrics.TOP, horizon=horizon)).movies, errors
+
+
+def recorded(figures: dict[Horizon, Measurement]) -> tuple[Measurement, dict[str, Any]]:
+    """The figures that lead a run's record, and the details that go with them.
+
+    The next visit leads where enough users come back. The error of the stars is the sitting's either way,
+    as that holds every user.
+    """
+    horizon = VISIT if figures[VISIT].measured_users >= MIN_RETURNING_USERS else SITTING
+    leading, sitting = figures[horizon], figures[SITTING]
+    if horizon == VISIT:
+        own = {metrics.RMSE: sitting.metrics[metrics.RMSE], SITTING_NDCG: sitting.metrics[metrics.NDCG]}
+        baselines = {
+            name: theirs | {SITTING_NDCG: sitting.baselines[name][metrics.NDCG]}
+            for name, theirs in leading.baselines.items()
+        }
+        leading = replace(leading, metrics=leading.metrics | own, baselines=baselines)
+    return leading, {
+        "horizon": horizon,
+        "measured_on": leading.measured_on,
+        "measured_users": leading.measured_users,
+        "others": {name: asdict(each) for name, each in figures.items() if name != horizon},
+    }

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from features.columns import MOVIE, RANK, RATING, USER
+from features.columns import CUT, MOVIE, RANK, RATING, USER
 from features.log import LIKED
 
 TOP = 10
@@ -26,14 +26,17 @@ Estimate = dict[str, float]
 def per_user(lists: pd.DataFrame, held_out: pd.DataFrame) -> pd.DataFrame:
     """NDCG, recall and hit rate at 10, indexed by user, for each user who liked a held-out movie.
 
-    `lists` has userId, movieId and rank from 1; `held_out` has userId, movieId and rating.
+    `lists` has userId, movieId and rank from 1; `held_out` has userId, movieId and rating. If both have a
+    column cut, each cut has a list of its own, and a user's figure is the mean over their cuts.
     """
-    liked = held_out.loc[held_out[RATING] >= LIKED, [USER, MOVIE]]
-    found = liked.merge(lists.loc[lists[RANK] <= TOP, [USER, MOVIE, RANK]], how="left")
-    by_user = (1 / np.log2(found[RANK].astype(float) + 1)).groupby(found[USER])
-    likes, hits = by_user.size(), by_user.count()
+    keys = [USER, CUT] if CUT in lists and CUT in held_out else [USER]
+    liked = held_out.loc[held_out[RATING] >= LIKED, [*keys, MOVIE]]
+    found = liked.merge(lists.loc[lists[RANK] <= TOP, [*keys, MOVIE, RANK]], how="left")
+    by_list = (1 / np.log2(found[RANK].astype(float) + 1)).groupby([found[key] for key in keys])
+    likes, hits = by_list.size(), by_list.count()
     ideal = np.cumsum(1 / np.log2(np.arange(TOP) + 2))[np.minimum(likes.to_numpy(), TOP) - 1]
-    return pd.DataFrame({NDCG: by_user.sum() / ideal, RECALL: hits / likes, HIT_RATE: (hits > 0) * 1.0})
+    figures = pd.DataFrame({NDCG: by_list.sum() / ideal, RECALL: hits / likes, HIT_RATE: (hits > 0) * 1.0})
+    return figures.groupby(USER).mean()
 
 
 def estimate(values: pd.Series) -> Estimate:

@@ -2,29 +2,47 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from features.catalogue import Catalogue
 from features.layout import SIDES, Layout
+from features.log import NEUTRAL
 from features.sets import Arrays, Context, Cross, FeatureSet
-from recsys.model.blocks import Table, Vocabularies, Weights, matches, table_named
+from features.statistics.stars import EXPECTED_STARS, terms
+from recsys.model.blocks import Table, Tensor, Vocabularies, Weights, matches, table_named
 from recsys.model.network import Network
 from recsys.movies.config import MovieConfig
+from recsys.movies.task import SITTING, VISIT, Horizon
 
 CHUNK = 4096  # candidates scored at a time: their hidden layers stay in the processor's cache
+HEADS: dict[Horizon, int] = {SITTING: 0, VISIT: 1}  # the network's ranking outputs
+STARS_HEAD = 2
+STARS_PER_UNIT = 0.4  # of that head, which is 0 at neutral. A small unit keeps its steps fine.
 CROSS_BLOCKS = {"wide": "cross_table", "deep": "cross_embedding"}  # where a cross names none
 
 
-def network_for(layout: Layout, catalogue: Catalogue, config: MovieConfig) -> Network:
-    tables = []
+def network_for(
+    layout: Layout, catalogue: Catalogue, config: MovieConfig, heads: int = STARS_HEAD + 1
+) -> Network:
+    """The learned crosses feed the ranking heads. A run of format 1 has the sitting's head alone."""
+    tables, feeds = [], tuple(HEADS.values())[:heads]
     for each, cross in layout.crosses:
         rows, tokens = (len(catalogue.fields[f].labels) for f in (cross.history_field, cross.candidate_field))
         block = table_named(cross.block or CROSS_BLOCKS[each.side])
         tables.append(
-            block(cross.name, each.side, rows, config.embedding_width, tokens=tokens, dense=not cross.sparse)
+            block(
+                cross.name,
+                each.side,
+                rows,
+                config.embedding_width,
+                tokens=tokens,
+                dense=not cross.sparse,
+                feeds=feeds,
+            )
         )
-    return Network(layout.widths["wide"], layout.widths["deep"], tuple(tables), config.layers)
+    return Network(layout.widths["wide"], layout.widths["deep"], tuple(tables), config.layers, heads=heads)
 
 
 def field_weights(layout: Layout, catalogue: Catalogue) -> Weights:
@@ -41,6 +59,18 @@ def standardise(arrays: Arrays, scaling: Mapping[str, np.ndarray]) -> Arrays:
         arrays[side] -= scaling[f"{side}/mean"]
         arrays[side] *= scaling[f"{side}/scale"]
     return arrays
+
+
+def stars_of(logits: Tensor) -> Tensor:
+    """The predicted stars in the network's outputs [..., heads]."""
+    return NEUTRAL + STARS_PER_UNIT * logits[..., STARS_HEAD]
+
+
+class Predictions(NamedTuple):
+    """[Q, C] each: the ranking logits on one horizon, and the predicted stars."""
+
+    scores: np.ndarray
+    stars: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -74,10 +104,8 @@ class MovieModel:
             ours, theirs = matches(self.layout.columns(side), old.layout.columns(side))
             for name in (f"{side}/mean", f"{side}/scale"):
                 self.scaling[name][ours] = old.scaling[name][theirs]
-        # A ranking loss cannot see the bias, so there is nothing learned in it.
-        learned = {name: values for name, values in old.weights.items() if name != "wide/bias"}
         self.network.warm_start(
-            self.weights, self.vocabularies(catalogue), learned, old.vocabularies(old_catalogue)
+            self.weights, self.vocabularies(catalogue), old.weights, old.vocabularies(old_catalogue)
         )
 
     def table_outputs(self, batch: Arrays) -> Arrays:
@@ -85,14 +113,35 @@ class MovieModel:
             np, self.weights, batch, self.network.look_up(np, self.weights, batch)
         )
 
-    def scores(self, context: Context, off: Collection[str] = ()) -> np.ndarray:
-        """[C] for one history. A set that is `off` takes its mean in training."""
-        chunks = range(0, context.candidates.shape[1], CHUNK)
-        return np.concatenate(
-            [self._scores(context.on(context.candidates[:, i : i + CHUNK]), off) for i in chunks]
-        )
+    @property
+    def horizons(self) -> tuple[Horizon, ...]:
+        """Those that it has a head for, the default first."""
+        return tuple(each for each in (VISIT, SITTING) if HEADS[each] < self.network.heads)
 
-    def _scores(self, context: Context, off: Collection[str]) -> np.ndarray:
+    def served(self, horizon: Horizon) -> Horizon:
+        """The horizon that answers a request for this one: itself, or else the only one there is."""
+        return horizon if horizon in self.horizons else SITTING
+
+    def head(self, horizon: Horizon) -> int:
+        return HEADS[self.served(horizon)]
+
+    def predict(self, context: Context, horizon: Horizon, off: Collection[str] = ()) -> Predictions:
+        """A set that is `off` takes its mean in training.
+
+        A run of format 1 has no head for stars, and gives those that the regression expects.
+        """
+        starts = range(0, max(context.candidates.shape[1], 1), CHUNK)
+        chunks = [self._logits(context.on(context.candidates[:, i : i + CHUNK]), off) for i in starts]
+        logits = np.concatenate(chunks, axis=1).astype(float)
+        stars = (
+            stars_of(logits) if self.network.heads > STARS_HEAD else sum(terms(context), 0 * logits[..., 0])
+        )
+        return Predictions(logits[..., self.head(horizon)], np.clip(stars, *context[EXPECTED_STARS]["range"]))
+
+    def _logits(self, context: Context, off: Collection[str]) -> np.ndarray:
+        """[Q, C, heads]"""
+        if not context.candidates.size:
+            return np.zeros((*context.candidates.shape, self.network.heads))
         batch = self.inputs(context)
         outputs = self.table_outputs(batch)
         for each in self.layout.sets:
@@ -100,4 +149,4 @@ class MovieModel:
                 batch[each.side][..., self.layout.spans[each.name]] = 0
                 for cross in each.crosses:
                     outputs[cross.name][:] = self.scaling[f"{cross.name}/mean"]
-        return self.network.combine(np, self.weights, batch, outputs)[:, 0]
+        return self.network.combine(np, self.weights, batch, outputs).reshape(*context.candidates.shape, -1)

@@ -8,11 +8,14 @@ import numpy as np
 
 from recsys.config import MAX_N
 from recsys.errors import RecsysError
+from recsys.movies.task import HORIZON_LABELS, VISIT, Horizon
 
 
 @dataclass(frozen=True)
 class Options:
-    """
+    """The keywords of a list.
+
+    horizon: "visit" for what someone will like when they come back, "sitting" for what follows right now.
     n: the length of the list; fewer come back only when the filters leave fewer movies.
     genres: keep movies that have any of these. years: keep those from this range, ends included.
     niche: from 0 to 1, how much to favour less-known movies. variety: how much to avoid similar ones.
@@ -29,10 +32,15 @@ class Options:
     off: Collection[str] = ()
     today: bool = False
     explain: bool = False
+    horizon: Horizon = VISIT
 
     def __post_init__(self) -> None:
         if not isinstance(self.n, Integral) or not 1 <= self.n <= MAX_N:
             raise RecsysError(f"N must be a whole number from 1 to {MAX_N:,}, not {self.n!r}.", "n")
+        if not isinstance(self.horizon, str) or self.horizon not in HORIZON_LABELS:
+            raise RecsysError(
+                f"The horizon must be {' or '.join(HORIZON_LABELS)}, not {self.horizon!r}.", "horizon"
+            )
         for name in ("niche", "variety"):
             if not 0 <= getattr(self, name) <= 1:
                 raise RecsysError(f"{name} must be from 0 to 1, not {getattr(self, name)!r}.", name)

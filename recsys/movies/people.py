@@ -1,6 +1,7 @@
 """Whoever a list is for: a user of the dataset, or someone new who brings their ratings."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,10 +12,17 @@ from features.histories import Histories
 from features.log import RatingLog
 from recsys.datasets.ids import Ids
 from recsys.errors import RecsysError
-from recsys.movies.lists import Person
 
 Ratings: TypeAlias = Mapping[Any, float | None] | pd.DataFrame
 MAX_STARS = 5
+
+
+@dataclass(frozen=True)
+class Person:
+    history: Histories
+    seen: np.ndarray  # movie indices, rated or not
+    user: int | None = None
+    name: str = ""  # in a group's reasons
 
 
 def dataset_user(log: RatingLog, user: int, today: bool = False) -> Person:

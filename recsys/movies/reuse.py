@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from features.catalogue import Catalogue
-from features.layout import SIDES, Layout
+from features.layout import SIDES, Layout, movie_sets
 from features.log import RatingLog
-from features.registry import movie_sets
 from features.sets import Arrays
 from recsys.movies import examples
 from recsys.movies.config import MovieConfig

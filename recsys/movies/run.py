@@ -1,6 +1,8 @@
 """A saved MovieLens run, ready to recommend. It needs no dataset and no TensorFlow, and is thread-safe."""
 
+import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, TypedDict, Unpack
@@ -21,29 +23,30 @@ from features.columns import (
     TIME,
     USER,
 )
-from features.layout import Layout
+from features.layout import Layout, movie_sets
 from features.log import RatingLog
-from features.registry import movie_sets
 from features.sets import Arrays, FeatureSet
+from features.statistics.stars import EXPECTED_STARS
 from features.statistics.timeline import TIMELINE
 from recsys.config import keywords, known_names
 from recsys.datasets.ids import Ids
 from recsys.errors import RecsysError
-from recsys.movies import inside, stars, taste_map
+from recsys.movies import inside, taste_map
 from recsys.movies.candidates import CandidateGenerator
 from recsys.movies.config import MovieConfig
-from recsys.movies.lists import Person, list_for
+from recsys.movies.evaluation import Evaluation
+from recsys.movies.lists import Lister
 from recsys.movies.model import MovieModel, field_weights, network_for
 from recsys.movies.options import Options, best_first
-from recsys.movies.people import Ratings, dataset_user, newcomer
+from recsys.movies.people import Person, Ratings, dataset_user, newcomer
 from recsys.movies.ranker import Ranker
-from recsys.movies.saved import Evaluation
+from recsys.movies.reasons import Fans
 from recsys.movies.table import MovieTable
-from recsys.movies.task import MOVIES, MovieRecord
+from recsys.movies.task import MOVIES, SITTING, VISIT, Horizon, MovieRecord
 from recsys.runs.run import Parts, Run
 
-STATISTIC = "statistic-"
-SOURCES = np.array(["model", "popular"], object)
+STATISTIC, RETRIEVAL, EVALUATION = "statistic-", "retrieval-", "evaluation-"  # how a run's parts are named
+RERANKING = "reranking"  # an input of the exported model
 
 
 class ListOptions(TypedDict, total=False):
@@ -56,6 +59,7 @@ class ListOptions(TypedDict, total=False):
     off: Collection[str]
     today: bool
     explain: bool
+    horizon: Horizon
 
 
 class MovieRun(Run):
@@ -65,7 +69,7 @@ class MovieRun(Run):
     record: MovieRecord
 
     def __init__(self, record: MovieRecord, arrays: Parts) -> None:
-        super().__init__(record, arrays)
+        super().__init__(record, _from_format_1(arrays) if "evaluation" in arrays else arrays)
         self.log = RatingLog(**arrays["ratings"])
         self._users, self._table = Ids(arrays["users"][USER], "user"), MovieTable(arrays["movies"])
 
@@ -90,11 +94,19 @@ class MovieRun(Run):
                 "run",
             )
         weights = arrays["weights"] | field_weights(layout, catalogue)
-        model = MovieModel(layout, network_for(layout, catalogue, self.config), weights, arrays["scaling"])
-        statistics = {
-            part.removeprefix(STATISTIC): arrays[part] for part in arrays if part.startswith(STATISTIC)
+        network = network_for(layout, catalogue, self.config, heads=len(weights["wide/bias"]))
+        generators = {
+            name: CandidateGenerator.from_arrays(each) for name, each in self._parts(RETRIEVAL).items()
         }
-        return Ranker(model, catalogue, statistics, CandidateGenerator.from_arrays(arrays["shortlist"]))
+        model = MovieModel(layout, network, weights, arrays["scaling"])
+        return Ranker(model, catalogue, self._parts(STATISTIC), generators)
+
+    @cached_property
+    def _lister(self) -> Lister:
+        return Lister(self.ranker, self._table, Fans(self.log, len(self.ranker.catalogue)))
+
+    def _parts(self, kind: str) -> dict[Any, Arrays]:
+        return {part.removeprefix(kind): each for part, each in self.arrays.items() if part.startswith(kind)}
 
     def check_model(self) -> None:
         _ = self.ranker
@@ -119,9 +131,21 @@ class MovieRun(Run):
     def genres(self) -> list[str]:
         return list(self._table.by_genre)
 
+    @property
+    def horizons(self) -> tuple[Horizon, ...]:
+        """The horizons that it serves, the default first. A run of format 1 serves only the sitting."""
+        return self.ranker.model.horizons
+
     @cached_property
+    def evaluations(self) -> dict[Horizon, Evaluation]:
+        """The lists that it saved on each horizon when it was measured."""
+        ids = self.users, self._table.ids.values
+        return {name: Evaluation(self.arrays[EVALUATION + name], *ids) for name in self.record.measurements}
+
+    @property
     def evaluation(self) -> Evaluation:
-        return Evaluation(self.arrays["evaluation"], self.users, self._table.ids.values)
+        """The saved lists behind `metrics`."""
+        return self.evaluations[self.record.details.horizon]
 
     def user_id(self, user: object) -> int | str:
         """A user's id as this run's tables spell it, or an error if there is no such user."""
@@ -174,25 +198,47 @@ class MovieRun(Run):
 
     @keywords(ListOptions, Options())
     def recommend_together(
-        self, people: Sequence[object], n: int = 10, **options: Unpack[ListOptions]
+        self,
+        people: Sequence[object],
+        n: int = 10,
+        *,
+        names: Sequence[str] | None = None,
+        **options: Unpack[ListOptions],
     ) -> pd.DataFrame:
-        """Movies that none of some users or sets of ratings has seen, and none is expected to dislike.
+        """Movies that none of some users or sets of ratings has seen. Those that one would dislike come last.
 
-        The score is their mean as of the last day, and the predicted rating is the lowest among them.
+        The score is their mean as of the last day, and the predicted rating is the lowest among them. The
+        reasons call them by `names`, or else "user 7" and "person 2".
         """
         if len(people) < 2:
             raise RecsysError("Watching together takes two people or more.", "people")
-        return self._lists([[self._person(each, today=True) for each in people]], self._options(n, options))
+        if names is not None and (isinstance(names, str) or len(names) != len(people)):
+            raise RecsysError(f"Give one name for each of the {len(people)} people.", "names")
+        group = []
+        for place, person in enumerate(self._person(each, today=True) for each in people):
+            usual = f"person {place + 1}" if person.user is None else f"user {self.users[person.user]}"
+            group.append(replace(person, name=str(names[place]) if names else usual))
+        return self._lists([group], self._options(n, options))
 
     def predict_rating(self, who: object, movies: Iterable[object]) -> np.ndarray:
         """Stars for each movie, for a user id or for someone's ratings."""
-        return stars.predict(self.arrays["stars"], self._person(who).history, self._rows(movies))
+        context = self.ranker.context(self._person(who).history).on(self._rows(movies)[None])
+        return self.ranker.model.predict(context, VISIT).stars[0]
 
     def feature_arrays(self, who: object, movies: Iterable[object]) -> Arrays:
-        """What the exported SavedModel takes, to score some movies for a user id or someone's ratings."""
-        context = self.ranker.context(self._person(who).history).on(self._rows(movies)[None])
-        arrays = self.ranker.model.layout.arrays(context)
-        return {name.replace("/", "_"): values[0] for name, values in arrays.items()}
+        """What the exported SavedModel takes, to score some movies for a user id or someone's ratings.
+
+        "reranking" is what the steps after the network add to each movie in that person's default list.
+        """
+        person, rows, size = self._person(who), self._rows(movies), len(self.ranker.catalogue)
+        arrays = self.ranker.model.layout.arrays(self.ranker.context(person.history).on(rows[None]))
+        inputs = {name.replace("/", "_"): values[0] for name, values in arrays.items()}
+        if VISIT in self.horizons:
+            ranked = self._lister.list_for([person], np.ones(size, bool), Options(size)).ranked
+            added = np.zeros(size, np.float32)
+            added[ranked.movies] = sum(ranked.adjustments.values())
+            inputs[RERANKING] = added[rows]
+        return inputs
 
     def similar(self, movie: object, n: int = 10) -> pd.DataFrame:
         """The movies most like one: movieId, title, year, genres, and a similarity of at most 1."""
@@ -262,25 +308,38 @@ class MovieRun(Run):
         )
         if len(set(off)) == len(self.sets):
             raise RecsysError("Every feature set is switched off. Leave at least one on.", "off")
+        if options.get("horizon") == VISIT and self.record.horizon_notice:
+            warnings.warn(self.record.horizon_notice, stacklevel=4)
         options["off"] = frozenset(off)
         return Options(n, **options)
 
     def _lists(self, groups: Iterable[list[Person]], options: Options) -> pd.DataFrame:
         allowed, users, lists = self._table.allowed(options), [], []
         for people in groups:
-            lists.append(list_for(self.ranker, self.arrays["stars"], people, allowed, options))
+            lists.append(self._lister.list_for(people, allowed, options))
             users.append(
                 self.users[people[0].user] if len(people) == 1 and people[0].user is not None else None
             )
-        sizes = [len(each.movies) for each in lists]
-        shown = self._table.describe(np.concatenate([each.movies for each in lists]))
+        sizes = [len(each.sources) for each in lists]
+        shown = self._table.describe(np.concatenate([each.ranked.movies for each in lists]))
         columns = {USER: np.array(users).repeat(sizes), MOVIE: shown.pop(MOVIE)}
         columns |= {RANK: np.concatenate([np.arange(1, size + 1) for size in sizes])} | shown
-        columns[SCORE] = np.concatenate([each.scores for each in lists])
-        columns[STARS] = np.concatenate([each.stars for each in lists])
-        columns[SOURCE] = SOURCES.take(np.repeat([int(each.popular) for each in lists], sizes))
+        columns[SCORE] = np.concatenate([each.ranked.scores for each in lists])
+        columns[STARS] = np.concatenate([each.ranked.stars for each in lists])
+        columns[SOURCE] = np.fromiter((source for each in lists for source in each.sources), object)
         if options.explain:
-            explanations = [explanation for each in lists for explanation in each.explanations]
-            columns[REASONS] = np.fromiter((each.reasons(self._table.title) for each in explanations), object)
-            columns[PARTS] = np.fromiter((each.parts for each in explanations), object)
+            columns[REASONS] = np.fromiter((reasons for each in lists for reasons in each.reasons), object)
+            columns[PARTS] = np.fromiter((parts for each in lists for parts in each.parts), object)
         return pd.DataFrame(columns, copy=False)
+
+
+def _from_format_1(arrays: Parts) -> Parts:
+    """The parts of a run that knew only the sitting, and cut each user once, under today's names."""
+    parts = dict(arrays)
+    lists = parts.pop("evaluation")
+    cuts = {"cuts": np.zeros_like(lists["users"]), "held/cuts": np.zeros_like(lists["held/users"])}
+    renamed = {
+        RETRIEVAL + SITTING: parts.pop("shortlist"),
+        STATISTIC + EXPECTED_STARS.name: parts.pop("stars"),
+    }
+    return parts | renamed | {EVALUATION + SITTING: lists | cuts}

@@ -6,14 +6,17 @@ import numpy as np
 import pandas as pd
 
 from features.columns import MOVIE, RATING, TIME, USER
-from features.log import RatingLog
+from features.log import RatingLog, spans
 from recsys.errors import RecsysError
+from recsys.movies.task import SITTING, VISIT, Horizon
 
 HELD_OUT = 10
 MIN_RATINGS = 20
 FEW_USERS = 10
 TIME_CUT = 0.75
 MAX_MEASURED_USERS = 10_000
+MAX_VISITS = 3  # of one user that are measured
+MAX_WITHHELD = 0.25  # of a history, for the sake of any visit but the last
 
 
 def rating_log(ratings: pd.DataFrame) -> RatingLog:
@@ -41,42 +44,95 @@ def _hashable(ids: pd.Series) -> np.ndarray | pd.Series:
 
 
 @dataclass(frozen=True)
-class Split:
-    """`training` may be learned from. `known` is what is known of a user when their `held_out` is guessed."""
+class Cuts:
+    """At cut i, user `users[i]` is known up to row `ends[i]` of the log, and the next `sizes[i]` are guessed.
 
-    training: RatingLog
-    known: RatingLog
-    held_out: RatingLog
+    `numbers` counts a user's cuts back from their latest, which is 0.
+    """
+
+    users: np.ndarray
+    ends: np.ndarray
+    sizes: np.ndarray
+    numbers: np.ndarray
     description: str
 
     @property
-    def users(self) -> np.ndarray:
-        """The indices of the users who are measured."""
-        return np.flatnonzero(self.held_out.lengths)
+    def held_out(self) -> tuple[np.ndarray, np.ndarray]:
+        """The cut and the row of each held-out rating."""
+        return spans(self.ends, self.ends + self.sizes)
+
+
+@dataclass(frozen=True)
+class Split:
+    """`training` may be learned from. It holds nothing of a user from their earliest cut on."""
+
+    log: RatingLog
+    training: RatingLog
+    cuts: dict[Horizon, Cuts]
 
 
 def split(log: RatingLog, kind: str = "latest") -> Split:
-    """Hold out each user's last ten ratings. Under "time", also train on nothing after one date."""
-    sizes = np.where(log.lengths >= MIN_RATINGS, HELD_OUT, 0)
-    description = f"the last {HELD_OUT} ratings of each user who has {MIN_RATINGS} or more"
-    if np.count_nonzero(sizes) < FEW_USERS:
-        sizes = np.minimum(log.lengths // 3, HELD_OUT)
-        description = f"the last third of each user's ratings, up to {HELD_OUT}"
-    early = np.ones(len(log.times), bool)
+    """Hold out each user's last ratings and last visits. Under "time", train on nothing after one date."""
+    trained = measurable = np.ones(len(log.times), bool)
+    note = ""
     if kind == "time":
         if not log.dated:
             raise RecsysError(
                 "A split by time needs dates, and these ratings have none. Use the split 'latest'."
             )
-        cut = int(np.quantile(log.times, TIME_CUT))
-        early = log.times <= cut
-        sizes[log.where(~early).lengths < sizes] = 0
-        description += (
-            f", where they follow {np.datetime64(cut, 's').astype('M8[D]')}, the last day trained on"
-        )
-    if len(measured := np.flatnonzero(sizes)) > MAX_MEASURED_USERS:
-        sizes[np.random.default_rng(0).permutation(measured)[MAX_MEASURED_USERS:]] = 0
-        description += f", for {MAX_MEASURED_USERS:,} such users drawn at random"
-    held = np.arange(len(log.movies)) >= np.repeat(log.starts[1:] - sizes, log.lengths)
-    known = log.where(~held)
-    return Split(known if early.all() else log.where(early & ~held), known, log.where(held), description)
+        last_day = int(np.quantile(log.times, TIME_CUT))
+        trained, measurable = log.times <= last_day, log.times > last_day
+        note = f", where they follow {np.datetime64(last_day, 's').astype('M8[D]')}, the last day trained on"
+    cuts = {
+        SITTING: _sampled(_last_ratings(log, measurable), note, MAX_MEASURED_USERS),
+        VISIT: _sampled(_last_visits(log, measurable), note, MAX_MEASURED_USERS // MAX_VISITS),
+    }
+    ends = log.starts[1:].copy()
+    for each in cuts.values():
+        np.minimum.at(ends, each.users, each.ends)
+    return Split(log, log.where(trained & (np.arange(len(trained)) < ends[log.users])), cuts)
+
+
+def _last_ratings(log: RatingLog, measurable: np.ndarray) -> Cuts:
+    sizes = np.where(log.lengths >= MIN_RATINGS, HELD_OUT, 0)
+    description = f"the last {HELD_OUT} ratings of each user who has {MIN_RATINGS} or more"
+    if np.count_nonzero(sizes) < FEW_USERS:
+        sizes = np.minimum(log.lengths // 3, HELD_OUT)
+        description = f"the last third of each user's ratings, up to {HELD_OUT}"
+    users = np.flatnonzero(sizes)
+    users = users[measurable[log.starts[users + 1] - sizes[users]]]
+    return Cuts(users, log.starts[users + 1] - sizes[users], sizes[users], np.zeros_like(users), description)
+
+
+def _last_visits(log: RatingLog, measurable: np.ndarray) -> Cuts:
+    """Each user's latest returns that have `HELD_OUT` ratings on both sides, and that do not overlap."""
+    users = log.users[log.returns]
+    before, after = log.returns - log.starts[users], log.starts[users + 1] - log.returns
+    usable = (before >= HELD_OUT) & measurable[log.returns]
+    limit, found = log.starts[1:], []
+    for number in range(MAX_VISITS):
+        usable &= log.returns + HELD_OUT <= limit[users]
+        limit = np.zeros_like(limit)
+        np.maximum.at(limit, users[usable], log.returns[usable])
+        found.append((limit[limit > 0], np.full(np.count_nonzero(limit), number)))
+        usable &= after <= MAX_WITHHELD * (before + after)
+    ends, numbers = np.concatenate(found, axis=1)
+    order = np.argsort(ends)
+    description = (
+        f"the {HELD_OUT} ratings after a break of a day or more, at up to {MAX_VISITS} breaks of each user"
+    )
+    return Cuts(
+        log.users[ends[order]], ends[order], np.full(len(ends), HELD_OUT), numbers[order], description
+    )
+
+
+def _sampled(cuts: Cuts, note: str, limit: int) -> Cuts:
+    """The cuts of at most `limit` users, with `note` added to their description."""
+    users = np.unique(cuts.users)
+    if len(users) > limit:
+        users = np.random.default_rng(0).permutation(users)[:limit]
+        note += f", for {limit:,} such users drawn at random"
+    kept = np.isin(cuts.users, users)
+    return Cuts(
+        cuts.users[kept], cuts.ends[kept], cuts.sizes[kept], cuts.numbers[kept], cuts.description + note
+    )

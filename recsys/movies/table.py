@@ -12,10 +12,19 @@ from features.sets import Arrays
 from recsys.config import known_names
 from recsys.datasets.ids import Ids
 from recsys.movies.options import Options
-from recsys.movies.packing import pack_texts, unpack_texts
 from recsys.personal.titles import display_title
 
 TEXTS = (TITLE, GENRES, IMDB, TMDB)
+END = "\0"
+
+
+def pack_texts(texts: pd.Series) -> np.ndarray:
+    """Text as one UTF-8 buffer: NumPy's strings are all as long as the longest, and objects need pickle."""
+    return np.frombuffer("".join(texts.astype("str").str.replace(END, "") + END).encode(), np.uint8)
+
+
+def unpack_texts(buffer: np.ndarray) -> np.ndarray:
+    return np.array(buffer.tobytes().decode().split(END)[:-1], object)
 
 
 def pack_movies(movies: pd.DataFrame, log: RatingLog) -> Arrays:
@@ -33,13 +42,13 @@ def pack_movies(movies: pd.DataFrame, log: RatingLog) -> Arrays:
 class MovieTable:
     def __init__(self, arrays: Arrays) -> None:
         self.ids = Ids(arrays[MOVIE], "movie")
-        self.years, self._arrays = arrays[YEAR], arrays
+        self.years, self.arrays = arrays[YEAR], arrays
         # Plain arrays, as picking ten rows from pandas's own takes longer than ranking them.
         self._texts = {name: unpack_texts(arrays[name]) for name in TEXTS}
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        columns = self._arrays | self._texts | {MOVIE: self.ids.values}
+        columns = self.arrays | self._texts | {MOVIE: self.ids.values}
         return pd.DataFrame(
             {name: columns[name] for name in (MOVIE, TITLE, YEAR, GENRES, IMDB, TMDB, COUNT, MEAN)}
         )

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-from recsys.runs.record import DataSummary, Details, RunRecord, describe_estimate
+from recsys.runs.record import DataSummary, Details, Metrics, RunRecord, describe_estimate
 from recsys.task import DataEntry, Retrainer, Task, TaskName
 
 if TYPE_CHECKING:
@@ -16,9 +16,16 @@ if TYPE_CHECKING:
     from recsys.movies.config import MovieConfig
     from recsys.movies.run import MovieRun
 
+Horizon = Literal["visit", "sitting"]
+VISIT: Horizon = "visit"  # what someone will like when they come back
+SITTING: Horizon = "sitting"  # what follows right now
+HORIZON_LABELS: dict[Horizon, str] = {VISIT: "next visit", SITTING: "same sitting"}
+
 LIST_LENGTH = 10
 NDCG, RECALL, POPULARITY = f"ndcg@{LIST_LENGTH}", f"recall@{LIST_LENGTH}", "popularity"
 MIN_USERS = 10  # Most users score 0 under both of two models, so the spread of a handful means nothing.
+MIN_RETURNING_USERS = 50  # with fewer, the next visit decides too little to lead a run's figures
+SITTING_NDCG = f"{SITTING}_{NDCG}"  # stands beside the next visit's figures
 
 METRIC_LABELS = {
     NDCG: "NDCG@10",
@@ -27,9 +34,12 @@ METRIC_LABELS = {
     "coverage": "Coverage",
     "novelty": "Novelty",
     "rmse": "RMSE",
+    SITTING_NDCG: "NDCG@10, same sitting",
 }
 GLOSSARY = """
 - **NDCG@10** is 1 when a user's held-out likes fill the top of their list, and 0 when none is in it.
+- The figures are for the **next visit**, the ten ratings after a break of a day or more, where enough users
+  come back. Otherwise, or where they say so, they are for the **same sitting**: each user's last ten ratings.
 - **Recall@10** is the share of those likes in the list, and **hit rate** the share of users with any.
 - **Coverage** is the share of the catalogue in anyone's list. **Novelty** rises with less-seen movies.
 - **RMSE** is the error of the predicted stars. Lower is better.
@@ -47,12 +57,24 @@ class RatingsSummary(DataSummary):
     fallback: bool = False
 
 
+@dataclass(frozen=True)
+class Measurement:
+    """A run's figures on one horizon, and which ratings of how many users they come from."""
+
+    metrics: Metrics
+    baselines: dict[str, Metrics]
+    measured_on: str
+    measured_users: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class MovieDetails(Details):
     points: int = 0  # training examples
     inputs: list[str] = field(default_factory=list)  # the network's, each as "set/column"
-    measured_on: str = ""  # which ratings were held out
+    horizon: Horizon = SITTING  # the one that the record's own metrics are for
+    measured_on: str = ""  # which ratings were held out for it
     measured_users: int = 0
+    others: dict[Horizon, dict[str, Any]] = field(default_factory=dict)  # the other's `Measurement`, as JSON
     shortlist: int = 0  # candidates that are scored for one list
 
 
@@ -71,12 +93,36 @@ class MovieRecord(RunRecord):
         return self.config.get("split")
 
     @property
+    def measurements(self) -> dict[Horizon, Measurement]:
+        """The figures on each horizon that the run serves, the leading one first."""
+        details = self.details
+        leading = Measurement(self.metrics, self.baselines, details.measured_on, details.measured_users)
+        return {details.horizon: leading} | {
+            name: Measurement(**each) for name, each in details.others.items()
+        }
+
+    @property
+    def horizon_notice(self) -> str:
+        """What to tell someone who asks this run for the next visit, if it cannot serve that."""
+        if VISIT in self.measurements:
+            return ""
+        return (
+            f"Run {self.name!r} comes from an earlier version, and its lists continue a sitting. "
+            "Retraining adds lists for the next visit."
+        )
+
+    @property
     def data_title(self) -> str:
         return f"{self.data.name} ({self.data.ratings:,} ratings)"
 
     @property
     def method(self) -> str:
-        return f"Measured on {self.details.measured_on}: {self.details.measured_users:,} users."
+        details = self.details
+        label = HORIZON_LABELS[details.horizon]
+        return f"Measured on the {label}, that is {details.measured_on}: {details.measured_users:,} users."
+
+    def measured_like(self, other: Self) -> bool:
+        return super().measured_like(other) and self.details.horizon == other.details.horizon
 
     @property
     def why_no_verdict(self) -> str:
@@ -96,18 +142,23 @@ class MovieRecord(RunRecord):
         )
 
     def _failure_to_learn(self) -> str:
+        sitting = self.measurements[SITTING]  # It has the most users, so the narrowest intervals.
+        recall, ndcg = sitting.metrics[RECALL], sitting.metrics[NDCG]
         chance = min(LIST_LENGTH / self.data.movies, 1.0)
-        if not self.metrics[RECALL]["low"] > chance:
+        if not recall["low"] > chance:
             return (
-                f"It shows no sign of learning: its recall is {describe_estimate(self.metrics[RECALL])}, and "
+                f"It shows no sign of learning: its recall is {describe_estimate(recall)}, and "
                 f"random lists get {chance:.3f}. Lower the learning rate, or add feature sets or ratings."
             )
         # If a baseline beats popularity, the ratings hold tastes and this model is merely weak. A split by
         # time measures mostly newcomers, for whom popularity is hard to beat on any data.
-        popular, models = self.baselines[POPULARITY][NDCG]["value"], (self.metrics, *self.baselines.values())
+        popular, models = (
+            sitting.baselines[POPULARITY][NDCG]["value"],
+            (sitting.metrics, *sitting.baselines.values()),
+        )
         if self.split != "time" and not any(each[NDCG]["low"] > popular for each in models):
             return (
-                f"It shows no sign of learning tastes: its NDCG is {describe_estimate(self.metrics[NDCG])}, "
+                f"It shows no sign of learning tastes: its NDCG is {describe_estimate(ndcg)}, "
                 f"the most rated movies get {popular:.3f}, and no baseline beats them either. Check the user "
                 "and movie columns, or add ratings."
             )
@@ -148,7 +199,7 @@ class MovieTask(Task["MovieRun"]):
         return MovieRun
 
     def feature_sets(self) -> Sequence[FeatureSet]:
-        from features.registry import movie_sets
+        from features.layout import movie_sets
 
         return movie_sets()
 

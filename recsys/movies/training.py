@@ -4,8 +4,10 @@ The weights are fitted once, without the held-out ratings, and measured. Then th
 again from all ratings, without refitting, and those are what the run serves from.
 """
 
+import dataclasses
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -15,26 +17,29 @@ import pandas as pd
 from features import retrieval
 from features.catalogue import Catalogue
 from features.columns import MOVIE, USER
-from features.layout import SIDES, Layout, count
+from features.layout import SIDES, Layout, count, movie_sets
 from features.log import RatingLog
-from features.registry import movie_sets
-from features.sets import Arrays, Statistic
+from features.sets import Arrays, Context, Statistic
+from features.statistics.stars import EXPECTED_STARS
+from features.statistics.taste import LIKED_TOGETHER
 from recsys.config import choose_sets, keywords
 from recsys.datasets.movies.load import MovieData, load_movielens
 from recsys.errors import RecsysError
 from recsys.model.blocks import Batch
 from recsys.model.losses import RANKING_LOSSES
-from recsys.movies import examples, metrics, stars
+from recsys.movies import examples
+from recsys.movies.candidates import CandidateGenerator
 from recsys.movies.config import MovieConfig, MovieSettings
 from recsys.movies.dataset import dataset_of, pack_tags
-from recsys.movies.measuring import BaselineResults, fit_generator, measured_lists
+from recsys.movies.measuring import BaselineResults, measure, recorded
 from recsys.movies.model import MovieModel, field_weights, network_for, standardise
+from recsys.movies.options import Options
+from recsys.movies.people import dataset_user
 from recsys.movies.ranker import Ranker
-from recsys.movies.run import STATISTIC, MovieRun
-from recsys.movies.saved import MODEL, Evaluation
+from recsys.movies.run import EVALUATION, RETRIEVAL, STATISTIC, MovieRun
 from recsys.movies.splits import rating_log, split
 from recsys.movies.table import pack_movies
-from recsys.movies.task import MovieDetails, MovieRecord, RatingsSummary
+from recsys.movies.task import VISIT, Horizon, MovieDetails, MovieRecord, RatingsSummary
 from recsys.process import use_one_thread
 from recsys.progress import Progress, Reporter, silent, within
 from recsys.runs import store
@@ -48,6 +53,8 @@ TOLERANCE = 0.01  # of the validation loss; within it the later epoch is kept
 WEIGHT_DECAY = 0.3  # Adam's
 L2 = 10.0  # FTRL's
 EMBEDDING_RATE = 0.003  # AdaGrad's; any faster and the embeddings learn the training users by heart
+RETRIEVAL_HISTORIES, TODAY_EVERY = 30, 6  # that retrieval is fitted on; every sixth is as of the last day
+ALWAYS_COUNTED = (*retrieval.NEEDS, LIKED_TOGETHER, EXPECTED_STARS)  # for lists, whatever the feature sets
 CONSTANT = 1e-4  # a column that varies less than this is not rescaled
 
 
@@ -94,7 +101,7 @@ def train_movielens(
         update={s: tuple(e.name for e in sets if e.side == s) for s in ("wide", "deep")}
     )
     parts, layout = split(log, config.split), Layout(sets)
-    if clash := layout.clash([*retrieval.NEEDS, *stars.NEEDS]):
+    if clash := layout.clash(ALWAYS_COUNTED):
         raise RecsysError(f"{clash}. Rename one of them in its feature set's file.")
     if strays := np.count_nonzero(log.times > log.period[1]):
         day = np.datetime64(log.period[1], "s").astype("M8[D]")
@@ -109,29 +116,28 @@ def train_movielens(
     )
 
     # Training keeps one core busy, so what needs no weights is worked out beside it.
-    needs = [*layout.needs, *retrieval.NEEDS, *stars.NEEDS]
+    needs = [*layout.needs, *ALWAYS_COUNTED]
     rest = beside(
         lambda: (BaselineResults.of(parts, catalogue, needs), _served(dataset, log, catalogue, needs))
     )
     model, details = fit_movies(training_set, catalogue, layout, config, within(report, 0.4, 0.8), base)
     results, arrays = rest.result()
 
-    generator = fit_generator(model, catalogue, results.statistics, parts.training)
-    ranker = Ranker(model, catalogue, results.statistics, generator)
-    lists = measured_lists(ranker, parts, within(report, 0.8, 0.95)) | results.arrays
-    evaluation = Evaluation(lists, np.arange(log.user_count), np.arange(len(catalogue)))
+    ranker = _with_retrieval(Ranker(model, catalogue, results.statistics), parts.training)
+    lists, figures = measure(ranker, parts, results, within(report, 0.8, 0.95))
 
     report(Progress("Saving", 0.95))
     arrays["weights"] = {key: values for key, values in model.weights.items() if not key.endswith("/field")}
-    arrays |= {"scaling": model.scaling, "shortlist": generator.arrays(), "evaluation": lists}
-    details["inputs"] = layout.inputs
-    details |= {"measured_on": parts.description, "measured_users": len(evaluation.per_user())}
-    details |= {"shortlist": min(generator.size, len(catalogue)), "warm_start": base.name if base else None}
+    arrays |= {"scaling": model.scaling} | {EVALUATION + horizon: each for horizon, each in lists.items()}
+    arrays |= {RETRIEVAL + horizon: each.arrays() for horizon, each in ranker.generators.items()}
+    leading, measured = recorded(figures)
+    details |= measured | {"inputs": layout.inputs, "warm_start": base.name if base else None}
+    details["shortlist"] = min(ranker.generators[VISIT].size, len(catalogue))
     record = MovieRecord(
         config=config.model_dump(mode="json"),
         data=_describe(dataset, notices),
-        metrics=evaluation.summary() | {metrics.RMSE: results.star_error},
-        baselines={each: evaluation.summary(each) for each in evaluation.recommenders if each != MODEL},
+        metrics=leading.metrics,
+        baselines=leading.baselines,
         details=MovieDetails(**details, seconds=time.perf_counter() - started),
     )
     if save:
@@ -175,10 +181,9 @@ def fit_movies(
     use_one_thread(tf.config.threading)
     size = min(config.batch_size, len(training))
     recipe = Recipe(
-        RANKING_LOSSES[config.loss],
+        partial(examples.joint_loss, RANKING_LOSSES[config.loss]),
         Ftrl(config.wide_rate, config.l1, L2),
         Adam(config.learning_rate, WEIGHT_DECAY),
-        _bounds(layout, scaling),
         Adagrad(EMBEDDING_RATE),
     )
     trainer = Trainer(network, weights, recipe, config.seed)
@@ -213,10 +218,23 @@ def _scaling(batch: Arrays) -> Arrays:
     return scaling
 
 
-def _bounds(layout: Layout, scaling: Arrays) -> np.ndarray | None:
-    """[2, wide columns]: the sets' limits on their weights, in the units of the scaled columns."""
-    raw = [s.bounds.get(name, (-np.inf, np.inf)) for s in layout.sets if s.side == "wide" for name in s.names]
-    return (np.transpose(raw) / scaling["wide/scale"]).astype(np.float32) if raw else None
+def _with_retrieval(ranker: Ranker, log: RatingLog) -> Ranker:
+    """The ranker with a candidate generator for each horizon, fitted on a sample of the log's users."""
+    users = np.random.default_rng(0).permutation(np.flatnonzero(log.lengths))[:RETRIEVAL_HISTORIES]
+    people = [dataset_user(log, user, today=turn % TODAY_EVERY == 0) for turn, user in enumerate(users)]
+    movies = np.arange(len(ranker.catalogue))
+
+    def fit(horizon: Horizon) -> CandidateGenerator:
+        def score(context: Context) -> np.ndarray:
+            predicted, adjustments = ranker.score(context, Options(horizon=horizon))
+            return sum(adjustments.values(), predicted.scores[0])
+
+        contexts = (ranker.context(each.history).on(np.delete(movies, each.seen)[None]) for each in people)
+        return CandidateGenerator.fit(score, contexts)
+
+    return dataclasses.replace(
+        ranker, generators={horizon: fit(horizon) for horizon in ranker.model.horizons}
+    )
 
 
 def _served(
@@ -230,7 +248,6 @@ def _served(
         "movies": pack_movies(dataset.movies, log),
         "tags": pack_tags(dataset.tags),
         "catalogue": catalogue.arrays(),
-        "stars": stars.fit(log, catalogue, statistics),
     }
 
 

@@ -7,9 +7,9 @@ from statistics import fmean
 
 import pandas as pd
 
-from features.columns import GENRE_SEPARATOR, GENRES, MOVIE, RANK, RATING, TITLE, USER, YEAR
+from features.columns import GENRE_SEPARATOR, GENRES, MOVIE, RANK, RATING, TITLE, YEAR
 from features.log import LIKED
-from recsys.movies.saved import MODEL, Evaluation
+from recsys.movies.evaluation import MODEL, Evaluation
 from recsys.personal.index import MovieId
 from recsys.text import counted
 
@@ -75,8 +75,8 @@ class HeldOutCheck:
 
 def held_out_check(evaluation: Evaluation, user: int | str, recommender: str = MODEL) -> HeldOutCheck | None:
     """A user's saved list beside their held-out ratings. None if the run was not measured on them."""
-    held, lists = evaluation.held_out, evaluation.lists(recommender)
-    if (own := held[held[USER] == user]).empty:
+    listed, own = evaluation.of_user(user, recommender)
+    if own.empty:
         return None
     hidden = dict(zip(own[MOVIE].tolist(), own[RATING].tolist(), strict=True))
-    return HeldOutCheck(lists.loc[lists[USER] == user, MOVIE].tolist(), hidden)
+    return HeldOutCheck(listed[MOVIE].tolist(), hidden)

@@ -22,7 +22,7 @@ from recsys.task import TASKS, get_task
 if TYPE_CHECKING:
     import numpy as np
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "run.json"
 
 # The name is the file's, so that renaming a run does not rewrite it.

@@ -114,6 +114,10 @@ class RunRecord(ABC):
             "Train both on the same data."
         )
 
+    def measured_like(self, other: Self) -> bool:
+        """Whether the two records' metrics can stand in one table."""
+        return not self.obstacle(other)
+
     def _same_data(self, other: Self) -> bool:
         return self.data.fingerprint == other.data.fingerprint
 

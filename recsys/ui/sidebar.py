@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from features.registry import movie_sets
+from features.layout import movie_sets
 from recsys.datasets.movies.editions import DEFAULT
 from recsys.datasets.movies.load import fetch_edition
 from recsys.errors import RecsysError

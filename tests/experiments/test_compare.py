@@ -15,9 +15,9 @@ from sklearn.metrics import roc_auc_score
 from recsys.clicks.task import ClickRecord, TableSummary
 from recsys.errors import NotFoundError, RecsysError
 from recsys.experiments.compare import compare
+from recsys.movies.evaluation import Evaluation
 from recsys.movies.experiments import paired_t
 from recsys.movies.run import MovieRun
-from recsys.movies.saved import Evaluation
 from recsys.movies.task import MovieDetails, MovieRecord, RatingsSummary
 from recsys.runs import store
 from recsys.runs.run import open_run

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from features.histories import Histories
-from features.layout import Layout, count
-from features.registry import movie_sets
+from features.layout import Layout, count, movie_sets
 from features.sets import Context, FeatureSet
 from features.statistics import taste
 from features.statistics.popularity import LOG_COUNT, MEAN, POPULARITY

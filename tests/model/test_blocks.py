@@ -6,7 +6,7 @@ import pytest
 
 import features.deep
 import recsys
-from features.registry import movie_sets
+from features.layout import movie_sets
 from recsys.errors import RecsysError
 from recsys.model import blocks
 from recsys.model.backend import keras, tf
@@ -43,7 +43,7 @@ class Attention(Table):
 BLOCK = Attention
 """
 SET = """
-from features.bags import liked_movie_bag
+from features.profiles import liked_movie_bag
 from features.sets import Cross, FeatureSet
 
 CROSS = Cross("attention", "movie", "movie", liked_movie_bag, sparse=True, block="toy_attention")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from features import deep, wide
-from features.registry import movie_sets
+from features.layout import movie_sets
 from recsys.errors import RecsysError
 from recsys.movies.run import MovieRun
 from recsys.movies.training import train_movielens
@@ -15,7 +15,7 @@ from recsys.movies.training import train_movielens
 WIDE_SET = """
 import numpy as np
 
-from features.bags import profile_bag
+from features.profiles import profile_bag
 from features.histories import ALL, LIKES
 from features.sets import Cross, FeatureSet, Statistic
 
@@ -46,7 +46,7 @@ SET = FeatureSet(
 )
 """
 DEEP_SET = """
-from features.bags import profile_bag
+from features.profiles import profile_bag
 from features.histories import LIKES
 from features.sets import Cross, FeatureSet
 

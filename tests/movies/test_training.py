@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from features.layout import Layout
-from features.registry import movie_sets
+from features.layout import Layout, movie_sets
 from recsys.datasets.movies.generated import generate_movielens
 from recsys.errors import RecsysError
 from recsys.movies.dataset import dataset_of

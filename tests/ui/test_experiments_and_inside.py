@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import recsys
 from recsys.experiments.ablation import saved_ablation
-from recsys.movies.packing import pack_texts
+from recsys.movies.table import pack_texts
 from recsys.runs import store
 
 AWKWARD = "M*A*S*H <b>bold</b> [link](x) $1$ _too_"

@@ -13,7 +13,7 @@ import streamlit as st
 from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
-from recsys.movies.packing import pack_texts
+from recsys.movies.table import pack_texts
 from recsys.personal.profiles import ProfileStore
 from recsys.runs import store
 from recsys.ui import launch, loading

@@ -131,13 +131,6 @@ class Table(Block):
     def forward(self, xp: Any, weights: Batch, batch: Batch, rows: Tensor) -> Tensor:
         """[B * C, outputs]. `rows` [B, F, ...] is the table at the batch's ids, or all of a `dense` one."""
 
-    def credit(self, weights: Weights, ids: np.ndarray, tokens: np.ndarray) -> np.ndarray:
-        """[F, C]: what each of the rows `ids` adds to the logit of candidates that hold `tokens` [C, tokens].
-
-        It is zero for a block whose output is not a sum over its rows.
-        """
-        return np.zeros((len(ids), len(tokens)), np.float32)
-
     def pooled(self, xp: Any, batch: Batch, rows: Tensor) -> Tensor:
         """The weighted sum of each example's rows: [B, a row's length]."""
         shares = batch[f"{self.name}/weights"]

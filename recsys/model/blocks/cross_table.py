@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
-from recsys.model.blocks import Batch, Table, Tensor, Weight, Weights
+from recsys.model.blocks import Batch, Table, Tensor, Weight
 
 
 class CrossTable(Table):
@@ -20,9 +18,6 @@ class CrossTable(Table):
 
     def forward(self, xp: Any, weights: Batch, batch: Batch, rows: Tensor) -> Tensor:
         return self.of_candidates(xp, weights, batch, self.pooled(xp, batch, rows))
-
-    def credit(self, weights: Weights, ids: np.ndarray, tokens: np.ndarray) -> np.ndarray:
-        return weights[self.name][ids] @ tokens.T
 
 
 BLOCK = CrossTable

@@ -12,9 +12,9 @@ import streamlit as st
 from features.columns import MOVIE, RATING, TIME, TITLE
 from recsys.errors import NotFoundError
 from recsys.movies import user_summary
+from recsys.movies.evaluation import MODEL
 from recsys.movies.metrics import HIT_RATE
 from recsys.movies.run import MovieRun
-from recsys.movies.saved import MODEL
 from recsys.personal.index import MovieId, TitleIndex
 from recsys.text import counted
 from recsys.ui import listing, loading

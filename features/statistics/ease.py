@@ -1,0 +1,134 @@
+"""EASE (Steck, 2019): a linear model that predicts each movie's column of the ratings from all the others.
+
+With X the users x movies table and P = inv(X'X + ridge I), a history h scores its unrated movies by
+
+    -h P / diag(P)  =  h X' inv(X X' + ridge I) X / d,   where d = ridge diag(P)
+
+The second form inverts a users x users matrix, so with few users it is exact for any catalogue. With many,
+the first form is solved for the most-rated movies, and the others score 0.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from features.catalogue import Catalogue
+from features.histories import LIKES
+from features.log import NEUTRAL, RatingLog
+from features.sets import Arrays, Context, Statistic
+
+RIDGE = 300.0
+MAX_USERS, MAX_MOVIES = 1500, 3000  # the sides of the matrix that each form inverts
+MAX_RATINGS = 8_000_000  # past this, a sample of the users is counted
+BLOCK = 4000  # users that are added to X'X at a time
+PRIOR_RATINGS = 2  # a person's mean is taken as if this many neutral ratings had been given too
+USUAL_GRADE, GRADE_PER_STAR, GRADES = 0.5, 0.62, (-0.4, 1.5)
+LIFETIME, LATELY = range(2)  # the two weightings of a history
+WEIGHTING_NAMES = ("lifetime", "lately")
+
+Table = Any  # a SciPy CSR array
+
+
+def table(values: np.ndarray, movies: np.ndarray, starts: np.ndarray, movie_count: int) -> Table:
+    """A sparse table whose row i holds the `values` and `movies` at `starts[i]:starts[i + 1]`."""
+    from scipy.sparse import csr_array
+
+    return csr_array(
+        (values.astype(np.float32), movies.astype(np.int32), starts.astype(np.int32)),
+        (len(starts) - 1, movie_count),
+    )
+
+
+def solve(ratings: Table, ridge: float, max_users: int = MAX_USERS, max_movies: int = MAX_MOVIES) -> Arrays:
+    """The arrays that `scores` reads, in whichever form suits a users x movies table."""
+    users, movies = ratings.shape
+    if users <= min(max_users, movies):
+        by_movie = ratings.T.tocsr()
+        kernel = np.linalg.inv((ratings @ by_movie).toarray() + np.float32(ridge) * np.eye(users, dtype="f4"))
+        diagonal = 1 - (by_movie * (by_movie @ kernel)).sum(axis=1)
+        stored = {"values": by_movie.data, "users": by_movie.indices, "starts": by_movie.indptr}
+        return stored | {"kernel": kernel, "diagonal": diagonal.astype(np.float32)}
+    from scipy.linalg import inv
+
+    counts = np.bincount(ratings.indices, ratings.data != 0, movies)
+    head = np.argsort(-counts, kind="stable")[: min(max_movies, max(np.count_nonzero(counts), 1))]
+    ratings, gram = ratings[:, head], np.float32(ridge) * np.eye(len(head), dtype=np.float32)
+    for first in range(0, users, BLOCK):
+        block = ratings[first : first + BLOCK].toarray()
+        gram += block.T @ block
+    precision = inv(gram, overwrite_a=True, assume_a="pos")
+    return {"head": head, "weights": np.ascontiguousarray(-precision / np.diag(precision))}
+
+
+def scores(solved: Arrays, histories: Table, users: np.ndarray | None = None) -> np.ndarray:
+    """[movies, Q] for a table of Q histories. Only the scores of unrated movies mean anything.
+
+    `users` names each history's own row of the solved table, or -1. Among few users that row would explain
+    the history best and predict nothing, so it is taken out by a rank-one update.
+    """
+    if "head" in solved:
+        result = np.zeros(histories.shape[::-1], np.float32)
+        result[solved["head"]] = (histories[:, solved["head"]] @ solved["weights"]).T
+        return result
+    kernel = solved["kernel"]
+    by_movie = table(solved["values"], solved["users"], solved["starts"], len(kernel))
+    neighbours = (histories @ by_movie).toarray() @ kernel
+    if users is not None:
+        known = np.flatnonzero(users >= 0)
+        own = users[known]
+        neighbours[known] -= (neighbours[known, own] / kernel[own, own])[:, None] * kernel[own]
+    result = by_movie @ neighbours.T
+    result /= solved["diagonal"][:, None]
+    return result
+
+
+def grades(stars: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
+    """What each rating says for its movie: about 1 for a like, and below 0 for a dislike.
+
+    Stars are measured from halfway between neutral and the mean of the rating's owner, one of `count` people.
+    """
+    lean = np.bincount(owners, stars - NEUTRAL, count) / (
+        np.bincount(owners, minlength=count) + PRIOR_RATINGS
+    )
+    return np.clip(USUAL_GRADE + GRADE_PER_STAR * (stars - NEUTRAL - lean[owners] / 2), *GRADES)
+
+
+def _fit(log: RatingLog, catalogue: Catalogue, scale: float) -> Arrays:
+    if not len(log.movies):
+        return {}
+    log = log.at_most(MAX_RATINGS)
+    values = grades(log.stars, log.users, log.user_count)
+    return solve(table(values, log.movies, log.starts, len(catalogue)), RIDGE / scale)
+
+
+EASE = Statistic("ease", _fit)
+
+
+def z_scores(context: Context) -> np.ndarray:
+    """[movies, 2, Q]: the scores from a whole history, and from it with older ratings fading.
+
+    Each is divided by its root mean square over the catalogue, in which rated movies count as 0.
+    """
+    histories, size = context.histories, len(context.catalogue)
+    count, (owners, movies, stars) = len(histories.length), histories.lifetimes
+    if not context[EASE]:
+        return np.zeros((size, len(WEIGHTING_NAMES), count), np.float32)
+    values, ends = grades(stars, owners, count), np.cumsum(histories.length)
+    row, back = np.nonzero(histories.present)
+    latest = ends[row] - 1 - back
+    weighted = table(
+        np.r_[values, values[latest] * histories.decays[row, LIKES, back]],
+        np.r_[movies, movies[latest]],
+        np.r_[0, ends, ends[-1] + np.cumsum(histories.present.sum(axis=1))],
+        size,
+    )
+    result = scores(context[EASE], weighted, np.tile(histories.users, 2)).reshape(size, -1, count)
+    result[movies, :, owners] = 0
+    result /= np.sqrt(np.einsum("mwq,mwq->wq", result, result) / size) + np.float32(1e-6)
+    return result
+
+
+def candidate_z_scores(context: Context) -> np.ndarray:
+    """[2, Q, C]: `z_scores` at the candidates."""
+    histories = np.arange(len(context.candidates))[:, None]
+    return context.once(z_scores)[context.candidates, :, histories].transpose(2, 0, 1)
