@@ -24,6 +24,7 @@ LESS_KNOWN, VARIETY, RETRIEVAL, OBJECTIONS = "less-known", "variety", "retrieval
 NICHE_STRENGTH = 1.5  # score lost for each factor e in a movie's number of ratings, with the slider at 1
 VARIETY_STRENGTH = 5.0  # score lost by a twin of a movie further up the list, with the slider at 1
 GREEDY_PLACES, GREEDY_POOL = 100, 1000  # these places are filled one by one, from this many best movies
+NOTABLE_OFFER = 0.3  # a strand that adds this much to a pick is named as a reason
 AUDIENCE_SHARE, GENRE_SHARE = 0.4, 0.2  # of likeness: for each of the two taste vectors, and for the genres
 BEARABLE = 3.0  # together, someone objects to a movie whose predicted stars are lower
 OBJECTION_STRENGTH = 10.0  # score lost for each star short of that, and for a genre that someone rules out
@@ -174,13 +175,15 @@ class Ranker:
         sameness, waiting, picks, won = np.zeros(len(pool)), np.ones(len(pool), bool), [], {}
         for place in range(min(options.n, GREEDY_PLACES, len(pool))):
             merit = np.where(waiting, scores[pool] - sameness, -np.inf)
+            if strands:
+                merit += strands.affinity
             pick = int(merit.argmax())
             if strands:
                 offers = strands.bonuses()
                 best_offers, unaided = offers.max(axis=0, initial=0), pick
                 pick = int((merit + best_offers).argmax())
-                bonus[pool[pick]] = best_offers[pick]
-                if pick != unaided:
+                bonus[pool[pick]] = best_offers[pick] + strands.affinity[pick]
+                if pick != unaided and best_offers[pick] >= NOTABLE_OFFER:
                     won[place] = str(strands.genres[offers[:, pick].argmax()])
                 strands.place(pick)
             waiting[pick] = False

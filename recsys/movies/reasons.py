@@ -1,7 +1,7 @@
 """Which of someone's films may be named as the reason for a pick.
 
 A film is named only if they liked it, if it and the pick go together well above chance among several other
-people, and if the pick would score lower without it.
+people, if they are alike and share a genre, and if the pick would score lower without it.
 """
 
 from dataclasses import dataclass
@@ -19,8 +19,8 @@ from recsys.movies.ranker import Ranker
 MAX_RATINGS = 3_000_000  # past this, a sample of the users is asked
 MIN_FANS = 3  # who liked both films
 MIN_LIFT = 2.0  # times as many as chance would give
-MIN_Z = 2.0  # standard deviations above what those fans' appetite for any film would give
-MIN_LIKENESS = 0.2
+MIN_Z = 2.5  # standard deviations above what those fans' appetite for any film would give
+MIN_LIKENESS = 0.33
 NEWTON_STEPS = 12
 TRIED = 3  # films that are left out in turn for each pick
 MIN_RISE = 0.002  # of a logit
@@ -74,7 +74,10 @@ def cited(
     _, movies, stars = context.histories.lifetimes
     likes, picks = np.setdiff1d(movies[stars >= LIKED], unwelcome), context.candidates[0]
     likeness = ranker.likeness[likes] @ ranker.likeness[picks].T
-    aptness = (np.sqrt(np.abs(fans.association(likes, picks))) * likeness * (likeness >= MIN_LIKENESS)).T
+    ours, theirs = (ranker.catalogue.fields["genre"].holds[each] for each in (likes, picks))
+    no_genre_shared = (ours @ theirs.T == 0) & np.outer(ours.any(axis=1), theirs.any(axis=1))
+    likeness *= (likeness >= MIN_LIKENESS) & ~no_genre_shared
+    aptness = (np.sqrt(np.abs(fans.association(likes, picks))) * likeness).T
     tried = [[place for place in best_first(row, TRIED) if row[place] > 0] for row in aptness]
     if not len(places := np.unique([place for each in tried for place in each])):
         return [[] for _ in picks]

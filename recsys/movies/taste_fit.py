@@ -14,18 +14,24 @@ from features.sets import Context
 from features.statistics.ease import LIFETIME, z_scores
 from features.statistics.popularity import LOG_COUNT, POPULARITY
 from recsys.movies.model import Predictions
+from recsys.movies.options import best_first
 
 TASTE_FIT = "taste fit"
 
 DISLIKE_STRENGTH = 6.0  # lost by a genre of which every rating is a dislike
 THIN_STRENGTH, THIN_RATINGS, SOLID_RATINGS = 2.5, 2, 4  # lost by a movie with 2 ratings, and none with 4
-STARS_STRENGTH, STARS_MARGIN = 5.0, 0.05  # lost for each star predicted under a person's mean less the margin
+STARS_STRENGTH, STARS_MARGIN = 5.0, 0.15  # lost for each star predicted under a person's mean less the margin
 STARS_PRIOR = 2  # that mean is taken as if this many neutral ratings had been given too
 STARS_HALF_TRUST = 6  # ratings at which it counts half: a few typed favourites have a mean that says little
 FAME_STRENGTH = 2.5  # lost for each factor e by which a movie has more ratings than the ceiling
-FAME_QUANTILE, FAME_SLACK = 0.95, 0.6  # the ceiling: this quantile of the likes' log counts, plus the slack
+FAME_LIKES = 10  # a taste is as famous as this many of its best-known likes
+FAME_QUANTILE, FAME_SLACK = 0.8, 0.9  # the ceiling: this quantile of their log counts, plus the slack
+MAINSTREAM = 0.65  # their mean percentile among all ratings, in a mainstream taste
+DOUBTFUL, SURE = 0.8, 1.7  # standard errors below that, for no penalty and for the full one
+INCIDENTAL, FAVOURITES, LEAST_INTENT = 3.8, 4.5, 0.2  # mean stars of the ratings that are no dislikes
+AFFINITY_STRENGTH = 4.0  # gained by the twin of a liked movie, while the likes are few
 LIFETIME_STRENGTH, MAX_Z = 0.2, 20.0  # gained by a newcomer's movie for each unit of EASE's z-score
-LIFETIME_HALF_TRUST = 20  # ratings
+LIFETIME_HALF_TRUST = 10  # ratings
 STRAND_STRENGTH = 8.0  # gained for each place that a strand is owed
 MIN_STRAND_SHARE, STRAND_QUOTA = 0.12, 0.85  # of the likes; and of a strand's share, what it is owed
 STRAND_GRACE = 0.5  # places that a strand may be short of without help
@@ -53,17 +59,36 @@ def for_next_visit(context: Context, predicted: Predictions, uses_ease: bool) ->
     another site better than the network's sense of this one's habits.
     """
     _, movies, stars = context.histories.lifetimes
-    count, fame = len(stars), context[POPULARITY]["traits"][:, LOG_COUNT]
+    count = len(stars)
     usual = NEUTRAL + (stars - NEUTRAL).sum() / (count + STARS_PRIOR)
     shortfall = np.maximum(usual - STARS_MARGIN - predicted.stars[0], 0)
     fit = -STARS_STRENGTH * count / (count + STARS_HALF_TRUST) * shortfall
-    if (liked := stars >= LIKED).any():
-        ceiling = np.quantile(fame[movies[liked]], FAME_QUANTILE) + FAME_SLACK
-        fit -= FAME_STRENGTH * np.maximum(fame[context.candidates[0]] - ceiling, 0)
+    fit -= _intent(stars) * _too_famous(context, movies[stars >= LIKED])
     if uses_ease and context.histories.users[0] < 0:
         z = context.once(z_scores)[context.candidates[0], LIFETIME, 0]
         fit += LIFETIME_STRENGTH * count / (count + LIFETIME_HALF_TRUST) * np.minimum(z, MAX_Z)
     return fit
+
+
+def _intent(stars: np.ndarray) -> float:
+    """Up to 1 for ratings that were chosen as favourites, and less for those of whatever came along."""
+    kept = stars[stars >= DISLIKED]
+    return float(np.interp(kept.sum() / max(len(kept), 1), [INCIDENTAL, FAVOURITES], [LEAST_INTENT, 1]))
+
+
+def _too_famous(context: Context, likes: np.ndarray) -> np.ndarray | float:
+    """[C]: the penalty for being better known than someone's likes, if even the best known are obscure."""
+    if not len(likes):
+        return 0.0
+    counts, fame = context[POPULARITY]["counts"], context[POPULARITY]["traits"][:, LOG_COUNT]
+    best_known = likes[best_first(counts[likes], FAME_LIKES)]
+    percentile = np.mean((counts <= counts[best_known, None]) @ counts) / max(counts.sum(), 1)
+    ceiling = np.quantile(fame[best_known], FAME_QUANTILE) + FAME_SLACK
+    obscurity = (MAINSTREAM - percentile) * np.sqrt(
+        12 * len(best_known)
+    )  # A percentile's variance is 1 / 12.
+    strength = np.interp(obscurity, [DOUBTFUL, SURE], [0, FAME_STRENGTH])
+    return strength * np.maximum(fame[context.candidates[0]] - ceiling, 0)
 
 
 @dataclass
@@ -80,21 +105,32 @@ class Strands:
     holds: np.ndarray  # [strands, C] 1 or 0
     gains: np.ndarray  # [strands, C] for each place owed
     owed: np.ndarray  # [strands]
+    affinity: np.ndarray  # [C] gained for being like any one of the likes
 
     @classmethod
     def of(cls, context: Context, likeness: np.ndarray, candidates: np.ndarray) -> "Strands":
         """For one history. `likeness` [movies, D] says which movies are alike."""
         _, movies, stars = context.histories.lifetimes
         genre, likes = context.catalogue.fields["genre"], movies[stars >= LIKED]
-        shares = genre.holds[likes].sum(axis=0) / (len(likes) + 1)
-        strands = np.flatnonzero(shares >= MIN_STRAND_SHARE)
+        held = genre.holds[likes]
+        shares = held.sum(axis=0) / (len(likes) + 1)
+        # A genre that only one like has is a strand only if it is the most telling thing about that like.
+        telling = np.isin(np.arange(len(shares)), (held * shares / (genre.shares + 1e-9)).argmax(axis=1))
+        strands = np.flatnonzero((shares >= MIN_STRAND_SHARE) & (telling | (held.sum(axis=0) > 1)))
         alike = np.maximum(likeness[likes] @ likeness[candidates].T, LOOSEST_LIKENESS)
         holds = genre.holds[candidates].T[strands]
         nearest = [alike[genre.holds[likes, strand] > 0].max(axis=0) for strand in strands]
-        strength = STRAND_STRENGTH / (1 + (len(likes) / STRAND_HALF_LIFE) ** 2)
-        gains = strength * holds * np.reshape(nearest, holds.shape)
+        few = _intent(stars) / (1 + (len(likes) / STRAND_HALF_LIFE) ** 2)
+        gains = few * STRAND_STRENGTH * holds * np.reshape(nearest, holds.shape)
         quotas = STRAND_QUOTA * shares[strands]
-        return cls(genre.labels[strands], quotas, holds, gains, quotas - STRAND_GRACE)
+        return cls(
+            genre.labels[strands],
+            quotas,
+            holds,
+            gains,
+            quotas - STRAND_GRACE,
+            few * AFFINITY_STRENGTH * alike.max(axis=0, initial=0),
+        )
 
     def bonuses(self) -> np.ndarray:
         """[strands, C]: what each strand offers each candidate for the next place."""
