@@ -85,6 +85,11 @@ class Histories:
         """The same histories, as of the catalogue's last day."""
         return replace(self, now=np.full(len(self.now), np.inf))
 
+    def as_rated(self) -> "Histories":
+        """Undoes `today` for the dataset's users. It is this very object if that changes nothing."""
+        now = np.where(self.dated & (self.users >= 0), self.times[:, 0], self.now)
+        return self if np.array_equal(now, self.now) else replace(self, now=now)
+
     def without(self, movies: np.ndarray) -> "Histories":
         """One history again for each of some movies in it, as if that movie had not been rated."""
         _, rated, _ = self.lifetimes

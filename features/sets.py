@@ -59,8 +59,18 @@ class Context:
             kept[compute, arguments] = compute(self, *arguments)
         return kept[compute, arguments]
 
+    @cached_property
+    def _span(self) -> slice | None:
+        """One history's candidates as a slice, if they are a run of the catalogue, which spares copying it."""
+        first, count = self.candidates[0, :1], self.candidates.shape[1]
+        if len(self.candidates) == 1 and count > 1 and (np.diff(self.candidates) == 1).all():
+            return slice(first[0], first[0] + count)
+        return None
+
     def dot(self, vectors: np.ndarray, table: np.ndarray) -> np.ndarray:
         """Each history's K vectors [Q, K, D] dotted with its candidates' rows of [movies, D]: [K, Q, C]."""
+        if self._span:
+            return (vectors[0] @ table[self._span].T)[:, None]
         return (self.of_candidates(table) @ vectors.transpose(0, 2, 1)).transpose(2, 0, 1)
 
     def of_candidates(self, values: np.ndarray) -> np.ndarray:

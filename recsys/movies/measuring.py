@@ -23,6 +23,7 @@ from recsys.progress import Progress, Reporter
 from recsys.threads import threads
 
 REPORT_EVERY = 100  # lists
+HISTORIES_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -63,18 +64,18 @@ def measure(
     total = sum(len(cuts.users) for cuts in split.cuts.values())
     for horizon, cuts in split.cuts.items():
         lists = np.full((len(cuts.users), metrics.TOP), -1, np.int32)
-        errors: dict[int, np.ndarray] = {}
         with threads() as pool:
-            guesses = pool.map(partial(_guess, ranker, split.log, cuts, horizon), range(len(cuts.users)))
-            for cut, (movies, error) in enumerate(guesses):
+            errors = pool.submit(_star_errors, ranker, split.log, cuts)
+            guesses = pool.map(partial(_list_at, ranker, split.log, cuts, horizon), range(len(cuts.users)))
+            for cut, movies in enumerate(guesses):
                 if (done := done + 1) % REPORT_EVERY == 1:
                     report(Progress("Measuring", done / total))
                 lists[cut, : len(movies)] = movies
-                errors[cuts.users[cut]] = np.append(errors.get(cuts.users[cut], ()), error)
+            rmse = metrics.rating_error(errors.result())
         saved[horizon] = {LISTS + MODEL: lists} | baselines.arrays[horizon]
         scored = Evaluation(saved[horizon], np.arange(split.log.user_count), np.arange(len(ranker.catalogue)))
         figures[horizon] = Measurement(
-            scored.summary() | {metrics.RMSE: metrics.rating_error(errors)},
+            scored.summary() | {metrics.RMSE: rmse},
             {each: scored.summary(each) for each in scored.recommenders if each != MODEL},
             cuts.description,
             len(scored.per_user()),
@@ -82,16 +83,26 @@ def measure(
     return saved, figures
 
 
-def _guess(
-    ranker: Ranker, log: RatingLog, cuts: Cuts, horizon: Horizon, cut: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The list at one cut, and the errors of the stars predicted for its held-out ratings."""
-    user, end = cuts.users[cut : cut + 1], cuts.ends[cut : cut + 1]
-    context, allowed = ranker.context(Histories.before(log, user, end)), np.ones(len(ranker.catalogue), bool)
-    allowed[context.histories.lifetimes.movies] = False
-    held = slice(end[0], end[0] + cuts.sizes[cut])
-    errors = ranker.model.predict(context.on(log.movies[None, held]), horizon).stars[0] - log.stars[held]
-    return ranker.rank([context], allowed, Options(metrics.TOP, horizon=horizon)).movies, errors
+def _list_at(ranker: Ranker, log: RatingLog, cuts: Cuts, horizon: Horizon, cut: int) -> np.ndarray:
+    history = Histories.before(log, cuts.users[cut : cut + 1], cuts.ends[cut : cut + 1])
+    allowed = np.ones(len(ranker.catalogue), bool)
+    allowed[history.lifetimes.movies] = False
+    return ranker.rank([ranker.context(history)], allowed, Options(metrics.TOP, horizon=horizon)).movies
+
+
+def _star_errors(ranker: Ranker, log: RatingLog, cuts: Cuts) -> dict[int, np.ndarray]:
+    """By user: the predicted stars of each held-out rating, less the real ones."""
+    errors: dict[int, np.ndarray] = {}
+    for first in range(0, len(cuts.users), HISTORIES_AT_ONCE):
+        users, ends, sizes = (
+            each[first : first + HISTORIES_AT_ONCE] for each in (cuts.users, cuts.ends, cuts.sizes)
+        )
+        rows = ends[:, None] + np.minimum(np.arange(sizes.max()), sizes[:, None] - 1)
+        context = ranker.context(Histories.before(log, users, ends)).on(log.movies[rows])
+        misses = ranker.model.predict(context, SITTING).stars - log.stars[rows]
+        for user, size, own in zip(users, sizes, misses, strict=True):
+            errors[user] = np.append(errors.get(user, ()), own[:size])
+    return errors
 
 
 def recorded(figures: dict[Horizon, Measurement]) -> tuple[Measurement, dict[str, Any]]:

@@ -16,7 +16,8 @@ from recsys.model.network import Network
 from recsys.movies.config import MovieConfig
 from recsys.movies.task import SITTING, VISIT, Horizon
 
-CHUNK = 4096  # candidates scored at a time: their hidden layers stay in the processor's cache
+MOST = 0.8  # of the catalogue; past this, scoring all of it in order is quicker than picking the candidates
+CHUNK = 3400  # candidates scored at a time: their hidden layers stay in the processor's cache
 HEADS: dict[Horizon, int] = {SITTING: 0, VISIT: 1}  # the network's ranking outputs
 STARS_HEAD = 2
 STARS_PER_UNIT = 0.4  # of that head, which is 0 at neutral. A small unit keeps its steps fine.
@@ -130,6 +131,10 @@ class MovieModel:
 
         A run of format 1 has no head for stars, and gives those that the regression expects.
         """
+        wanted, size = context.candidates, len(context.catalogue)
+        if len(wanted) == 1 and MOST * size < wanted.size < size:
+            whole = self.predict(context.on(np.arange(size)[None]), horizon, off)
+            return Predictions(*(each.take(wanted[0], axis=1) for each in whole))
         starts = range(0, max(context.candidates.shape[1], 1), CHUNK)
         chunks = [self._logits(context.on(context.candidates[:, i : i + CHUNK]), off) for i in starts]
         logits = np.concatenate(chunks, axis=1).astype(float)

@@ -78,6 +78,12 @@ class Ranker:
         With no history to go on, the score is how widely liked each movie is.
         """
         predicted = self.model.predict(context, options.horizon, options.off)
+        if (own_time := context.histories.as_rated()) is not context.histories:
+            # What is new today has no bearing on what someone would think of a movie.
+            then = self.model.predict(
+                self.context(own_time).on(context.candidates), options.horizon, options.off
+            )
+            predicted = predicted._replace(stars=then.stars)
         if is_empty(context):
             liked = context.of_candidates(self.statistics[POPULARITY.name]["traits"][:, LOG_LIKES])
             return predicted._replace(scores=liked.astype(float)), {}

@@ -35,7 +35,7 @@ LIFETIME_HALF_TRUST = 10  # ratings
 STRAND_STRENGTH = 8.0  # gained for each place that a strand is owed
 MIN_STRAND_SHARE, STRAND_QUOTA = 0.12, 0.85  # of the likes; and of a strand's share, what it is owed
 STRAND_GRACE = 0.5  # places that a strand may be short of without help
-STRAND_HALF_LIFE = 15  # likes at which strands count half: the model reads a long history well enough
+MANY_LIKES = 60  # by which strands and affinity have faded away: the model reads a long history well enough
 LOOSEST_LIKENESS = 0.15  # any movie of a strand's genre counts as this like it
 
 
@@ -108,10 +108,12 @@ class Strands:
     affinity: np.ndarray  # [C] gained for being like any one of the likes
 
     @classmethod
-    def of(cls, context: Context, likeness: np.ndarray, candidates: np.ndarray) -> "Strands":
-        """For one history. `likeness` [movies, D] says which movies are alike."""
+    def of(cls, context: Context, likeness: np.ndarray, candidates: np.ndarray) -> "Strands | None":
+        """For one history, or None if it has no likes or many. `likeness` [movies, D] says which movies are alike."""
         _, movies, stars = context.histories.lifetimes
         genre, likes = context.catalogue.fields["genre"], movies[stars >= LIKED]
+        if not 0 < len(likes) < MANY_LIKES:
+            return None
         held = genre.holds[likes]
         shares = held.sum(axis=0) / (len(likes) + 1)
         # A genre that only one like has is a strand only if it is the most telling thing about that like.
@@ -120,7 +122,7 @@ class Strands:
         alike = np.maximum(likeness[likes] @ likeness[candidates].T, LOOSEST_LIKENESS)
         holds = genre.holds[candidates].T[strands]
         nearest = [alike[genre.holds[likes, strand] > 0].max(axis=0) for strand in strands]
-        few = _intent(stars) / (1 + (len(likes) / STRAND_HALF_LIFE) ** 2)
+        few = _intent(stars) * (1 - len(likes) / MANY_LIKES) ** 2
         gains = few * STRAND_STRENGTH * holds * np.reshape(nearest, holds.shape)
         quotas = STRAND_QUOTA * shares[strands]
         return cls(
