@@ -48,6 +48,9 @@ class Task(ABC, Generic[R]):
     headline: str  # the metric that orders a leaderboard
     paired_over: str  # what a comparison pairs, unless it says otherwise
     metric_labels: Mapping[str, str]
+    horizon_labels: Mapping[
+        Any, str
+    ] = {}  # how far ahead its runs look, if they are measured in several ways
     glossary: str  # what the metrics mean, in Markdown
 
     # Functions that a background worker imports, as "module:name".
@@ -110,6 +113,12 @@ def get_task(name: TaskName) -> Task[Any]:
 
 def all_tasks() -> list[Task[Any]]:
     return [get_task(name) for name in TASKS]
+
+
+def on_horizon(task: TaskName, horizon: str | None, before: str = " ") -> str:
+    """Such as " on the next visit", or "" for a task that has no horizons."""
+    label = get_task(task).horizon_labels.get(horizon)
+    return f"{before}on the {label}" if label else ""
 
 
 def metric_label(metric: str) -> str:

@@ -5,6 +5,7 @@ The session's data and runs are shared, so tests only read them. `workspace` is 
 
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -119,6 +120,18 @@ def copy_run(name, source, home):
 def workspace(trained_home, home):
     """This test's home, with a copy of "base" as its active run."""
     return copy_run("base", trained_home, home)
+
+
+@pytest.fixture
+def old_run(home):
+    """A run of format 1, called "movies", which is now the active one of this test's home."""
+    from recsys.movies.run import MovieRun
+    from recsys.runs import store
+
+    (home / "runs").mkdir(exist_ok=True)
+    shutil.copy(Path(__file__).parent / "runs" / "format-1" / "movies.npz", home / "runs")
+    store.activate("movies")
+    return MovieRun.load("movies")
 
 
 @pytest.fixture

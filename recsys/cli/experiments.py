@@ -28,8 +28,11 @@ def _ablate(arguments: Namespace) -> None:
     if arguments.json:
         print_json(ablation.as_dict())
     else:
-        print(printable(ablation.summary), end="\n\n")
-        print_frame(ablation.table)
+        print(printable(ablation.summary))
+        for metric, title in ablation.titles.items():
+            print(f"\n{title}")
+            figures = ablation.figures(metric).rename(columns={"value": metric})
+            print_frame(ablation.variants[["variant"]].join(figures))
 
 
 def _compare(arguments: Namespace) -> None:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from recsys.progress import Progress, Reporter
+    from recsys.runs.record import RunRecord
 
 # Titles come from other people's files, and must not move the cursor or recolour the terminal.
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -76,6 +77,20 @@ def interval(metric: Mapping[str, float | None]) -> str:
     if low is None or high is None or not low < high:
         return f"{value:.4f}"
     return f"{value:.4f} ({low:.4f} to {high:.4f})"
+
+
+def print_results(record: RunRecord) -> None:
+    """A table of a run's metrics beside its baselines', for each way in which it was measured."""
+    for place, (method, metrics, baselines, _) in enumerate(record.results):
+        print("\n" * bool(place) + printable(method))
+        models = {record.name: metrics, **baselines}
+        if metrics:
+            print_table(
+                [
+                    {"metric": metric} | {model: interval(of.get(metric, {})) for model, of in models.items()}
+                    for metric in metrics
+                ]
+            )
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from threadpoolctl import threadpool_limits
@@ -12,7 +13,7 @@ from recsys.cli.options import Command, add_format, add_run, chosen_run, comma_s
 from recsys.cli.output import note, print_frame, printable, table_lines
 from recsys.cli.personal import imported_ratings, open_profile
 from recsys.errors import RecsysError
-from recsys.movies.task import MOVIES
+from recsys.movies.task import HORIZON_LABELS, MOVIES, VISIT
 from recsys.text import plain
 
 if TYPE_CHECKING:
@@ -34,6 +35,12 @@ def recommend(parser: ArgumentParser) -> Command:
     who.add_argument("--scale", metavar="N", type=float, help="The top of a plain sheet's rating scale")
     what = parser.add_argument_group("what is on it")
     what.add_argument("-n", type=int, default=10, help="Movies in a list. Default: 10")
+    what.add_argument(
+        "--horizon",
+        choices=HORIZON_LABELS,
+        default=VISIT,
+        help=f"What to watch on the next visit, or what follows in the same sitting. Default: {VISIT}",
+    )
     names: dict[str, Any] = {"type": comma_separated, "action": "extend", "default": []}
     what.add_argument(
         "--genre", metavar="G", help="Only movies of this genre; repeat for any of several", **names
@@ -76,13 +83,24 @@ def _check_people(arguments: Namespace) -> None:
         raise RecsysError("--together needs two people or more. Repeat --user, --ratings or --profile.")
 
 
+def _names(arguments: Namespace) -> list[str]:
+    """What the reasons call each person. A file goes by its name, or by its path if another has that name."""
+    files = [Path(path).name for path in arguments.ratings]
+    distinct = len(set(files)) == len(files)
+    return [""] * len(arguments.user) + (files if distinct else arguments.ratings) + arguments.profile
+
+
 def _recommend(arguments: Namespace) -> None:
+    from recsys.movies.lists import LEAST_DISLIKED, POPULAR
+
     _check_people(arguments)
     run = chosen_run(arguments, MOVIES)
     options = {
         name: getattr(arguments, name) for name in ("n", "years", "niche", "variety", "today", "explain")
     }
     options |= {"genres": tuple(arguments.genre), "off": tuple(arguments.off)}
+    options["horizon"], notices = run.served(arguments.horizon)
+    note(*notices)
     histories = [imported_ratings(path, run, arguments.scale) for path in arguments.ratings]
     histories += [open_profile(name, run).ratings() for name in arguments.profile]
 
@@ -90,7 +108,7 @@ def _recommend(arguments: Namespace) -> None:
         if arguments.all_users:
             lists = run.recommend_all(**options)
         elif arguments.together:
-            lists = run.recommend_together(arguments.user + histories, **options)
+            lists = run.recommend_together(arguments.user + histories, names=_names(arguments), **options)
         elif histories:
             lists = run.recommend(ratings=histories[0], **options)
         else:
@@ -98,8 +116,10 @@ def _recommend(arguments: Namespace) -> None:
 
     if lists.empty:
         note("No unseen movie fits. Widen --genre or --years.")
-    elif (lists["source"] == "popular").any():
+    elif (lists["source"] == POPULAR).any():
         note("With no ratings to go on, the list is of popular movies.")
+    elif len(ranks := lists["rank"][lists["source"] == LEAST_DISLIKED]):
+        note(f"Too few movies suit everyone. From rank {ranks.min()} on, these are the least disliked.")
     if arguments.format == "table":
         _print_lists(lists, with_users=arguments.all_users)
     else:

@@ -5,19 +5,21 @@ import sys
 from argparse import ArgumentParser, Namespace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from recsys import api
 from recsys.cli.options import Command, add_actions, add_json, add_run, chosen_run, run_action
-from recsys.cli.output import interval, note, print_json, print_table
+from recsys.cli.output import interval, note, print_json, print_results, print_table
 from recsys.clicks.task import CLICKS
 from recsys.runs import store
-from recsys.task import TASKS
+from recsys.task import TASKS, on_horizon
 
 
 def runs(parser: ArgumentParser) -> Command:
     add_json(parser)
     add = add_actions(parser, _list)
     add_json(add("list", _list, "List the runs, newest first"))
+    add_json(add("show", _show, "Print a run's figures beside its baselines'", "run"))
     add("activate", _activate, "Make a run the one that serves its task", "run")
     add("rename", _rename, "Rename a run", "old", "new")
     add("delete", _delete, "Delete a run", "run")
@@ -40,9 +42,7 @@ def _list(arguments: Namespace) -> None:
     note(*store.unreadable_runs().values())
     records, active = store.list_runs(), {store.active_run(task) for task in TASKS}
     if arguments.json:
-        print_json(
-            [dataclasses.asdict(r) | {"active": r.name in active, "suspect": r.suspect} for r in records]
-        )
+        print_json([_facts(record, record.name in active) for record in records])
     elif records:
         print_table([_row(record, record.name in active) for record in records])
         note(*(f"Run {record.name!r} is suspect. {record.suspect}" for record in records if record.suspect))
@@ -50,15 +50,42 @@ def _list(arguments: Namespace) -> None:
         note("There are no runs yet. Make one with `recsys train movielens`.")
 
 
+def _show(arguments: Namespace) -> None:
+    record = store.read_record(arguments.run)
+    if record.suspect:
+        note(f"Run {record.name!r} is suspect. {record.suspect}")
+    if record.horizon_notice:
+        note(record.horizon_notice)
+    if arguments.json:
+        print_json(_facts(record, store.active_run(record.task) == record.name))
+    else:
+        print_results(record)
+
+
+def _facts(record: store.RunRecord, active: bool) -> dict[str, Any]:
+    facts = {"active": active, "suspect": record.suspect, "horizon": record.horizon}
+    return dataclasses.asdict(record) | facts
+
+
+def _headline(record: store.RunRecord) -> str:
+    """The first metric with its interval, and then its value on any other horizon."""
+    if not (name := next(iter(record.metrics), "")):
+        return ""
+    pieces = [f"{name} {interval(record.metrics[name])}{on_horizon(record.task, record.horizon)}"]
+    for other in record.results[1:]:
+        if value := interval({"value": other.metrics.get(name, {}).get("value")}):
+            pieces.append(value + on_horizon(record.task, other.horizon))
+    return ", ".join(pieces)
+
+
 def _row(record: store.RunRecord, active: bool) -> dict[str, str]:
-    headline = next((f"{name} {interval(metric)}" for name, metric in record.metrics.items()), "")
     return {
         "run": record.name,
         "active": "yes" if active else "",
         "task": record.task,
         "data": f"{record.data.name}" + (" (generated)" if record.data.generated else ""),
         "created": f"{datetime.fromisoformat(record.created).astimezone():%Y-%m-%d %H:%M}",
-        "result": headline + (" (suspect)" if record.suspect else ""),
+        "result": _headline(record) + (" (suspect)" if record.suspect else ""),
     }
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from recsys import api
 from recsys.cli.options import Command, add_json, comma_separated
-from recsys.cli.output import interval, note, print_json, print_table, progress_display
+from recsys.cli.output import note, print_json, print_results, print_table, progress_display
 from recsys.config import RunConfig
 from recsys.runs import store
 from recsys.runs.record import SuspectRunWarning
@@ -16,7 +16,7 @@ from recsys.task import DEFAULT_TASK, TASKS, all_tasks, get_task
 
 # Fields that hold a list of lists take their flag once for each item.
 REPEATED = {"crosses": ("--cross", "A,B")}
-REPORTED = ("task", "suspect", "metrics", "baselines", "data", "config", "details")
+REPORTED = ("task", "suspect", "horizon", "metrics", "baselines", "data", "config", "details")
 
 
 def features(parser: ArgumentParser) -> Command:
@@ -90,13 +90,7 @@ def _train(arguments: Namespace) -> None:
     if record.name:  # Of several workers, only the chief saves a run.
         note(store.describe_saved(record))
     if as_json:
-        facts = dataclasses.asdict(record) | {"suspect": record.suspect}
+        facts = dataclasses.asdict(record) | {"suspect": record.suspect, "horizon": record.horizon}
         print_json({"run": record.name} | {key: facts[key] for key in REPORTED})
     else:
-        models = {record.name: record.metrics, **record.baselines}
-        print_table(
-            [
-                {"metric": metric} | {model: interval(of.get(metric, {})) for model, of in models.items()}
-                for metric in record.metrics
-            ]
-        )
+        print_results(record)

@@ -23,13 +23,13 @@ from recsys.progress import Progress, Reporter, silent
 from recsys.runs import store
 from recsys.runs.record import RunRecord
 from recsys.runs.run import Run
-from recsys.task import DEFAULT_TASK, get_task, metric_label
+from recsys.task import DEFAULT_TASK, get_task, metric_label, on_horizon
 from recsys.text import to_json
 from recsys.workspace import home
 
 FIGURES = ["value", "difference", "low", "high"]
 COLUMNS = ["variant", "label", "side", "left_out", "wide", "deep", *FIGURES, "verdict"]
-FROM_SCRATCH = "The run had a warm start, so the whole model was also trained again from scratch."
+FROM_SCRATCH = "{}, so the whole model was also trained again from scratch."
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,10 @@ class Ablation:
 
     `wide` and `deep` are the sets that a variant kept. `difference`, its interval and the verdict are the
     variant's against the whole model, paired over `size` users or rows: "worse" means that what was taken
-    out helps.
+    out helps. They are for `horizon`, if the task has several.
+
+    For each metric M of `beside`, `variants` also has the columns "M" and "M difference" and, if M is paired,
+    "M low", "M high" and "M verdict".
     """
 
     record: RunRecord
@@ -68,6 +71,8 @@ class Ablation:
     size: int
     seconds: float
     notices: tuple[str, ...] = ()
+    horizon: str | None = None
+    beside: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -75,8 +80,23 @@ class Ablation:
 
     @property
     def table(self) -> pd.DataFrame:
-        """variant, the metric, difference, low, high and verdict."""
-        return self.variants[["variant", *FIGURES, "verdict"]].rename(columns={"value": self.metric})
+        """variant, the metric, difference, low, high and verdict, and then the columns of `beside`."""
+        described = ["label", "side", "left_out", "wide", "deep"]
+        return self.variants.drop(columns=described).rename(columns={"value": self.metric})
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """`metric` and those `beside` it, each with its name as people write it."""
+        first = metric_label(self.metric) + on_horizon(self.record.task, self.horizon)
+        return {self.metric: first} | {name: metric_label(name) for name in self.beside}
+
+    def figures(self, metric: str) -> pd.DataFrame:
+        """Each variant's value and difference in one metric and, if it is paired, low, high and verdict."""
+        names = {
+            figure if metric == self.metric else _column(metric, figure): figure
+            for figure in (*FIGURES, "verdict")
+        }
+        return self.variants.filter(list(names)).rename(columns=names)
 
     @property
     def summary(self) -> str:
@@ -88,7 +108,7 @@ class Ablation:
         return " ".join(
             [
                 f"{len(self.variants) - 1} variants of run {self.name!r} against the whole model, by "
-                f"{metric_label(self.metric)} paired over {self.size:,} {self.paired_over}: {counts}.",
+                f"{self.titles[self.metric]}, paired over {self.size:,} {self.paired_over}: {counts}.",
                 *self.notices,
             ]
         )
@@ -97,6 +117,8 @@ class Ablation:
         return {
             "run": self.name,
             "metric": self.metric,
+            "horizon": self.horizon,
+            "beside": list(self.beside),
             "summary": self.summary,
             "paired": self.size,
             "paired_over": self.paired_over,
@@ -125,13 +147,17 @@ def ablate(run: str | None = None, *, data: str | Path | None = None, report: Re
             base = _checked(record, train(variant.settings, steps))
             continue
         comparison = _measure(base, _checked(record, train(variant.settings, steps)))
-        gaps[variant.sets] = comparison.headline
-        basis = comparison.metric, comparison.paired_over, comparison.size
+        gaps[variant.sets] = comparison.differences
+        metric, unit, size = comparison.metric, comparison.paired_over, comparison.size
+        horizon, beside = comparison.horizon, comparison.beside
         del comparison  # It holds the variant's model, which should not outlive its turn.
-    rows = [_describe(whole) | {"value": gaps[planned[-1].sets].a, "verdict": ""}]
-    rows += [_describe(each) | _figures(gaps[each.sets]) for each in variants_of(record)]
-    seconds, notices = time.perf_counter() - started, (FROM_SCRATCH,) if whole in planned else ()
-    save_ablation(ablation := Ablation(record, pd.DataFrame(rows)[COLUMNS], *basis, seconds, notices))
+    table = pd.DataFrame(map(_describe, [whole, *variants_of(record)]))
+    for name in (metric, *beside):
+        figures = _figures([gaps[each.sets][name] for each in variants_of(record)], judged=name == metric)
+        table = table.join(figures if name == metric else figures.rename(columns=partial(_column, name)))
+    seconds = time.perf_counter() - started
+    notices = (FROM_SCRATCH.format(record.unlike_a_retrain),) if whole in planned else ()
+    save_ablation(ablation := Ablation(record, table, metric, unit, size, seconds, notices, horizon, beside))
     report(Progress("Saved", 1.0))
     return ablation
 
@@ -156,9 +182,9 @@ def variants_of(record: RunRecord) -> list[Variant]:
 def trainings(record: RunRecord) -> list[Variant]:
     """The distinct variants. Leaving out a side's only set is the same as leaving out that side.
 
-    Variants start from scratch. A run that did not is no fair base, so its whole model comes first.
+    A run that was not trained as its variants will be is no fair base, so its whole model comes first.
     """
-    first = [whole_model(record)] if record.details.warm_start else []
+    first = [whole_model(record)] if record.unlike_a_retrain else []
     return list({each.sets: each for each in first + variants_of(record)}.values())
 
 
@@ -185,10 +211,14 @@ def saved_ablation(record: RunRecord) -> Ablation | None:
     """A run's last finished ablation. None if it has none, or if the file is damaged."""
     try:
         saved = json.loads(_path(record).read_bytes())
-        variants = pd.DataFrame(saved["variants"])[COLUMNS].astype(dict.fromkeys(FIGURES, float))
+        variants, beside = pd.DataFrame(saved["variants"]), tuple(saved.get("beside", ()))
+        variants = variants[[*COLUMNS, *variants.columns.drop(COLUMNS)]]
+        numbers = variants.filter([*FIGURES, *(_column(name, each) for name in beside for each in FIGURES)])
+        variants = variants.astype(dict.fromkeys(numbers, float))
         unit = saved.get("paired_over", get_task(record.task).paired_over)
         size, seconds = int(saved["paired"]), float(saved["seconds"])
-        return Ablation(record, variants, saved["metric"], unit, size, seconds, tuple(saved["notices"]))
+        notices, horizon = tuple(saved["notices"]), saved.get("horizon", record.horizon)
+        return Ablation(record, variants, saved["metric"], unit, size, seconds, notices, horizon, beside)
     except (OSError, ValueError, LookupError, TypeError):
         return None
 
@@ -229,5 +259,13 @@ def _describe(variant: Variant) -> dict[str, Any]:
     } | sets
 
 
-def _figures(gap: Difference) -> dict[str, Any]:
-    return {"value": gap.b, "difference": gap.value, "low": gap.low, "high": gap.high, "verdict": gap.verdict}
+def _figures(gaps: list[Difference], judged: bool) -> pd.DataFrame:
+    """One metric of the whole model and of each variant, with verdicts if it is `judged` or paired."""
+    rows = [{"value": gaps[0].a, "verdict": ""}]
+    rows += [gap.as_row() | {"value": gap.b, "verdict": gap.verdict} for gap in gaps]
+    paired = judged or gaps[0].has_interval
+    return pd.DataFrame(rows)[[*FIGURES, "verdict"] if paired else ["value", "difference"]]
+
+
+def _column(metric: str, figure: str) -> str:
+    return metric if figure == "value" else f"{metric} {figure}"

@@ -15,7 +15,7 @@ import pandas as pd
 from recsys.errors import RecsysError
 from recsys.runs.record import SIDES, Metrics, RunRecord
 from recsys.runs.run import Run
-from recsys.task import get_task, metric_label
+from recsys.task import get_task, metric_label, on_horizon
 
 Verdict = Literal["better", "worse", "not distinguishable", "not comparable"]
 PHRASES = {"better": "better than", "worse": "worse than", "not distinguishable": "not distinguishable from"}
@@ -39,6 +39,10 @@ class Difference:
         """On b, for a figure where more is better."""
         return "better" if self.low > 0 else "worse" if self.high < 0 else "not distinguishable"
 
+    @property
+    def has_interval(self) -> bool:
+        return not np.isnan(self.low)
+
     def as_row(self) -> dict[str, float]:
         return {"a": self.a, "b": self.b, "difference": self.value, "low": self.low, "high": self.high}
 
@@ -50,6 +54,10 @@ class Comparison:
     The verdict rests on `metric`, paired over `size` of `paired_over`, such as 600 "users". `obstacle` says
     why nothing could be paired; the figures are then each run's own. The breakdowns are empty unless the
     task pairs users and fills them in.
+
+    `horizon` is the one that the figures are for, if the task has several. `beside` names the differences
+    that are reported next to the verdict, because a change may trade them against `metric`. Those that have
+    an interval get a verdict of their own, so more must be better in them.
     """
 
     a: Run
@@ -60,6 +68,8 @@ class Comparison:
     size: int = 0
     obstacle: str = ""
     by_user: pd.DataFrame = field(default_factory=pd.DataFrame)  # `metric` under "a" and "b", by userId
+    horizon: str | None = None
+    beside: tuple[str, ...] = ()
 
     @classmethod
     def unpaired(cls, a: Run, b: Run) -> Self:
@@ -81,7 +91,17 @@ class Comparison:
         a, b = self.a.name, self.b.name
         if self.obstacle:
             return f"Runs {b!r} and {a!r} are not comparable: {self.obstacle}"
-        return f"Run {b!r} is {PHRASES[self.verdict]} {a!r}: {self._grounds()}."
+        sentences = [f"Run {b!r} is {PHRASES[self.verdict]} {a!r}: {self._grounds()}."]
+        for name in self.beside:
+            if np.isfinite((gap := self.differences[name]).value):
+                judged = f", {gap.verdict}" if gap.has_interval else ""
+                sentences.append(f"{metric_label(name)}: {gap.b:.4f} against {gap.a:.4f}{judged}.")
+        return " ".join(sentences)
+
+    @property
+    def on_horizon(self) -> str:
+        """Such as " on the next visit", or ""."""
+        return on_horizon(self.a.record.task, self.horizon)
 
     @property
     def settings(self) -> pd.DataFrame:
@@ -93,7 +113,8 @@ class Comparison:
     @property
     def metrics(self) -> pd.DataFrame:
         """metric, a, b, difference, low and high. Coverage, novelty and RMSE have no paired interval."""
-        table = pd.DataFrame({"metric": name} | gap.as_row() for name, gap in self.differences.items())
+        names = dict.fromkeys([self.metric, *self.beside, *self.differences])
+        table = pd.DataFrame({"metric": name} | self.differences[name].as_row() for name in names)
         return table.assign(difference=np.nan) if self.obstacle else table
 
     @property
@@ -118,7 +139,7 @@ class Comparison:
         legend = f"a is {self.a.name!r}, b is {self.b.name!r}"
         return {
             f"Settings that differ ({legend})": self.settings,
-            f"Metrics ({legend})": self.metrics,
+            f"Metrics{self.on_horizon} ({legend})": self.metrics,
             "NDCG@10 by history length": self.by_history_length,
             "Recall@10 by movie popularity": self.by_popularity,
         }
@@ -133,6 +154,7 @@ class Comparison:
             "winner": {"better": self.b.name, "worse": self.a.name}.get(self.verdict),
             "summary": self.summary,
             "metric": self.metric,
+            "horizon": self.horizon,
             "paired": self.size,
             **self.metrics.set_index("metric").loc[self.metric].to_dict(),
         } | {name: getattr(self, name).to_dict("records") for name in tables}
@@ -142,7 +164,7 @@ class Comparison:
         return (
             f"{metric_label(self.metric)} is {gap.b:.4f} against {gap.a:.4f}, a difference of "
             f"{gap.value:+z.4f} (95% interval {gap.low:+.4f} to {gap.high:+.4f}, paired over "
-            f"{self.size:,} {self.paired_over})"
+            f"{self.size:,} {self.paired_over}{self.on_horizon})"
         )
 
     def _settings(self, run: Run) -> dict[str, str]:
@@ -168,8 +190,9 @@ def own_figures(a: Metrics, b: Metrics) -> dict[str, Difference]:
 
 
 def settings_of(record: RunRecord) -> dict[str, str]:
-    """A run's settings as text, apart from its data and feature sets."""
-    settings = {name: value for name, value in record.config.items() if name not in SIDES}
+    """A run's settings as text, apart from its data and feature sets. One that it predates has its default."""
+    defaults = {name: each.default for name, each in get_task(record.task).config_class.model_fields.items()}
+    settings = {name: value for name, value in (defaults | record.config).items() if name not in SIDES}
     settings["warm_start"] = record.details.warm_start or "none"
     return {name: _text(value) for name, value in settings.items()}
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from recsys.runs.record import SIDES, Metrics, RunRecord
-from recsys.task import get_task
+from recsys.task import get_task, metric_label
 
 BOUNDS = {"value": "", "low": " low", "high": " high"}
 
@@ -30,8 +30,16 @@ class Leaderboard:
 
     @property
     def metrics(self) -> list[str]:
-        """The metrics' names, with the task's headline first."""
-        return list(dict.fromkeys([get_task(self.records[0].task).headline, *self.records[0].metrics]))
+        """The metrics' names: the task's headline, the same on any other horizon, and then the rest."""
+        headline, names = get_task(self.records[0].task).headline, self.records[0].metrics
+        return list(dict.fromkeys([headline, *(name for name in names if name.endswith(headline)), *names]))
+
+    @property
+    def labels(self) -> list[str]:
+        """The metrics' names as people write them. The headline says which horizon it is for."""
+        newest, (first, *rest) = self.records[0], map(metric_label, self.metrics)
+        horizon = get_task(newest.task).horizon_labels.get(newest.horizon)
+        return [f"{first}, {horizon}" if horizon else first, *rest]
 
     @property
     def table(self) -> pd.DataFrame:

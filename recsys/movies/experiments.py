@@ -18,7 +18,7 @@ from recsys.experiments.compare import Comparison, Difference, own_figures
 from recsys.movies import metrics
 from recsys.movies.evaluation import Evaluation
 from recsys.movies.run import MovieRun
-from recsys.movies.task import HORIZON_LABELS, MIN_USERS, MOVIES, SITTING, SITTING_NDCG, VISIT, Horizon
+from recsys.movies.task import MIN_USERS, MOVIES, SITTING, SITTING_NDCG, VISIT, VISIT_NDCG, Horizon
 from recsys.progress import Reporter
 from recsys.runs.run import Run
 from recsys.task import Retrainer
@@ -35,7 +35,7 @@ class MovieComparison(Comparison):
     a: MovieRun
     b: MovieRun
     evaluations: tuple[Evaluation, Evaluation] | None = None
-    horizon: Horizon = SITTING
+    horizon: Horizon | None = None
 
     @cached_property
     def by_history_length(self) -> pd.DataFrame:
@@ -50,7 +50,7 @@ class MovieComparison(Comparison):
         return _by_popularity(*_with_common_ids(*self.evaluations))
 
     def lists(self, user: object) -> tuple[pd.DataFrame, pd.DataFrame]:
-        if not self.evaluations:
+        if not (self.evaluations and self.horizon):
             return super().lists(user)
         user = self.a.user_id(user)
         if user not in self.evaluations[0].history_lengths.index:
@@ -83,28 +83,30 @@ def compare_movies(a: MovieRun, b: MovieRun) -> MovieComparison:
 
     The verdict is on the next visit if that leads both runs' figures, and otherwise on the same sitting.
     """
-    unpaired = MovieComparison.unpaired(a, b)
+    horizon = VISIT if a.record.horizon == b.record.horizon == VISIT else SITTING
+    own = own_figures(*(run.record.measurements[horizon].metrics for run in (a, b)))
+    unpaired = replace(MovieComparison.unpaired(a, b), differences=own, horizon=horizon)
     if unpaired.obstacle:
         return unpaired
-    horizon = VISIT if a.record.details.horizon == b.record.details.horizon == VISIT else SITTING
     evaluations = a.evaluations[horizon], b.evaluations[horizon]
     common = _with_common_ids(*evaluations)
     if not common[0].held_out.equals(common[1].held_out):
         return replace(unpaired, obstacle="they held out different ratings. Train both again.")
     first, second = (each.per_user() for each in common)
-    differences = own_figures(*(run.record.measurements[horizon].metrics for run in (a, b)))
-    differences |= {str(name): paired_t(first[name], second[name]) for name in first}
-    if horizon == VISIT:
-        sittings = _with_common_ids(a.evaluations[SITTING], b.evaluations[SITTING])
-        differences[SITTING_NDCG] = paired_t(*(each.per_user()[metrics.NDCG] for each in sittings))
+    paired = {str(name): paired_t(first[name], second[name]) for name in first}
+    other, name = (SITTING, SITTING_NDCG) if horizon == VISIT else (VISIT, VISIT_NDCG)
+    beside = {}
+    if all(other in run.evaluations for run in (a, b)):
+        scores = [run.evaluations[other].per_user()[metrics.NDCG] for run in (a, b)]
+        if len(scores[0]) >= MIN_USERS:
+            beside[name] = paired_t(*scores)
     return replace(
         unpaired,
-        paired_over=f"users, on the {HORIZON_LABELS[horizon]}",
-        differences=differences,
+        differences=own | paired | beside,
+        beside=(*beside, metrics.RMSE),
         size=len(first),
         by_user=pd.DataFrame({"a": first[metrics.NDCG], "b": second[metrics.NDCG]}),
         evaluations=evaluations,
-        horizon=horizon,
     )
 
 

@@ -136,6 +136,11 @@ class MovieRun(Run):
         """The horizons that it serves, the default first. A run of format 1 serves only the sitting."""
         return self.ranker.model.horizons
 
+    def served(self, horizon: Horizon) -> tuple[Horizon, list[str]]:
+        """The horizon that answers a request for this one, and a notice if they differ."""
+        served = self.ranker.model.served(horizon)
+        return served, [] if served == horizon else [self.record.horizon_notice]
+
     @cached_property
     def evaluations(self) -> dict[Horizon, Evaluation]:
         """The lists that it saved on each horizon when it was measured."""
@@ -159,6 +164,11 @@ class MovieRun(Run):
         if user is not None:
             last = min(last, self.log.times[self.log.rows(self._users.row(user, "user"))].max())
         return datetime.fromtimestamp(0, UTC) + pd.Timedelta(seconds=last)
+
+    def history_length(self, user: object) -> int:
+        """How many movies a user has rated."""
+        row = self._users.row(user, "user")
+        return int(self.log.starts[row + 1] - self.log.starts[row])
 
     def history(self, user: object) -> pd.DataFrame:
         """A user's ratings, latest first: movieId, title, year, genres, rating and timestamp."""
@@ -208,7 +218,7 @@ class MovieRun(Run):
         """Movies that none of some users or sets of ratings has seen. Those that one would dislike come last.
 
         The score is their mean as of the last day, and the predicted rating is the lowest among them. The
-        reasons call them by `names`, or else "user 7" and "person 2".
+        reasons call them by `names`, where "me" becomes "you", or else "user 7" and "person 2".
         """
         if len(people) < 2:
             raise RecsysError("Watching together takes two people or more.", "people")
@@ -217,7 +227,8 @@ class MovieRun(Run):
         group = []
         for place, person in enumerate(self._person(each, today=True) for each in people):
             usual = f"person {place + 1}" if person.user is None else f"user {self.users[person.user]}"
-            group.append(replace(person, name=str(names[place]) if names else usual))
+            name = str(names[place]) if names and names[place] else usual
+            group.append(replace(person, name="you" if name.casefold() == "me" else name))
         return self._lists([group], self._options(n, options))
 
     def predict_rating(self, who: object, movies: Iterable[object]) -> np.ndarray:
@@ -337,7 +348,7 @@ def _from_format_1(arrays: Parts) -> Parts:
     """The parts of a run that knew only the sitting, and cut each user once, under today's names."""
     parts = dict(arrays)
     lists = parts.pop("evaluation")
-    cuts = {"cuts": np.zeros_like(lists["users"]), "held/cuts": np.zeros_like(lists["held/users"])}
+    cuts = {f"{kind}cuts": np.zeros(len(lists[f"{kind}users"]), int) for kind in ("", "held/")}
     renamed = {
         RETRIEVAL + SITTING: parts.pop("shortlist"),
         STATISTIC + EXPECTED_STARS.name: parts.pop("stars"),

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-from recsys.runs.record import DataSummary, Details, Metrics, RunRecord, describe_estimate
+from recsys.runs.record import DataSummary, Details, Metrics, Result, RunRecord, describe_estimate
 from recsys.task import DataEntry, Retrainer, Task, TaskName
+from recsys.text import counted
 
 if TYPE_CHECKING:
     from features.sets import FeatureSet
@@ -23,9 +24,14 @@ HORIZON_LABELS: dict[Horizon, str] = {VISIT: "next visit", SITTING: "same sittin
 
 LIST_LENGTH = 10
 NDCG, RECALL, POPULARITY = f"ndcg@{LIST_LENGTH}", f"recall@{LIST_LENGTH}", "popularity"
+RMSE = "rmse"
 MIN_USERS = 10  # Most users score 0 under both of two models, so the spread of a handful means nothing.
 MIN_RETURNING_USERS = 50  # with fewer, the next visit decides too little to lead a run's figures
 SITTING_NDCG = f"{SITTING}_{NDCG}"  # stands beside the next visit's figures
+VISIT_NDCG = (
+    f"{VISIT}_{NDCG}"  # stands beside the sitting's, in a comparison that too few returns could decide
+)
+SETS_SINCE_FORMAT_1 = ("ease", "ease_trust", "expected_stars")  # feature sets that came with the next visit
 
 METRIC_LABELS = {
     NDCG: "NDCG@10",
@@ -33,8 +39,9 @@ METRIC_LABELS = {
     "hit@10": "Hit rate@10",
     "coverage": "Coverage",
     "novelty": "Novelty",
-    "rmse": "RMSE",
+    RMSE: "RMSE",
     SITTING_NDCG: "NDCG@10, same sitting",
+    VISIT_NDCG: "NDCG@10, next visit",
 }
 GLOSSARY = """
 - **NDCG@10** is 1 when a user's held-out likes fill the top of their list, and 0 when none is in it.
@@ -42,7 +49,9 @@ GLOSSARY = """
   come back. Otherwise, or where they say so, they are for the **same sitting**: each user's last ten ratings.
 - **Recall@10** is the share of those likes in the list, and **hit rate** the share of users with any.
 - **Coverage** is the share of the catalogue in anyone's list. **Novelty** rises with less-seen movies.
-- **RMSE** is the error of the predicted stars. Lower is better.
+- **RMSE** is the error of the predicted stars, always on the same sitting. Lower is better.
+- The baselines are the most-rated movies (**popularity**) and **EASE**, a linear model of which movies are
+  liked together: plain, and **with recency**, which counts the latest ratings most.
 """
 
 
@@ -103,7 +112,6 @@ class MovieRecord(RunRecord):
 
     @property
     def horizon_notice(self) -> str:
-        """What to tell someone who asks this run for the next visit, if it cannot serve that."""
         if VISIT in self.measurements:
             return ""
         return (
@@ -116,10 +124,33 @@ class MovieRecord(RunRecord):
         return f"{self.data.name} ({self.data.ratings:,} ratings)"
 
     @property
+    def horizon(self) -> Horizon:
+        return self.details.horizon
+
+    @property
     def method(self) -> str:
-        details = self.details
-        label = HORIZON_LABELS[details.horizon]
-        return f"Measured on the {label}, that is {details.measured_on}: {details.measured_users:,} users."
+        return self.results[0].method
+
+    @property
+    def results(self) -> list[Result]:
+        results = []
+        for horizon, each in self.measurements.items():
+            method = (
+                f"Measured on the {HORIZON_LABELS[horizon]}, that is {each.measured_on}: "
+                f"{counted(each.measured_users, 'user')}."
+            )
+            if horizon == VISIT != self.horizon:
+                method += f" It takes {MIN_RETURNING_USERS} to lead the figures and decide a verdict."
+            figures = {name: value for name, value in each.metrics.items() if name != SITTING_NDCG}
+            if horizon == VISIT:
+                figures.pop(RMSE, None)  # The one that counts is the sitting's, which holds every user.
+            measured = each.measured_users or horizon == self.horizon
+            results.append(Result(method, figures if measured else {}, each.baselines, horizon))
+        return results
+
+    @property
+    def unlike_a_retrain(self) -> str:
+        return "The run comes from an earlier version" if self.horizon_notice else super().unlike_a_retrain
 
     def measured_like(self, other: Self) -> bool:
         return super().measured_like(other) and self.details.horizon == other.details.horizon
@@ -181,6 +212,7 @@ class MovieTask(Task["MovieRun"]):
     headline = NDCG
     paired_over = "users"
     metric_labels = METRIC_LABELS
+    horizon_labels = HORIZON_LABELS
     glossary = GLOSSARY
 
     job = "recsys.movies.reuse:retrain"

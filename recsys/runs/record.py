@@ -6,7 +6,7 @@ The names of their fields are the keys of `run.json`, so renaming one needs a ne
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, Self, get_type_hints
+from typing import Any, ClassVar, NamedTuple, Self, get_type_hints
 
 from recsys.task import TaskName
 
@@ -15,10 +15,20 @@ Metrics = dict[str, Estimate]
 
 SIDES = ("wide", "deep")
 DIVERGED = "It diverged"
+WARM_STARTED = "The run had a warm start"
 
 
 class SuspectRunWarning(UserWarning):
     """A run was saved that diverged, learned nothing or could not be measured."""
+
+
+class Result(NamedTuple):
+    """A run's figures and its baselines', under a sentence on what was held out."""
+
+    method: str
+    metrics: Metrics
+    baselines: dict[str, Metrics]
+    horizon: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +109,26 @@ class RunRecord(ABC):
     @abstractmethod
     def method(self) -> str:
         """What was held out to measure the run, as a sentence."""
+
+    @property
+    def horizon(self) -> str | None:
+        """Which of the task's horizons `metrics` are for, if it has any."""
+        return None
+
+    @property
+    def results(self) -> list[Result]:
+        """The figures of each way in which the run was measured, the leading one first."""
+        return [Result(self.method, self.metrics, self.baselines)]
+
+    @property
+    def horizon_notice(self) -> str:
+        """What to tell someone who asks for a horizon that the run lacks, or "" if it has them all."""
+        return ""
+
+    @property
+    def unlike_a_retrain(self) -> str:
+        """Why training with the run's data and settings would give another model, as a clause, or ""."""
+        return WARM_STARTED if self.details.warm_start else ""
 
     @property
     def why_no_verdict(self) -> str:

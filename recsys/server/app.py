@@ -21,8 +21,8 @@ from recsys.text import plain
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 # The request's name for each option that only the run can check.
 OPTION_FIELDS = {"genres": "genre", "years": "year_from", "off": "off"}
-# Up to these sizes a list is ranked from the shortlist, in a few milliseconds.
-QUICK_N, QUICK_RATINGS = 24, 500
+# A list scores the whole catalogue, so up to these sizes it takes a few milliseconds, and beyond them more.
+QUICK_N, QUICK_RATINGS, QUICK_MOVIES = 24, 500, 12_000
 
 router = APIRouter(responses=schemas.PROBLEMS)
 
@@ -114,13 +114,22 @@ async def _recommendations(
         years = (options.year_from or 0, 9999 if options.year_to is None else options.year_to)
     costly = options.model_dump(include={"niche", "variety", "off", "explain"})
 
+    horizon, notices = run.served(options.horizon)
+
     def answer() -> Response:
         with _blaming(subject):
-            movies = run.recommend(n=options.n, genres=options.genre, years=years, **costly, **whose)
-        return JSONResponse({"run": run.name, "recommendations": plain(movies)})
+            movies = run.recommend(
+                n=options.n, horizon=horizon, genres=options.genre, years=years, **costly, **whose
+            )
+        return JSONResponse(
+            {"run": run.name, "horizon": horizon, "recommendations": plain(movies), "notices": notices}
+        )
 
     # A plain list takes less time than threads lose in passing the GIL around. A slow one must not block.
-    if options.n <= QUICK_N and len(whose.get("ratings", ())) <= QUICK_RATINGS and not any(costly.values()):
+    with _blaming(subject):
+        known = len(whose["ratings"]) if "ratings" in whose else run.history_length(whose["user"])
+    small = options.n <= QUICK_N and known <= QUICK_RATINGS and len(run.ranker.catalogue) <= QUICK_MOVIES
+    if small and not any(costly.values()):
         return answer()
     return await run_in_threadpool(answer)
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
 from recsys.config import MAX_N
+from recsys.movies.task import VISIT, Horizon
 
 MAX_BODY_BYTES = 8 * 2**20
 MAX_RATINGS = 50_000
@@ -24,6 +25,9 @@ class Request(BaseModel):
 
 class ListOptions(Request):
     n: Count = 10
+    horizon: Horizon = Field(
+        VISIT, description="visit for what they will like when they come back, sitting for what follows now"
+    )
     genre: list[str] = Field([], description="Only movies of any of these genres")
     year_from: int | None = Field(None, ge=0, le=9999, description="Only movies of this year or later")
     year_to: int | None = Field(None, ge=0, le=9999, description="Only movies of this year or earlier")
@@ -86,7 +90,9 @@ class Answer(BaseModel):
 
 
 class Recommendations(Answer):
+    horizon: Horizon = Field(description="The horizon that the list is for")
     recommendations: list[Recommendation]
+    notices: list[str] = Field(description="Why that is not the horizon that was asked for, if it is not")
 
 
 class SimilarMovies(Answer):

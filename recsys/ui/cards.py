@@ -27,8 +27,9 @@ from features.columns import (
 )
 from recsys.movies.explain import BASELINE
 from recsys.movies.posters import ATTRIBUTION, LOGO, SITE, Posters
-from recsys.movies.ranker import LESS_KNOWN, RETRIEVAL, VARIETY
+from recsys.movies.ranker import LESS_KNOWN, OBJECTIONS, RETRIEVAL, VARIETY
 from recsys.movies.run import MovieRun
+from recsys.movies.taste_fit import TASTE_FIT
 from recsys.personal.index import MovieId, TitleIndex
 from recsys.personal.titles import display_title
 from recsys.ui.display import action
@@ -60,7 +61,14 @@ HUES = {
 }
 HUE_RANGE = 24  # degrees over which the tiles of one genre vary
 MOTIFS = 6  # tile patterns in assets/cards.css
-SLIDERS = {LESS_KNOWN: "Less-known films", VARIETY: "Variety", RETRIEVAL: "Missed by retrieval"}
+# The parts that are added after the network, each with its label and its group in assets/cards.js.
+ADJUSTMENTS = {
+    TASTE_FIT: ("Fit to your taste", "fit"),
+    OBJECTIONS: ("Someone would dislike it", "fit"),
+    RETRIEVAL: ("Missed by retrieval", "fit"),
+    LESS_KNOWN: ("Less-known films", "slider"),
+    VARIETY: ("Variety", "slider"),
+}
 
 
 def show_cards(
@@ -162,12 +170,13 @@ def _film(movie: MovieId, title: str, year: float, genres: str, imdb: str, tmdb:
 
 
 def _bars(run: MovieRun, parts: Mapping[str, float]) -> list[dict[str, Any]]:
-    """Every part of a score, in the order of the chart: the baseline, wide, deep, then the sliders."""
+    """A score's parts, in the order of the chart: the baseline, wide, deep, then the adjustments."""
     named = {BASELINE: ("Baseline", "baseline")}
     named |= {each.name: (each.label, each.side) for each in run.sets}
-    named |= {name: (label, "slider") for name, label in SLIDERS.items()}
+    named |= ADJUSTMENTS
     order = list(named)
     return [
         {"label": named[name][0], "side": named[name][1], "value": parts[name]}
         for name in sorted(parts, key=order.index)
+        if parts[name] or name != OBJECTIONS
     ]

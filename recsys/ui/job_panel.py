@@ -18,9 +18,9 @@ PROGRESS_SECONDS = 0.4
 WATCH_SECONDS = 2
 SEEN = "workspace-seen"
 HEADLINES: dict[str, tuple[str, Tone]] = {
-    "better": ("The new run is better.", "success"),
-    "worse": ("The new run is worse.", "warning"),
-    "not distinguishable": ("The new run is not distinguishable from the one before.", "info"),
+    "better": ("The new run is better{}.", "success"),
+    "worse": ("The new run is worse{}.", "warning"),
+    "not distinguishable": ("The new run is not distinguishable from the one before{}.", "info"),
 }
 
 
@@ -129,8 +129,14 @@ def show_verdict(job: jobs.Job) -> None:
         say(f"Trained {job.run}.", "success")
         return
     with st.spinner("Comparing"):
-        verdict, summary = _compared(old.name, new.name, (old.id, new.id))
-    say(*HEADLINES.get(verdict, (f"Trained {new.name}.", "success")))
+        verdict, horizon, summary = _compared(old.name, new.name, (old.id, new.id))
+    if verdict in HEADLINES:
+        headline, tone = HEADLINES[verdict]
+        say(headline.format(horizon), tone)
+    else:
+        say(f"Trained {new.name}.", "success")
+    if old.horizon_notice:
+        st.caption("It adds lists for the next visit, on which the run before cannot be judged.")
     st.caption(plain(summary))
     if store.active_run(MOVIES.name) == new.name:
         label = f"Go back to {plain(old.name)}"
@@ -138,15 +144,15 @@ def show_verdict(job: jobs.Job) -> None:
 
 
 @st.cache_data(max_entries=4, show_spinner=False)
-def _compared(old: str, new: str, ids: tuple[str, str]) -> tuple[str, str]:
-    """The verdict and a sentence. Runs that cannot be compared have no verdict, and the sentence says why."""
+def _compared(old: str, new: str, ids: tuple[str, str]) -> tuple[str, str, str]:
+    """The verdict, its horizon and its grounds. For runs that cannot be compared, only the reason."""
     from recsys.experiments.compare import compare
 
     try:
         comparison = compare(loading.movie_run(old), loading.movie_run(new))
     except RecsysError as error:
-        return "", str(error)
-    return comparison.verdict, comparison.summary
+        return "", "", str(error)
+    return comparison.verdict, comparison.on_horizon, comparison.summary
 
 
 @action

@@ -1,4 +1,4 @@
-"""A list as every page shows it: filters kept in the address, cards, the preview of toggles, and CSV."""
+"""A list as every page shows it: its horizon and filters, kept in the address, cards, previews and CSV."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,9 +7,11 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from features.columns import MOVIE, SOURCE, YEAR
+from features.columns import MOVIE, RANK, SOURCE, YEAR
 from recsys.config import MAX_N
+from recsys.movies.lists import LEAST_DISLIKED, POPULAR
 from recsys.movies.run import MovieRun
+from recsys.movies.task import HORIZON_LABELS, SITTING, VISIT, Horizon
 from recsys.text import counted, to_csv
 from recsys.ui import loading
 from recsys.ui.cards import Listener, list_cards, moves, show_cards
@@ -21,9 +23,32 @@ DEFAULT_N = 10
 MAX_CARDS = 100
 MAX_NAMED = 4
 IN_ADDRESS: dict[str, Any] = {"bind": "query-params"}
+HORIZON_MEANINGS = {
+    VISIT: "Films to enjoy another day, from a whole taste.",
+    SITTING: "Films that tend to follow the latest ratings straight away.",
+}
 
 # A method of the run with its people filled in, such as partial(run.recommend, user).
 Recommender = Callable[..., pd.DataFrame]
+
+
+def horizon_switch(run: MovieRun) -> Horizon:
+    """Draw the choice of what a list is for. A run with one horizon says how to get both."""
+    both = len(run.horizons) > 1
+    kept: dict[str, Any] = {"key": "horizon", "persist_state": "session", **IN_ADDRESS} if both else {}
+    with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+        horizon = st.segmented_control(
+            "What the list is for",
+            list(HORIZON_LABELS),
+            default=run.horizons[0],
+            required=True,
+            format_func=lambda name: HORIZON_LABELS[name].capitalize(),
+            label_visibility="collapsed",
+            disabled=not both,
+            **kept,
+        )
+        st.caption(HORIZON_MEANINGS[horizon] if both else plain(run.record.horizon_notice), width="stretch")
+    return horizon
 
 
 def filters(run: MovieRun, disabled: bool = False) -> dict[str, Any]:
@@ -82,8 +107,11 @@ def show_list(
             )
         if model.lacking:
             say(f"{named(model.labels(model.lacking))}: not in this model, so it needs retraining.", "info")
-        if (listed[SOURCE] == "popular").any():
+        if (listed[SOURCE] == POPULAR).any():
             st.caption("These are simply popular films. Rate one or two, and the list becomes yours.")
+        if len(ranks := listed[RANK][listed[SOURCE] == LEAST_DISLIKED]):
+            which = "these are" if ranks.min() == 1 else f"from number {ranks.min()} on these are"
+            say(f"Too few films suit everyone, so {which} the least disliked.", "info")
         if described := _described(options):
             st.caption(f":material/tune: {plain(described)}")
         if not cards:

@@ -1,5 +1,8 @@
 """The command line gives the lists that the Python API gives."""
 
+import re
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,6 +42,7 @@ def sheet(movie_run, tmp_path):
         ("--niche 0.8", {"niche": 0.8}),
         ("--variety 1", {"variety": 1}),
         ("--today", {"today": True}),
+        ("--horizon visit", {}),
     ],
 )
 def test_each_flag_is_the_option_of_the_python_api(flags, options, cli, movie_run):
@@ -112,6 +116,47 @@ def test_people_of_any_kind_can_watch_together(cli, sheet, movie_run):
     assert_same_lists(printed, movie_run.recommend_together([7, 8, ratings]))
 
 
+def test_every_kind_of_list_takes_the_horizon(cli, sheet, movie_run):
+    path, ratings = sheet
+    cli("import-ratings --profile me", path)
+    for who, recommend in {
+        ("--user", 7): partial(movie_run.recommend, 7),
+        ("--all-users",): movie_run.recommend_all,
+        ("--ratings", path): partial(movie_run.recommend, ratings=ratings),
+        ("--profile", "me"): partial(movie_run.recommend, ratings=ratings),
+        ("--together", "--user", 7, "--profile", "me"): partial(movie_run.recommend_together, [7, ratings]),
+    }.items():
+        printed = cli("recommend -n 3 --horizon sitting --format csv", *who).csv
+        assert_same_lists(printed, recommend(n=3, horizon="sitting"))
+        assert not np.allclose(printed["score"], recommend(n=3)["score"])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("flag", "notices"), [("", 1), ("--horizon visit", 1), ("--horizon sitting", 0)])
+def test_a_run_of_format_1_keeps_its_lists_and_says_what_retraining_adds(flag, notices, cli, old_run):
+    result = cli(f"recommend --run movies --user 1 --format csv {flag}")
+    assert_same_lists(result.csv, old_run.recommend(1))
+    assert result.err.count("Retraining adds lists for the next visit") == notices
+
+
+def test_reasons_say_who_liked_what(cli, movie_run, tmp_path):
+    for user, path in ((8, tmp_path / "bo.csv"), (9, tmp_path / "other.csv")):
+        movie_run.history(user)[["movieId", "rating"]].to_csv(path, index=False)
+    cli("import-ratings --profile Cy", tmp_path / "other.csv")
+    flags = "--together --user 7 --profile Cy -n 60 --explain --format json --ratings"
+    rows = cli(f"recommend {flags}", tmp_path / "bo.csv").json
+    named = {m[1] for row in rows for text in row["reasons"] if (m := re.match("Because (.*?) liked", text))}
+    assert named == {"user 7", "bo.csv", "Cy"}
+
+
+def test_a_picky_companion_gets_the_least_disliked_and_a_note(cli, movie_run, tmp_path):
+    dramas = movie_run.movies[movie_run.movies["genres"].str.contains("Drama")]
+    dramas[["movieId"]].head(3).assign(rating=1).to_csv(path := tmp_path / "picky.csv", index=False)
+    result = cli("recommend --together --user 7 --genre Drama --scale 5 --format csv --ratings", path)
+    assert result.csv["source"].tolist() == ["least disliked"] * 10
+    assert "From rank 1 on, these are the least disliked" in result.err
+
+
 def test_similar_movies(cli, movie_run):
     printed = pd.DataFrame(cli("similar 5 -n 4 --format json").json)
     assert printed["movieId"].tolist() == movie_run.similar(5, 4)["movieId"].tolist()
@@ -132,6 +177,7 @@ def test_similar_movies(cli, movie_run):
         ("recommend --user 1 --years 90s", "1990-1999"),
         ("recommend --user 1 --years 2000-1990", "2000"),
         ("recommend --user 1 --niche 2", "2"),
+        ("recommend --user 1 --horizon tonight", "sitting"),
         ("recommend --user 1 --variety nan", "nan"),
         ("recommend --user 1 --off nothing", "nothing"),
         ("recommend --user 1 --form csv", "--form"),

@@ -1,5 +1,6 @@
 """Data, training, runs and clicks from the command line."""
 
+import re
 import shutil
 
 import numpy as np
@@ -38,6 +39,7 @@ def test_from_added_data_to_a_compared_run(cli, workspace, movie_folder, tmp_pat
     assert (result.json["run"], result.json["metrics"]) == ("new", record.metrics)
     assert result.json["baselines"] == record.baselines
     assert [record.config[name] for name in ("seed", "epochs", "l1")] == [3, 1, 2.5]
+    assert result.json["horizon"] == "visit"
     assert "now active" in result.err
     assert store.active_run("movielens") == "new"
 
@@ -69,6 +71,31 @@ def test_runs_are_listed_activated_renamed_and_deleted(cli, workspace, click_wor
     assert active() == {"base": False, "second": True, "clicks": True}
     assert "'base' is now the active" in cli("runs delete second").err
     assert "(generated)" in cli("runs").out
+
+
+def test_figures_lead_with_the_next_visit_and_give_the_sitting_second(cli, workspace, movie_run):
+    visit, sitting = (movie_run.record.measurements[name] for name in ("visit", "sitting"))
+    first, second = cli("runs show base").out.split("\n\n")
+    for table, label, measured in ((first, "next visit", visit), (second, "same sitting", sitting)):
+        method, header, ndcg, *_ = table.splitlines()
+        assert method.startswith(f"Measured on the {label}")
+        assert re.split("  +", header) == ["metric", "base", "popularity", "EASE", "EASE with recency"]
+        figures = [
+            f"{each['ndcg@10']['value']:.4f}" for each in (measured.metrics, *measured.baselines.values())
+        ]
+        assert re.findall(r"(\S+) \(", ndcg) == figures
+    assert (
+        f"on the next visit, {sitting.metrics['ndcg@10']['value']:.4f} on the same sitting" in cli("runs").out
+    )
+    shown = cli("runs show base --json").json
+    assert [shown] == cli("runs --json").json
+    assert (shown["horizon"], shown["metrics"]) == ("visit", visit.metrics)
+
+
+def test_a_run_of_format_1_shows_its_one_horizon(cli, old_run):
+    result = cli("runs show movies")
+    assert re.findall("Measured on the (.*?),", result.out) == ["same sitting"]
+    assert "Retraining adds" in result.err
 
 
 def test_fault_a_cut_run_is_named_and_the_one_before_serves(cli, refused, workspace):
@@ -131,6 +158,7 @@ def test_an_export_never_writes_over_files(refused, workspace, tmp_path):
         ("data add absent", "absent"),
         ("data download ml-1m", "RECSYS_OFFLINE"),
         ("runs activate missing", "missing"),
+        ("runs show missing", "missing"),
         ("compare base missing", "missing"),
         ("ablate --run missing", "missing"),
         ("serve --port 70000", "65535"),

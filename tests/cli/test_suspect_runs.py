@@ -87,7 +87,8 @@ def test_a_click_run_is_judged_by_its_own_intervals(auc, loss, reason):
 
 def test_lists_no_better_than_random_are_suspect(movie_run):
     chance = {"value": 0.04, "low": 0.03, "high": 0.05}  # 10 of 300 movies is 0.033
-    record = replace(movie_run.record, metrics=movie_run.record.metrics | {"recall@10": chance})
+    details = replace(movie_run.record.details, horizon="sitting", others={})
+    record = replace(movie_run.record, metrics=movie_run.metrics | {"recall@10": chance}, details=details)
     assert "random lists get 0.033" in record.suspect
 
 

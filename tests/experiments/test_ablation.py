@@ -7,10 +7,11 @@ import os
 import shutil
 
 import pytest
+from scipy import stats
 
 from recsys.cli import main
 from recsys.errors import NotFoundError, RecsysError
-from recsys.experiments.ablation import ablate, save_ablation, saved_ablation, trainings, variants_of
+from recsys.experiments.ablation import COLUMNS, ablate, save_ablation, saved_ablation, trainings, variants_of
 from recsys.experiments.compare import compare
 from recsys.movies.training import train_movielens
 from recsys.runs import store
@@ -51,7 +52,50 @@ def test_a_variant_is_what_training_and_comparing_by_hand_give(ablated):
     table, gap = ablated["result"].table.set_index("variant"), compare(*ablated["runs"]).headline
     assert table.loc["whole model", "ndcg@10"] == pytest.approx(gap.a)
     for name in ("deep only", "without recent_movies"):
-        assert table.loc[name].tolist()[:-1] == pytest.approx([gap.b, gap.value, gap.low, gap.high], abs=1e-6)
+        assert table.loc[name].tolist()[:4] == pytest.approx([gap.b, gap.value, gap.low, gap.high], abs=1e-6)
+
+
+def test_the_other_horizon_and_the_stars_are_reported_too(ablated):
+    result, (pair, by_hand) = ablated["result"], ablated["runs"]
+    assert "NDCG@10 on the next visit" in result.summary
+    row = result.as_dict()["variants"][2]
+    assert row["variant"] == "deep only"
+    for name in ("sitting_ndcg@10", "rmse"):
+        whole, variant = (run.metrics[name]["value"] for run in (pair, by_hand))
+        assert result.table[name][0] == pytest.approx(whole)
+        assert (row[name], row[f"{name} difference"]) == pytest.approx((variant, variant - whole), abs=1e-6)
+    scores = [run.evaluations["sitting"].per_user()["ndcg@10"] for run in (by_hand, pair)]
+    interval = stats.ttest_rel(*scores).confidence_interval()
+    assert (row["sitting_ndcg@10 low"], row["sitting_ndcg@10 high"]) == pytest.approx(interval, abs=1e-6)
+    assert row["sitting_ndcg@10 verdict"] == "worse"
+    assert "rmse verdict" not in row
+
+
+def test_the_command_prints_a_table_for_each_figure(ablated, monkeypatch, capsys):
+    monkeypatch.setattr("recsys.ablate", lambda *_, **__: ablated["result"])
+    assert not main(["ablate"])
+    tables = [each.splitlines() for each in capsys.readouterr().out.split("\n\n")[1:]]
+    assert [(title, header.split()[1:], len(rows)) for title, header, *rows in tables] == [
+        ("NDCG@10 on the next visit", ["ndcg@10", "difference", "low", "high", "verdict"], 5),
+        ("NDCG@10, same sitting", ["sitting_ndcg@10", "difference", "low", "high", "verdict"], 5),
+        ("RMSE", ["rmse", "difference"], 5),
+    ]
+
+
+def test_a_result_from_before_the_horizons_opens_as_one_on_the_sitting(ablated, old_run, home):
+    save_ablation(dataclasses.replace(ablated["result"], record=old_run.record))
+    [path] = (home / "ablations").glob("*.json")
+    saved = json.loads(path.read_text())
+    earlier = {key: saved[key] for key in ("run", "metric", "summary", "paired", "seconds", "notices")}
+    earlier["variants"] = [{key: each[key] for key in COLUMNS} for each in saved["variants"]]
+    path.write_text(json.dumps(earlier))
+    opened = saved_ablation(old_run.record)
+    assert opened.titles == {"ndcg@10": "NDCG@10 on the same sitting"}
+    assert opened.table.equals(ablated["result"].table.iloc[:, :6])
+
+
+def test_a_run_of_format_1_is_no_base_for_todays_variants(old_run):
+    assert trainings(old_run.record)[0].name == "whole model"
 
 
 def test_the_one_set_that_knows_the_planted_tastes_is_missed(ablated):

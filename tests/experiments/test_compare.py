@@ -37,6 +37,7 @@ def made_up(name, ranks, *, liked=None, ids=None, data=None, **config):
             lists[user, rank - 1] = liked[user]
     arrays = {"users": users, "lengths": 10 + users, "lists/model": lists, "counts": COUNTS}
     arrays |= {"held/users": users, "held/movies": liked, "held/stars": np.full(len(users), 5.0)}
+    arrays |= {"cuts": 0 * users, "held/cuts": 0 * users}
     ids = 100 + np.arange(len(COUNTS)) if ids is None else ids
     evaluation = Evaluation(arrays | {"population": np.array(99)}, users + 1, ids)
     record = MovieRecord(
@@ -47,7 +48,19 @@ def made_up(name, ranks, *, liked=None, ids=None, data=None, **config):
         name=name,
     )
     movies = pd.DataFrame({"movieId": ids, "title": [f"T{i}" for i in ids], "year": 2000, "genres": ""})
-    return SimpleNamespace(name=name, record=record, evaluation=evaluation, movies=movies, user_id=int)
+    evaluations = {"sitting": evaluation}
+    return SimpleNamespace(name=name, record=record, evaluations=evaluations, movies=movies, user_id=int)
+
+
+def on_both(name, visit, sitting, leading="visit"):
+    """A made-up run with these ranks on each horizon."""
+    runs = {"visit": made_up(name, visit), "sitting": made_up(name, sitting)}
+    evaluations = {horizon: each.evaluations["sitting"] for horizon, each in runs.items()}
+    run = runs.pop(leading)
+    others = {key: dataclasses.asdict(each.record.measurements["sitting"]) for key, each in runs.items()}
+    details = dataclasses.replace(run.record.details, horizon=leading, others=others)
+    run.record, run.evaluations = dataclasses.replace(run.record, details=details), evaluations
+    return run
 
 
 def made_up_clicks(name, labels, probabilities, rows=None, **data):
@@ -71,6 +84,34 @@ def test_the_interval_is_that_of_a_paired_t_test():
     assert (comparison.verdict, compare(b, a).verdict) == ("better", "worse")
     assert comparison.summary.startswith("Run 'b' is better than 'a': NDCG@10 is 0.7500 against 0.2500")
     assert comparison.as_dict()["winner"] == compare(b, a).as_dict()["winner"] == "b"
+
+
+@pytest.mark.parametrize(
+    ("leading", "verdict", "words"),
+    [
+        (
+            "visit",
+            "better",
+            "12 users on the next visit). NDCG@10, same sitting: 0.5000 against 1.0000, worse.",
+        ),
+        (
+            "sitting",
+            "worse",
+            "20 users on the same sitting). NDCG@10, next visit: 1.0000 against 0.0000, better.",
+        ),
+    ],
+)
+def test_the_verdict_names_its_horizon_and_the_other_stands_beside_it(leading, verdict, words):
+    comparison = compare(on_both("a", [0] * 12, [1] * 20, leading), on_both("b", [1] * 12, [3] * 20, leading))
+    assert (comparison.verdict, comparison.as_dict()["horizon"]) == (verdict, leading)
+    assert comparison.summary.endswith(words)
+
+
+def test_a_run_with_only_the_sitting_is_compared_on_that():
+    comparison = compare(made_up("old", [1] * 20), on_both("new", [1] * 12, [3] * 20))
+    assert (comparison.horizon, comparison.headline.b, comparison.beside) == ("sitting", 0.5, ("rmse",))
+    apart = compare(made_up("old", [1] * 20, split="time"), on_both("new", [1] * 12, [3] * 20))
+    assert (apart.verdict, apart.headline.b) == ("not comparable", 0.5)
 
 
 def test_pairing_finds_a_gain_that_the_runs_own_intervals_hide():

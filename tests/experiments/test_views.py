@@ -74,3 +74,11 @@ def test_runs_measured_on_other_ratings_get_a_table_of_their_own(movie_run, fing
     groups = leaderboards([base, other, dataclasses.replace(base, name="twin")])
     assert [[record.name for record in group.records] for group in groups] == [["base", "twin"], ["other"]]
     assert set(groups[1].table["name"]) == {"other", *base.baselines}
+
+
+def test_a_leaderboard_names_its_horizon_and_puts_the_other_second(movie_run, old_run):
+    new, old = leaderboards([movie_run.record, old_run.record])
+    assert new.labels[:3] == ["NDCG@10, next visit", "NDCG@10, same sitting", "Recall@10"]
+    assert old.labels[:2] == ["NDCG@10, same sitting", "Recall@10"]
+    expected = movie_run.record.measurements["sitting"].baselines["EASE"]["ndcg@10"]["value"]
+    assert new.table.set_index("name").at["EASE", "sitting_ndcg@10"] == expected

@@ -1,5 +1,6 @@
 """`recsys serve`, as a real process on a loopback port."""
 
+import asyncio
 import re
 import shutil
 import signal
@@ -9,6 +10,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -17,7 +19,7 @@ import pytest
 import requests
 
 from recsys.runs import store
-from recsys.server import schemas
+from recsys.server import app, schemas
 
 
 class Server:
@@ -80,6 +82,7 @@ def assert_same_lists(response, expected):
     ("query", "options"),
     [
         ({}, {}),
+        ({"horizon": "sitting"}, {"horizon": "sitting"}),
         ({"n": 5000, "today": True}, {"n": 5000, "today": True}),
         (
             {"genre": ["Horror", "Drama"], "year_from": 1990},
@@ -95,6 +98,42 @@ def test_a_users_list_is_the_python_apis(query, options, server, movie_run):
 @pytest.mark.parametrize("ratings", [{3: 5, 40: 0.5, 77: None}, {}])
 def test_a_list_from_posted_ratings_is_the_python_apis(ratings, server, movie_run):
     assert_same_lists(server.post("/recommendations", ratings=ratings), movie_run.recommend(ratings=ratings))
+
+
+@pytest.mark.parametrize("horizon", ["visit", "sitting"])
+def test_posted_ratings_take_the_horizon_and_the_answer_names_it(horizon, server, movie_run):
+    response = server.post("/recommendations", ratings={3: 5, 40: 4}, horizon=horizon)
+    assert_same_lists(response, movie_run.recommend(ratings={3: 5, 40: 4}, horizon=horizon))
+    assert (response.json()["horizon"], response.json()["notices"]) == (horizon, [])
+
+
+def test_a_run_of_format_1_answers_on_the_sitting_and_says_so(home, old_run):
+    with serving(home) as server:
+        usual, asked = (
+            server.get("/recommendations", user=1, **q).json() for q in ({}, {"horizon": "sitting"})
+        )
+    assert [movie["movieId"] for movie in usual["recommendations"]] == old_run.recommend(1)[
+        "movieId"
+    ].tolist()
+    assert (usual["horizon"], usual["notices"]) == ("sitting", [old_run.record.horizon_notice])
+    assert asked == usual | {"notices": []}
+
+
+@pytest.mark.parametrize("limit", [None, "QUICK_N", "QUICK_RATINGS", "QUICK_MOVIES"])
+@pytest.mark.parametrize("whose", [{"user": "7"}, {"ratings": {"3": 5, "40": 4}}])
+def test_only_a_small_list_is_made_on_the_event_loop(limit, whose, movie_run, monkeypatch):
+    threads, recommend = [], movie_run.recommend
+    monkeypatch.setitem(
+        vars(movie_run),
+        "recommend",
+        lambda **asked: threads.append(threading.get_ident()) or recommend(**asked),
+    )
+    if limit:
+        monkeypatch.setattr(app, limit, 1)
+    active = SimpleNamespace(runs={"movielens": movie_run})
+    request = SimpleNamespace(app=app.create_app(active))
+    asyncio.run(app._recommendations(request, schemas.ListOptions(), *whose, **whose))
+    assert (threads == [threading.get_ident()]) == (limit is None)
 
 
 def test_explanations_add_up(server, movie_run):
@@ -125,6 +164,7 @@ def test_click_probabilities(server, click_run, click_file):
         ("/recommendations", None, 422, "user"),
         ("/recommendations?user=nobody", None, 404, "user"),
         ("/recommendations?user=1&n=0", None, 422, "n"),
+        ("/recommendations?user=1&horizon=tonight", None, 422, "horizon"),
         ("/recommendations?user=1&n=1000001", None, 422, "n"),
         ("/recommendations?user=1&n=1001&explain=1", None, 422, "n"),
         ("/recommendations?user=1&niche=nan", None, 422, "niche"),

@@ -34,7 +34,16 @@ def test_a_cards_bars_add_up_to_its_score_with_sliders_and_a_set_off(movie_run):
     for card in list_cards(movie_run, TitleIndex(movie_run.movies), listed):
         assert sum(bar["value"] for bar in card["parts"]) == pytest.approx(card["score"], abs=1e-3)
         sides = list(dict.fromkeys(bar["side"] for bar in card["parts"]))
-        assert sides == ["baseline", "wide", "deep", "slider"]
+        assert sides == ["baseline", "wide", "deep", "fit", "slider"]
+
+
+def test_an_objection_has_a_bar_only_where_there_is_one(movie_run):
+    drama = movie_run.movies["movieId"][movie_run.movies["genres"].str.contains("Drama")].iloc[0]
+    listed = movie_run.recommend_together([3, {drama: 1}], 300, explain=True)
+    cards = list_cards(movie_run, TitleIndex(movie_run.movies), listed)
+    barred = [any(bar["label"] == "Someone would dislike it" for bar in card["parts"]) for card in cards]
+    assert barred == (listed["source"] == "least disliked").tolist()
+    assert set(barred) == {True, False}
 
 
 def test_moves_say_how_far_each_movie_went():

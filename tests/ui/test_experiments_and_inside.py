@@ -129,6 +129,8 @@ def test_an_ablation_can_be_cancelled_and_when_finished_is_charted_for_everyone(
     saved = saved_ablation(store.read_record("small")).table.set_index("variant")["ndcg@10"]
     sides = saved[["wide only", "deep only"]].sort_values()
     charted(page, "One side alone", [f"{name.capitalize()} · NDCG@10 {v:.4f}" for name, v in sides.items()])
+    for title in ("NDCG@10, same sitting", "RMSE"):
+        charted(page, f"{title}: one side alone", [name.capitalize() for name in sides.index])
 
     visitor = visit(serve(app.home, RECSYS_READ_ONLY="1"), "experiments")
     expect(visitor.get_by_text("Wide sets")).to_be_visible()

@@ -134,3 +134,29 @@ def test_watching_together(visit, shows, shared_app, profiles, movie_run, index)
     assert len(together)
     shows(page, together)
     expect(page.get_by_text("For Ann, user 3 and user 4")).to_be_visible()
+
+
+def test_together_names_who_liked_what_as_text_and_owns_up_to_a_compromise(
+    visit, shared_app, profiles, movie_run, index
+):
+    name, history = "<b>*Bo*<b>", movie_run.history(8).query("rating >= 4")
+    profile = profiles.open(profiles.create(name), index)
+    for movie in history["movieId"].tolist():
+        profile.rate(movie, 5)
+    together = movie_run.recommend_together([profile.ratings(), 3], 100, names=[name, ""], explain=True)
+    reasons = [reason for each in together["reasons"] for reason in each]
+    assert any(reason.startswith(f"Because {name} liked") for reason in reasons)
+    page = visit(shared_app, "for-you?n=100")
+    page.get_by_role("tab", name="Watch together").click()
+    page.get_by_label("Users of the dataset").fill("3")
+    page.get_by_label("Users of the dataset").press("Enter")
+    expect(page.locator(".film-reasons li")).to_have_text(reasons)
+
+    liked = set(history["genres"].str.split("|").explode())
+    genre = next(each for each in movie_run.genres if each not in liked)
+    profile.rate(movie_run.recommend(3, genres=[genre])["movieId"][0].item(), 1)
+    page.goto(f"{shared_app.url}/for-you?genre={genre}")
+    page.get_by_role("tab", name="Watch together").click()
+    page.get_by_label("Users of the dataset").fill("3")
+    page.get_by_label("Users of the dataset").press("Enter")
+    expect(page.get_by_text("so these are the least disliked")).to_be_visible()

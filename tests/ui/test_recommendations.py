@@ -74,17 +74,49 @@ def test_filters_live_in_the_address_and_the_csv_is_the_list(visit, shows, share
     expect(page).to_have_url(f"{shared_app.url}/?user=7")
 
 
+def test_the_horizon_lasts_through_a_reload_other_pages_and_going_back(visit, shows, shared_app, movie_run):
+    later, now = movie_run.recommend(7), movie_run.recommend(7, horizon="sitting")
+    assert later.movieId.tolist() != now.movieId.tolist()
+    page = visit(shared_app, "?user=7")
+    sitting = page.get_by_role("radio", name="Same sitting")
+    shows(page, later)
+    sitting.click()
+    shows(page, now)
+    assert query(page) == {"user": ["7"], "horizon": ["Same sitting"]}
+    page.reload()
+    shows(page, now)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV").click()
+    assert pd.read_csv(download.value.path()).movieId.tolist() == now.movieId.tolist()
+
+    page.get_by_role("link", name="Experiments").click()
+    expect(page.get_by_role("columnheader", name="NDCG@10, next visit")).to_be_visible()
+    page.go_back()
+    shows(page, now)
+    page.get_by_role("link", name="Get your own list").click()
+    page.get_by_role("tab", name="Watch together").click()
+    page.get_by_label("Users of the dataset").fill("3, 4")
+    page.get_by_label("Users of the dataset").press("Enter")
+    shows(page, movie_run.recommend_together([3, 4], horizon="sitting"))
+    page.get_by_role("radio", name="Next visit").click()
+    shows(page, movie_run.recommend_together([3, 4]))
+    assert "horizon" not in query(page)
+
+
 def test_a_mangled_address_still_gives_a_list_and_a_huge_n_is_cut(visit, shows, shared_app, movie_run):
-    page = visit(shared_app, "?n=5000&genre=Opera&years=x&niche=7&view=nothing")
+    page = visit(shared_app, "?n=5000&genre=Opera&years=x&niche=7&view=nothing&horizon=never")
     shows(page, movie_run.recommend(1, 100))
     expect(page.get_by_text("The CSV has the whole list")).to_be_visible()
 
 
-def test_check_it_marks_the_hits_of_the_saved_list(visit, shows, shared_app, movie_run):
-    checks = ((user, user_summary.held_out_check(movie_run.evaluation, user)) for user in movie_run.users)
+@pytest.mark.parametrize(("horizon", "label"), [("visit", "Next visit"), ("sitting", "Same sitting")])
+def test_check_it_marks_the_hits_of_the_saved_list(horizon, label, visit, shows, shared_app, movie_run):
+    evaluation = movie_run.evaluations[horizon]
+    checks = ((user, user_summary.held_out_check(evaluation, user)) for user in movie_run.users)
     user, checked = next((user, checked) for user, checked in checks if checked and checked.hits)
     page = visit(shared_app, f"?user={user}")
     page.get_by_text("Check it").click()
+    page.get_by_role("radio", name=label).click()
     shows(page, {"movieId": checked.listed})
     marked = page.locator(".film-hit").evaluate_all("cards => cards.map(card => Number(card.dataset.movie))")
     assert marked == checked.hits

@@ -1,10 +1,12 @@
 """Training from the app in a real browser: the first start, retraining, and an uploaded dataset."""
 
+import re
 import shutil
 
 import psutil
 from playwright.sync_api import expect
 
+from features.layout import movie_sets
 from recsys.movies.run import MovieRun
 from recsys.runs import store
 
@@ -45,6 +47,21 @@ def test_pick_a_user_flip_a_toggle_retrain_and_go_back(visit, shows, serve, work
     press(page, "Go back to base")
     shows(page, movie_run.recommend(9))
     assert [run.name for run in store.list_runs()] == [new.name, "base"]
+
+
+def test_retraining_a_run_of_format_1_adds_the_next_visit_and_its_sets(visit, shows, serve, home, old_run):
+    page = visit(serve(home))
+    shows(page, old_run.recommend(1))
+    expect(page.get_by_text("Retraining adds lists for the next visit")).to_be_visible()
+    expect(page.get_by_role("radio", name="Next visit")).to_be_disabled()
+    expect(page.get_by_text(re.compile("Preview|needs retraining", re.I))).to_have_count(0)
+    press(page, "Retrain")
+    expect(page.get_by_text(re.compile("The new run is .* on the same sitting"))).to_be_visible()
+    new = MovieRun.load(store.active_run("movielens"))
+    defaults = {each.name for each in movie_sets() if each.default}
+    assert {each.name for each in new.sets} == defaults | {each.name for each in old_run.sets}
+    shows(page, new.recommend(1))
+    expect(page.get_by_role("radio", name="Next visit")).to_be_checked()
 
 
 def test_fault_cancelled_or_killed_training_leaves_the_old_run(visit, shows, serve, workspace, movie_run):

@@ -1,6 +1,11 @@
-// Draws the cards of card_data.py. Every text goes in as a text node, never as markup.
+// Draws the cards of cards.py. Every text goes in as a text node, never as markup.
 
-const SIDES = { wide: "Wide: what it memorised", deep: "Deep: what it generalised", slider: "Your sliders" };
+const SIDES = {
+  wide: "Wide: what it memorised",
+  deep: "Deep: what it generalised",
+  fit: "Adjusted afterwards",
+  slider: "Your sliders",
+};
 const memories = new WeakMap(); // for each list: the open cards, and the opinions that Python has yet to hear
 
 function make(tag, className, ...children) {
@@ -51,7 +56,7 @@ function chart(card) {
     part.side !== card.parts[place - 1]?.side && part.side in SIDES && make("div", `why-side ${part.side}`, SIDES[part.side]),
     row(`why-row why-part ${part.side}`, part.label, ends[place], part.value),
   ]);
-  const note = "The parts add up to the score, which only sets the order. The stars are predicted separately.";
+  const note = "The parts add up to the score, which sets the order. It is not a number of stars.";
   return make("div", "why", ...rows, row("why-row why-total", "Score", 0, card.score), make("p", "why-note", note));
 }
 

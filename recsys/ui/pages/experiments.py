@@ -12,7 +12,7 @@ from recsys.experiments.compare import settings_of
 from recsys.experiments.leaderboard import Leaderboard, describe_sets, leaderboards
 from recsys.runs import store
 from recsys.runs.record import RunRecord
-from recsys.task import TASKS, get_task, metric_label
+from recsys.task import TASKS, get_task, metric_label, on_horizon
 from recsys.text import to_csv
 from recsys.ui import charts, job_panel
 from recsys.ui.charts import ACCENT, NEUTRAL, Row, learning_curves
@@ -24,6 +24,7 @@ from recsys.ui.pages.experiments_compare import show_comparison
 UNSET = ("default", "none")
 CHOSEN = "run-in-hand"
 ABLATION_WIDTH = 760  # pixels
+UNPAIRED = " A plain bar is a change in an error, which has no interval: higher means that the set helps."
 GROUPS = {"whole sides": "One side alone", "wide": "Without one wide set", "deep": "Without one deep set"}
 
 
@@ -98,12 +99,12 @@ def _leaderboard(group: Leaderboard, active: str | None) -> None:
         value, low, high = estimates[0]
         colour = ACCENT if is_run else NEUTRAL
         intervals.append(Row(name, value, number(value), colour=colour, low=low, high=high))
-    labels = [metric_label(metric) for metric in group.metrics]
+    labels = group.labels
     table, chart = st.columns([7, 2], gap="large")
     with table:
         html_table(f"Runs on {group.title}", ["Run", *labels], rows)
     with chart:
-        st.caption(plain(f"{labels[0]} and its interval"))
+        st.caption(plain(f"{labels[0]}, with its interval"))
         charts.row_chart(intervals, f"{labels[0]} on {group.title}", charts.extent(intervals))
 
 
@@ -114,6 +115,8 @@ def _one_run(records: Sequence[RunRecord], active: str | None) -> None:
             _controls(record, active)
     if record.suspect:
         say(f"This run is suspect. {record.suspect}", "warning")
+    if record.horizon_notice:
+        say(record.horizon_notice, "info")
     settings, curves = st.columns(2, gap="large")
     with settings:
         created = datetime.fromisoformat(record.created)
@@ -206,29 +209,53 @@ def _start_button(record: RunRecord, again: bool) -> None:
 
 
 def _result(ablation: Ablation) -> None:
-    whole, *variants = ablation.variants.to_dict("records")
-    metric = metric_label(ablation.metric)
-    st.subheader(plain(f"The whole model has {metric} {whole['value']:.4f}"))
+    variants, titles = ablation.variants, ablation.titles
+    whole = f"{metric_label(ablation.metric)} {variants['value'][0]:.4f}"
+    st.subheader(plain(f"The whole model has {whole}{on_horizon(ablation.record.task, ablation.horizon)}"))
     st.caption(plain(ablation.summary))
-    groups: dict[str, list[Row]] = {group: [] for group in GROUPS}
-    for each in sorted(variants, key=lambda each: each["difference"]):
-        row = charts.difference_row(each["label"], each, each["verdict"], f"{metric} {each['value']:.4f}")
-        groups[each["side"] if each["left_out"] else "whole sides"].append(row)
-    scale = charts.around_zero([row for rows in groups.values() for row in rows])
-    shown = [group for group in GROUPS if groups[group]]
+    groups = variants[1:].sort_values("difference", kind="stable")
+    groups = groups["side"].where(groups["left_out"] != "", "whole sides")
+    shown = [group for group in GROUPS if group in set(groups)]
+    rows = {metric: _variant_rows(ablation, metric) for metric in titles}
     for group in shown:
         st.markdown(f"**{GROUPS[group]}**")
-        ends = ("what was left out helps", "it hurts") if group == shown[0] else None
-        with st.container(width=ABLATION_WIDTH):
-            charts.row_chart(groups[group], GROUPS[group], scale, ends)
+        with st.container(width=ABLATION_WIDTH if len(titles) == 1 else "stretch"):
+            columns = st.columns(len(titles), gap="large")
+        for column, (metric, title) in zip(columns, titles.items(), strict=True):
+            own = [rows[metric][place] for place in groups.index[groups == group]]
+            name = GROUPS[group] if metric == ablation.metric else f"{title}: {GROUPS[group].lower()}"
+            ends = ("lower", "higher") if own[0].low is None else ("what was left out helps", "it hurts")
+            with column:
+                if group == shown[0] and len(titles) > 1:
+                    st.caption(
+                        plain(f"{title}: {number(ablation.figures(metric)['value'][0])} with every set")
+                    )
+                scale = charts.around_zero(list(rows[metric].values()))
+                charts.row_chart(own, name, scale, ends if group == shown[0] else None)
     st.caption(
         "Each line is a variant's difference from the whole model, with its 95% interval. Grey ones cross "
         "zero: the set may add nothing, or others may stand in for it. Of sets that make no difference, one "
         "in twenty is coloured by chance."
+        + UNPAIRED
+        * any(row.low is None for of in rows.values() for row in of.values())
     )
     st.download_button(
         "Download CSV", to_csv(ablation.table), "ablation.csv", "text/csv", icon=":material/download:"
     )
+
+
+def _variant_rows(ablation: Ablation, metric: str) -> dict[Any, Row]:
+    """Each variant's difference in one metric, by its place. A metric that is not paired has plain bars."""
+    rows = {}
+    for place, each in ablation.figures(metric)[1:].to_dict("index").items():
+        label, gap = ablation.variants["label"].loc[place], each["difference"]
+        note = f"{metric_label(metric).partition(',')[0]} {number(each['value'])}"
+        rows[place] = (
+            charts.difference_row(label, each, each["verdict"], note)
+            if "verdict" in each
+            else Row(label, gap, number(gap, "+z.4f"), note)
+        )
+    return rows
 
 
 VIEWS = {"Runs": _runs, "Compare": show_comparison, "Ablation": _ablation}

@@ -61,7 +61,7 @@ def _settings(comparison: Comparison) -> None:
 
 
 def _metrics(comparison: Comparison) -> None:
-    st.subheader("How they measure")
+    st.subheader(f"How they measure{comparison.on_horizon}")
     rows = [
         [
             cell(metric_label(row["metric"])),
@@ -107,8 +107,9 @@ def _one_user(comparison: Comparison) -> None:
     gaps = comparison.by_user["b"] - comparison.by_user["a"]
     st.caption(
         f"B does better for {(gaps > 0).sum():,} users, A for {(gaps < 0).sum():,}, and "
-        f"{(gaps == 0).sum():,} are level. The lists were made without the user's last ratings. A hit is "
-        f"one of those with {LIKED:g} stars or more."
+        f"{(gaps == 0).sum():,} are level. The lists were made without the ratings that came next. A hit "
+        f"is one of those with {LIKED:g} stars or more. If several of a user's visits were measured, the "
+        "figure is their mean and the list is for the latest."
     )
     key = f"{CHOSEN_USER}-{comparison.a.record.data.fingerprint}-{comparison.size}"
     st.session_state.setdefault(key, gaps.index.tolist()[gaps.ne(0).argmax()])  # the first who is not level

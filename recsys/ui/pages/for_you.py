@@ -90,7 +90,8 @@ def _together(model: Model, visitor: Visitor) -> None:
             "Users of the dataset", placeholder="Ids, with commas between", key="together-users"
         )
         st.caption(
-            "Films that none of you has seen, and none should dislike. The stars are the lowest of yours."
+            "Films that none of you has seen, and none should dislike. A genre that one of you has disliked "
+            "and never liked stays out. The stars are the lowest of yours."
         )
     with picks, errors_shown():
         ids = [text.strip() for text in typed.split(",") if text.strip()]
@@ -102,15 +103,19 @@ def _together(model: Model, visitor: Visitor) -> None:
             )
             return
         people = [*(visitor.store.open(name, visitor.index).ratings() for name in names), *users]
-        recommend = partial(model.run.recommend_together, people)
-        title = f"For {listing.named([*names, *(f'user {user}' for user in users)])}"
+        names = [*names, *(f"user {user}" for user in users)]
+        recommend = partial(model.run.recommend_together, people, names=names)
+        title = f"For {listing.named(names)}"
         listing.show_list(model, recommend, _toolbar(model, recommend, title))
 
 
 def _toolbar(model: Model, recommend: listing.Recommender, title: str) -> dict[str, object]:
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+    toolbar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall")
+    with toolbar:
         st.subheader(plain(title), width="stretch")
         options = listing.filters(model.run)
+    options["horizon"] = listing.horizon_switch(model.run)
+    with toolbar:
         listing.download(model, recommend, options)
     return options
 

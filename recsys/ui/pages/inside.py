@@ -8,6 +8,7 @@ import streamlit as st
 from features.sets import Side
 from recsys.movies import inside
 from recsys.movies.run import MovieRun
+from recsys.movies.task import VISIT
 from recsys.text import counted
 from recsys.ui import charts
 from recsys.ui.charts import SIDE_COLOURS
@@ -35,11 +36,13 @@ def show(model: Model) -> None:
 def _network(model: Model) -> None:
     diagram = model.run.diagram(model.off)
     st.caption(
-        "A user's history and one candidate movie go in at the top, and a score comes out. "
+        "A user's history and one candidate movie go in at the top, and its scores come out. "
         "Switch sets off in the sidebar to see what is left."
     )
     sides = "".join(_side(diagram, side, model.chosen) for side in ROLES)
     score = _box("Score", "wide + deep; movies are ranked by it")
+    if VISIT in model.run.horizons:
+        score = _box("Scores", "wide + deep, in three heads: next visit, same sitting and stars")
     st.html(
         f'<div class="net" role="group" aria-label="The network"><div class="net-sides">{sides}</div>'
         f'<div class="net-join">{BUS}{WIRE}{score}</div></div>'

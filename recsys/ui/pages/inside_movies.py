@@ -9,6 +9,7 @@ import streamlit as st
 from features.columns import COUNT, GENRE_SEPARATOR, GENRES, MOVIE, TITLE, YEAR
 from recsys.movies.inside import BOOST, LIKED_ID, LIKED_TITLE, WEIGHT
 from recsys.movies.run import MovieRun
+from recsys.movies.task import HORIZON_LABELS
 from recsys.movies.taste_map import MovieMap
 from recsys.personal.titles import display_title
 from recsys.text import to_csv
@@ -32,7 +33,8 @@ def show_rules(model: Model) -> None:
     counted, learned = st.columns(2, gap="large")
     with counted:
         st.subheader("Counted")
-        st.caption(plain(f"What a like of {label(movie)} raises, from what people rated around it."))
+        horizon = HORIZON_LABELS[run.horizons[0]]
+        st.caption(plain(f"What a like of {label(movie)} raises for the {horizon}, from who else rated it."))
         raised = run.counted_rules(movie, SHOWN)
         if not any(each.name in raised for each in run.sets):
             say("This run counts no pairs of movies. Switch on a wide set that does, and retrain.", "info")

@@ -1,4 +1,4 @@
-"""The first page: a user of the dataset, their list, and how the model fared on their latest ratings."""
+"""The first page: a user of the dataset, their list, and how the model fared on their hidden ratings."""
 
 import random
 from collections.abc import Collection, Mapping
@@ -15,6 +15,7 @@ from recsys.movies import user_summary
 from recsys.movies.evaluation import MODEL
 from recsys.movies.metrics import HIT_RATE
 from recsys.movies.run import MovieRun
+from recsys.movies.task import HORIZON_LABELS, VISIT, Horizon
 from recsys.personal.index import MovieId, TitleIndex
 from recsys.text import counted
 from recsys.ui import listing, loading
@@ -60,9 +61,11 @@ def show(model: Model) -> None:
     heading.title(f"Films for user {plain(user)}")
     heading.markdown(plain(user_summary.taste_line(history, profile)))
     main, side = st.columns(COLUMNS, gap="medium")
+    with main:
+        options["horizon"] = listing.horizon_switch(run)
     if view == CHECK:
         with main:
-            checked = _check_it(model, index, user)
+            checked = _check_it(run, index, user, options["horizon"])
         if checked:
             with toolbar:
                 listing.csv_button(partial(checked.table, index.label))
@@ -134,28 +137,36 @@ def _history(history: pd.DataFrame, index: TitleIndex, dated: bool) -> None:
         panel.dataframe(columns, hide_index=True)
 
 
-def _check_it(model: Model, index: TitleIndex, user: int | str) -> user_summary.HeldOutCheck | None:
+def _check_it(
+    run: MovieRun, index: TitleIndex, user: int | str, horizon: Horizon
+) -> user_summary.HeldOutCheck | None:
     """The list that the run saved while it measured itself. A live list would have seen the answers."""
-    run = model.run
+    evaluation, measured = run.evaluations[horizon], run.record.measurements[horizon]
     top = st.container(gap="xsmall")
-    names = {name.replace(MODEL, "This model"): name for name in run.evaluation.recommenders}
+    names = {name.replace(MODEL, "This model"): name for name in evaluation.recommenders}
     labels = {label[0].upper() + label[1:]: name for label, name in names.items()}
     picked = st.pills(
         "Whose list", list(labels), default=next(iter(labels)), required=True, label_visibility="collapsed"
     )
     recommender = labels[picked]
-    if (checked := user_summary.held_out_check(run.evaluation, user, recommender)) is None:
-        say(f"This user was not measured. The run hid {run.record.details.measured_on}.", "info")
+    if (checked := user_summary.held_out_check(evaluation, user, recommender)) is None:
+        remedy = "Try Same sitting, or another user." if horizon == VISIT else "Try another user."
+        label = HORIZON_LABELS[horizon]
+        say(f"This user has no {label} to check: the run hid {measured.measured_on}. {remedy}", "info")
         return None
     liked, hits = len(checked.liked), len(checked.hits)
     outcome = (
         f"They liked {liked} of them, and the list found **{hits}**." if liked else "They liked none of them."
     )
-    top.markdown(f"This list was made without their last {counted(len(checked.hidden), 'rating')}. {outcome}")
-    rate = (run.metrics if recommender == MODEL else run.baselines[recommender])[HIT_RATE]["value"]
-    overall = (
-        "" if pd.isna(rate) else f"Such a list has at least one hit for {rate:.0%} of the users measured. "
+    hidden = counted(len(checked.hidden), "rating")
+    made = (
+        f"before a break, to guess their next {hidden}"
+        if horizon == VISIT
+        else f"without their last {hidden}"
     )
+    top.markdown(f"This list was made {made}. {outcome}")
+    rate = (measured.metrics if recommender == MODEL else measured.baselines[recommender])[HIT_RATE]["value"]
+    overall = "" if pd.isna(rate) else f"Such a list has at least one hit {rate:.0%} of the time. "
     top.caption(f"{overall}It was saved in training, so filters and toggles do not change it.")
     cards = film_cards(index, checked.listed)
     for rank, (card, movie) in enumerate(zip(cards, checked.listed, strict=True), 1):
