@@ -190,7 +190,7 @@ def own_figures(a: Metrics, b: Metrics) -> dict[str, Difference]:
 
 
 def settings_of(record: RunRecord) -> dict[str, str]:
-    """A run's settings as text, apart from its data and feature sets. One that it predates has its default."""
+    """A run's settings as text, less its data and feature sets. One that it predates has its default."""
     defaults = {name: each.default for name, each in get_task(record.task).config_class.model_fields.items()}
     settings = {name: value for name, value in (defaults | record.config).items() if name not in SIDES}
     settings["warm_start"] = record.details.warm_start or "none"

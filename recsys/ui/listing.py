@@ -24,7 +24,7 @@ MAX_CARDS = 100
 MAX_NAMED = 4
 IN_ADDRESS: dict[str, Any] = {"bind": "query-params"}
 HORIZON_MEANINGS = {
-    VISIT: "Films to enjoy another day, from a whole taste.",
+    VISIT: "Films to enjoy another day, going by every rating so far.",
     SITTING: "Films that tend to follow the latest ratings straight away.",
 }
 

@@ -99,8 +99,9 @@ def test_a_run_of_format_1_is_no_base_for_todays_variants(old_run):
 
 
 def test_the_one_set_that_knows_the_planted_tastes_is_missed(ablated):
-    verdicts = ablated["result"].table.set_index("variant")["verdict"]
-    assert verdicts["without recent_movies"] == "worse"
+    row = ablated["result"].table.set_index("variant").loc["without recent_movies"]
+    assert row["sitting_ndcg@10 verdict"] == "worse"  # Sittings keep to a genre, and visits need not.
+    assert row["verdict"] == compare(*ablated["runs"]).verdict
     assert ablated["result"].summary.startswith("4 variants of run 'pair'")
 
 

@@ -126,6 +126,16 @@ def test_check_it_marks_the_hits_of_the_saved_list(horizon, label, visit, shows,
     assert pd.read_csv(download.value.path()).query("hit").movieId.tolist() == checked.hits
 
 
+def test_check_it_leads_from_a_user_who_never_came_back_to_one_who_did(visit, shows, shared_app, movie_run):
+    evaluation = movie_run.evaluations["visit"]
+    user = next(user for user in movie_run.users if user not in evaluation.history_lengths.index)
+    page = visit(shared_app, f"?user={user}&view=Check+it")
+    expect(page.get_by_text("This user has no next visit to check")).to_be_visible()
+    page.get_by_role("button", name="Find a user who has one").click()
+    expect(page.get_by_text("This list was made before a break")).to_be_visible()
+    shows(page, evaluation.of_user(int(query(page)["user"][0]))[0])
+
+
 def test_toggles_preview_at_once_with_the_moves(visit, shows, shared_app, movie_run):
     page = visit(shared_app)
     sidebar = page.get_by_test_id("stSidebar")

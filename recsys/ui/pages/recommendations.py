@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import partial
 from html import escape
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -96,13 +97,13 @@ def _user_picker(run: MovieRun) -> str:
         key="user",
         **IN_ADDRESS,
     ).strip()
-    st.button("Random user", icon=":material/casino:", on_click=_pick_at_random, args=(run, typed))
+    st.button("Random user", icon=":material/casino:", on_click=_pick_at_random, args=(run.users, typed))
     return typed
 
 
-def _pick_at_random(run: MovieRun, now: str) -> None:
-    drawn = [str(run.users[row]) for row in random.sample(range(len(run.users)), min(2, len(run.users)))]
-    st.session_state["user"] = drawn[-1] if drawn[0] == (now or str(run.users[0])) else drawn[0]
+def _pick_at_random(users: np.ndarray, now: str) -> None:
+    drawn = [str(users[row]) for row in random.sample(range(len(users)), min(2, len(users)))]
+    st.session_state["user"] = drawn[-1] if drawn[0] == (now or str(users[0])) else drawn[0]
 
 
 def _as_of(run: MovieRun, user: int | str) -> bool:
@@ -150,9 +151,10 @@ def _check_it(
     )
     recommender = labels[picked]
     if (checked := user_summary.held_out_check(evaluation, user, recommender)) is None:
-        remedy = "Try Same sitting, or another user." if horizon == VISIT else "Try another user."
-        label = HORIZON_LABELS[horizon]
-        say(f"This user has no {label} to check: the run hid {measured.measured_on}. {remedy}", "info")
+        label, others = HORIZON_LABELS[horizon], evaluation.history_lengths.index.to_numpy()
+        say(f"This user has no {label} to check. The run hid {measured.measured_on}.", "info")
+        if len(others):
+            st.button("Find a user who has one", on_click=_pick_at_random, args=(others, str(user)))
         return None
     liked, hits = len(checked.liked), len(checked.hits)
     outcome = (
