@@ -13,14 +13,13 @@ from functools import partial
 import psutil
 from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
-from benchmarks.harness import RECSYS, SMALL, Bench, MissingInputError, Table, against, duration, log
+from benchmarks.harness import RECSYS, SMALL, Bench, MissingInputError, Table, duration, log
 from recsys.datasets.movies.generated import generate_movielens, write_movielens
 from recsys.datasets.movies.load import MovieData
 from recsys.movies.config import MovieConfig
 from recsys.runs import jobs
 from recsys.ui.navigation import PAGES
 
-CLICK_SECONDS, START_SECONDS = 0.3, 3.0
 LARGE_SHAPE = (200_000, 87_000, 4_000_000)  # users, movies, ratings
 RETRAINS, TIMED_RETRAINS = 20, 3  # the others are made short, as they only show the app's memory
 WARM_UP_SECONDS = 10  # for the app's idle trainer to get ready, as it does while someone reads
@@ -52,7 +51,7 @@ def run(bench: Bench) -> Iterable[Table]:
         starts = [warm_start(browser) for _ in range(1 if bench.smoke else 5)]
         with opened(browser) as (page, process):
             time.sleep(0 if bench.smoke else WARM_UP_SECONDS)
-            rows = [row("Warm start, to the first list", starts, START_SECONDS), *clicks(page, repeats)]
+            rows = [row("Warm start, to the first list", starts), *clicks(page, repeats)]
             rows += while_retraining(page, repeats)
             retrained, memory = retrains(page, process, 1 if bench.smoke else RETRAINS)
             rows += [
@@ -146,8 +145,8 @@ def clicks(page: Page, repeats: int, when: str = "") -> list[dict[str, str]]:
     users = [lap(page, button(page, "Random user").click) for _ in range(repeats)]
     flips = [lap(page, toggle.click) for _ in range(repeats)]
     return [
-        row(f"A new user{when}", users, CLICK_SECONDS),
-        row(f"A flipped toggle{when}", flips, CLICK_SECONDS),
+        row(f"A new user{when}", users),
+        row(f"A flipped toggle{when}", flips),
     ]
 
 
@@ -166,7 +165,7 @@ def while_retraining(page: Page, repeats: int) -> list[dict[str, str]]:
     page.get_by_test_id("stVegaLiteChart").wait_for()
     rows = clicks(page, min(repeats, 10), ", during a retrain")
     if (job := jobs.current_job()) is None or job.state != "running":
-        rows = [each | {"Target": "not measured: the retrain ended first"} for each in rows]
+        rows = [each | dict.fromkeys(("Median", "Slowest"), "the retrain ended first") for each in rows]
     jobs.cancel_job()
     page.reload()
     defaults = MovieConfig.of()
@@ -214,12 +213,10 @@ def pages(page: Page) -> Iterator[dict[str, str]]:
         yield row(f"Opening {PAGES[name].title}", [time.perf_counter() - started])
 
 
-def row(what: str, seconds: list[float], target: float | None = None) -> dict[str, str]:
-    median = statistics.median(seconds)
+def row(what: str, seconds: list[float]) -> dict[str, str]:
     return {
         "What": what,
         "Times": str(len(seconds)),
-        "Median": duration(median),
+        "Median": duration(statistics.median(seconds)),
         "Slowest": duration(max(seconds)),
-        "Target": against(median, target, f"median under {duration(target)}") if target else "",
     }

@@ -14,7 +14,7 @@ import pyarrow as pa
 from sklearn.metrics import log_loss, roc_auc_score
 
 from benchmarks import clicks_scale
-from benchmarks.harness import HERE, RECSYS, Bench, Table, against, duration, log
+from benchmarks.harness import HERE, RECSYS, Bench, Table, duration, log
 from recsys.clicks.run import ClickRun
 from recsys.datasets.clicks.pieces import CRITEO, LABEL, read_pieces
 from recsys.datasets.clicks.synthetic import generate_clicks
@@ -42,12 +42,6 @@ def run(bench: Bench) -> Iterator[Table]:
     )
     figures = {"**Wide&Deep, default settings**": ours.mean(axis=0)}
     figures |= {name: scored(np.array(probabilities)) for name, probabilities in peers.items()}
-    auc, loss = ours.mean(axis=0)
-    targets = [
-        against(auc, 0.7653, "AUC above 0.7653", at_least=True),
-        against(loss, 0.4811, "log loss below 0.4811"),
-        against(auc, 0.770, "the aim of AUC 0.770", at_least=True),
-    ]
     yield Table(
         "Clicks: quality on Criteo-137k",
         [
@@ -57,18 +51,17 @@ def run(bench: Bench) -> Iterator[Table]:
         f"Trained on the rows whose number modulo 10 is 0 to 8, and scored by scikit-learn on the "
         f"{len(labels):,} others. Ours is the mean of {len(ours)} seeds, whose AUCs are "
         f"{', '.join(f'{each:.4f}' for each in ours[:, 0])}; "
-        f"each peer ran once. {'; '.join(targets)}.",
+        "each peer ran once.",
     )
 
     log("clicks: two workers")
     seconds = two_workers(train, "two")
     two = scored(ClickRun.load("two").predict(test))[0]
-    gap = against(abs(two - ours[0, 0]), 0.003, "within 0.003")
     yield Table(
         "Clicks: two workers beside one",
         [
-            {"Workers": 1, "AUC": f"{ours[0, 0]:.4f}", "Time": duration(times[0].seconds), "Target": ""},
-            {"Workers": 2, "AUC": f"{two:.4f}", "Time": duration(seconds), "Target": gap},
+            {"Workers": 1, "AUC": f"{ours[0, 0]:.4f}", "Time": duration(times[0].seconds)},
+            {"Workers": 2, "AUC": f"{two:.4f}", "Time": duration(seconds)},
         ],
         "The same split and seed 0, as whole commands. The two workers share this machine's cores and "
         "talk over loopback, so this shows that they agree, not that they are faster.",

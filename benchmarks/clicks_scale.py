@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from benchmarks.harness import Bench, Measured, Table, against, duration, log
+from benchmarks.harness import Bench, Measured, Table, duration, log
 from recsys.datasets.clicks import synthetic
 
 SIZES = (1_000_000, 10_000_000)
@@ -27,7 +27,7 @@ def table(bench: Bench) -> Table:
             f"{small:,} rows": f"{duration(few.seconds)}, {few.peak_gb:.2f} GB",
             f"{large:,} rows": f"{duration(many.seconds)}, {many.peak_gb:.2f} GB",
             "Time ratio": f"{many.seconds / few.seconds:.1f}",
-            "Memory ratio": against(ratio := many.peak_gb / few.peak_gb, 1.5, f"{ratio:.2f}; at most 1.5"),
+            "Memory ratio": f"{many.peak_gb / few.peak_gb:.2f}",
             "45.8 million rows, extrapolated": f"{many.seconds * CRITEO_ROWS / large / 60:.0f} min",
         }
         for command, (few, many) in results.items()

@@ -7,6 +7,7 @@ from features.columns import COUNT, MOVIE
 from recsys.datasets.movies.generated import generate_movielens, write_movielens
 from recsys.datasets.movies.load import load_movielens
 from recsys.experiments.compare import compare
+from recsys.movies.candidates import SCORED_WHOLE
 from recsys.movies.run import MovieRun
 
 REPEATS = 5
@@ -18,7 +19,9 @@ def run(bench: Bench) -> Iterator[Table]:
         "Features",
         [{"Work": work} | {label: duration(times[label][work]) for label in times} for work in times[SMALL]],
         f"The median of {REPEATS} calls in one process. Runs are trained for one epoch, which changes none "
-        "of this work.",
+        "of this work. Lists are for the next visit unless they say otherwise. They score the whole "
+        f"catalogue, except that past {SCORED_WHOLE:,} movies a dataset user's list retrieves candidates "
+        "first if it has no slider, set off or second person.",
     )
     rows = []
     for label, data in (("Generated", generate_movielens()), (SMALL, bench.dataset()))[
@@ -35,7 +38,9 @@ def run(bench: Bench) -> Iterator[Table]:
             }
         )
     yield Table(
-        "`recsys ablate`", rows, "Once, with the default settings. It trains a model for each variant."
+        "`recsys ablate`",
+        rows,
+        "Once, with the default settings. It trains a model for each variant, and measures both horizons.",
     )
 
 
@@ -53,6 +58,7 @@ def _times(bench: Bench, label: str) -> dict[str, float]:
         "Top-10 for someone new, 20 ratings": lambda: trained.recommend(ratings=ratings),
         "Top-10 with explanations": lambda: trained.recommend(user, explain=True),
         "Top-100 with explanations": lambda: trained.recommend(user, 100, explain=True),
+        "Top-10 for the same sitting": lambda: trained.recommend(user, horizon="sitting"),
         "Top-10 in one genre": lambda: trained.recommend(user, genres=trained.genres[:1]),
         "Top-10 with both sliders": lambda: trained.recommend(user, niche=0.5, variety=0.5),
         "Top-10 with a set off": lambda: trained.recommend(user, off=[trained.sets[0].name]),

@@ -1,24 +1,33 @@
 """What every suite is given: its inputs, a scratch folder, the peers' Python, and ways to time things."""
 
+import hashlib
+import shutil
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from recsys.datasets.movies.editions import BUNDLED, DEFAULT
-from recsys.datasets.movies.generated import generate_movielens
+from recsys.datasets.movies.generated import generate_movielens, write_movielens
 from recsys.datasets.movies.load import DATASETS, MovieData, fetch_edition, load_movielens
 from recsys.errors import RecsysError
+from recsys.files import replacing
+from recsys.movies.run import MovieRun
+from recsys.movies.training import train_movielens
+from recsys.workspace import home
 
 HERE = Path(__file__).parent
 RECSYS = (str(Path(sys.executable).with_name("recsys")),)
 GB = 2**30
 
 SMALL, SMALL_2016, TWEETS = "MovieLens Small", "MovieLens Small, 2016", "MovieTweetings"
+REAL_DATASETS = {"small": SMALL, "2016": SMALL_2016, "movietweetings": TWEETS}  # by their name in --datasets
+SEEDS = (0, 1, 2)
 TEN_TIMES = "Generated, 10 x Small"
 TEN_TIMES_SHAPE = (6_100, 97_420, 1_008_360)  # users, movies, ratings
 
@@ -29,11 +38,15 @@ class MissingInputError(RecsysError):
 
 @dataclass(frozen=True)
 class Table:
-    """One table of the docs. The keys of `rows` are its columns; `note` says how it was measured."""
+    """One table of the docs. The keys of `rows` are its columns; `note` says how it was measured.
+
+    A suite whose tables can be measured apart gives each a `part`, which has its own place on the page.
+    """
 
     title: str
     rows: Sequence[Mapping[str, Any]]
     note: str = ""
+    part: str = ""
 
 
 @dataclass(frozen=True)
@@ -57,10 +70,9 @@ class Bench:
     paths: Mapping[str, Path | None]  # by flag: small, movietweetings, criteo, imdb
     smoke: bool = False
     peers_base: str = sys.executable
-
-    @property
-    def seeds(self) -> tuple[int, ...]:
-        return (0,) if self.smoke else (0, 1, 2)
+    seeds: Sequence[int] = SEEDS
+    datasets: Sequence[str] = tuple(REAL_DATASETS)
+    exports: Sequence[Path] = ()
 
     def path(self, flag: str) -> Path:
         """Where the data named by a flag is."""
@@ -77,6 +89,38 @@ class Bench:
         if label == SMALL_2016:
             return load_movielens(BUNDLED)
         return load_movielens(self.path({SMALL: "small", TWEETS: "movietweetings"}[label]))
+
+    def kept(self, name: str) -> Path:
+        """A folder for results that later commands may use again. A smoke run leaves none."""
+        folder = (self.work if self.smoke else self.cache) / name
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def trained(self, folder: Path, seed: int, split: Literal["latest", "time"] = "latest") -> MovieRun:
+        """A run on a CSV folder with the default settings, for quality and never for timing.
+
+        It is kept under the data, the seed and the product's code, so suites share their trainings.
+        The runs of any other code are deleted.
+        """
+        name = f"{digest(*sorted(folder.glob('*.csv')))}-{split}-{seed}"
+        kept, saved = self.kept(f"runs/{code_digest()}") / f"{name}.npz", home() / "runs" / f"{name}.npz"
+        if kept.is_file():
+            saved.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(kept, saved)
+        else:
+            log(f"{folder.name}: training with seed {seed}")
+            train_movielens(folder, name=name, seed=seed, split=split)
+            for outdated in set(kept.parent.parent.iterdir()) - {kept.parent}:
+                shutil.rmtree(outdated, ignore_errors=True)
+            kept.parent.mkdir(exist_ok=True)  # A command that runs other code may have done the same.
+            with replacing(kept) as file:
+                file.write(saved.read_bytes())
+        return MovieRun.load(name)
+
+    def whole_runs(self, label: str = SMALL) -> list[MovieRun]:
+        """A run on all of a dataset for each seed."""
+        folder = write_movielens(self.dataset(label), self.work / label)
+        return [self.trained(folder, seed) for seed in self.seeds]
 
     def peers_python(self) -> Path:
         """The Python of the peers' environment, which is set up from PyPI on first use."""
@@ -116,6 +160,19 @@ def workspace_path(name: str) -> Path | None:
         return None
 
 
+def digest(*files: Path) -> str:
+    """A short name for what some files hold."""
+    each = b"".join(hashlib.sha256(file.read_bytes()).digest() for file in files)
+    return hashlib.sha256(each).hexdigest()[:16]
+
+
+@cache
+def code_digest() -> str:
+    """A name for the product's source and its pinned libraries."""
+    sources = (file for package in ("features", "recsys") for file in (HERE.parent / package).rglob("*.py"))
+    return digest(*sorted(sources), HERE.parent / "requirements.txt")
+
+
 def median_seconds(action: Callable[[], object], repeats: int) -> float:
     """The median time of `repeats` calls, on the wall."""
     seconds = []
@@ -130,11 +187,6 @@ def duration(seconds: float) -> str:
     """Three significant digits, in milliseconds below a second."""
     value, unit = (seconds * 1000, "ms") if seconds < 0.9995 else (seconds, "s")
     return f"{value:.3g} {unit}" if value < 999 else f"{value:,.0f} {unit}"
-
-
-def against(value: float, target: float, shown: str, *, at_least: bool = False) -> str:
-    """A target's cell, such as "under 1 s: met". `shown` words the target."""
-    return f"{shown}: {'met' if (value >= target if at_least else value <= target) else 'missed'}"
 
 
 def log(message: str) -> None:

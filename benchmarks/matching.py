@@ -107,8 +107,8 @@ def run(bench: Bench) -> Iterator[Table]:
             for source, films in _sources(bench, index)
         ],
         "Each row is matched to MovieLens Small without its IMDb id, and judged by that id. Right is the "
-        "share of matches that the id confirms (target 99%). Found is the share of the films found by id "
-        "that are matched (target 95%); titles that are not in English are counted too. Only half of all "
+        "share of matches that the id confirms. Found is the share of the films found by id "
+        "that are matched; titles that are not in English are counted too. Only half of all "
         "IMDb ids are shown: the rules were tuned on the others.",
     )
     catalogues = [movies] if bench.smoke else [movies, generate_movielens(*LARGE_SHAPE).movies]

@@ -29,13 +29,13 @@ def markdown(tables: Sequence[Table], command: str) -> str:
         columns = list(dict.fromkeys(key for row in table.rows for key in row))
         cells = [[str(row.get(key, "")).replace("|", r"\|") for key in columns] for row in table.rows]
         lines = [f"| {' | '.join(line)} |" for line in (columns, ["---"] * len(columns), *cells)]
-        parts += [f"### {table.title}", "\n".join(lines), table.note]
+        parts += [f"### {table.title}", "\n".join(lines) if columns else "", table.note]
     parts.append(f"Measured with `{command}` on {hardware()}.")
     return "\n\n".join(part for part in parts if part)
 
 
 def write_section(page: Path, suite: str, section: str) -> None:
-    """Replace what lies between the suite's markers. A suite that has none is added at the end."""
+    """Replace what lies between the markers of a suite or a part. One that has none is added at the end."""
     begin, end = f"<!-- begin {suite} -->", f"<!-- end {suite} -->"
     before, found, rest = page.read_text(encoding="utf-8").partition(begin)
     if not found:

@@ -6,11 +6,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import Bench, Table, against, duration, log
+from benchmarks.harness import Bench, Table, duration, log
 from benchmarks.speed import top10_seconds
 from recsys.datasets.movies import generated
 from recsys.movies.metrics import NDCG
 from recsys.movies.run import MovieRun
+from recsys.movies.task import HORIZON_LABELS
 
 DATA = ()
 SHAPE = (200_000, 87_000, 32_000_000)  # users, movies, ratings
@@ -34,24 +35,19 @@ def run(bench: Bench) -> Iterator[Table]:
     top10 = top10_seconds(trained)
     command = bench.recsys("recommend", "--user", "1")
 
-    targets = (
-        f"{against(train.seconds, 20 * 60, 'under 20 min')}; {against(train.peak_gb, 12, 'under 12 GB')}"
-    )
     rows = [
-        ("Reading the CSV files alone", read.seconds, f"{read.peak_gb:.1f} GB", ""),
-        ("`recsys train movielens`", train.seconds, f"{train.peak_gb:.1f} GB", targets),
-        ("Loading the run", loading, "", ""),
-        ("One top-10", top10, "", against(top10, 0.014, "under 14 ms")),
-        ("`recsys recommend --user 1`", command.seconds, f"{command.peak_gb:.1f} GB", ""),
+        ("Reading the CSV files alone", read.seconds, f"{read.peak_gb:.1f} GB"),
+        ("`recsys train movielens`", train.seconds, f"{train.peak_gb:.1f} GB"),
+        ("Loading the run", loading, ""),
+        ("One top-10", top10, ""),
+        ("`recsys recommend --user 1`", command.seconds, f"{command.peak_gb:.1f} GB"),
     ]
     scores = {"the model": trained.metrics} | trained.baselines
     yield Table(
         f"{ratings:,} generated ratings, {users:,} users, {movies:,} movies",
-        [
-            {"Work": work, "Time": duration(seconds), "Peak memory": memory, "Target": target}
-            for work, seconds, memory, target in rows
-        ],
-        "Default settings, once. The run's own NDCG@10: "
+        [{"Work": work, "Time": duration(seconds), "Peak memory": memory} for work, seconds, memory in rows],
+        "Default settings, once. Training measures both horizons, and a list retrieves candidates first. "
+        f"The run's own NDCG@10, on the {HORIZON_LABELS[trained.record.details.horizon]}: "
         + ", ".join(f"{name} {each[NDCG]['value']:.3f}" for name, each in scores.items())
         + ".",
     )

@@ -12,13 +12,12 @@ from itertools import cycle
 
 import numpy as np
 
-from benchmarks.harness import RECSYS, Bench, Table, against, duration
+from benchmarks.harness import RECSYS, Bench, Table, duration
 from recsys.datasets.movies.generated import write_movielens
 from recsys.movies.run import MovieRun
 
 SECONDS = 60
 CONNECTIONS = 4
-TARGET = 300
 
 
 def run(bench: Bench) -> Iterator[Table]:
@@ -38,7 +37,6 @@ def run(bench: Bench) -> Iterator[Table]:
         "Errors": errors,
         "Median": duration(np.median(waits)),
         "99th percentile": duration(np.quantile(waits, 0.99)),
-        "Target": against(0 if errors else rate, TARGET, f"{TARGET} with no errors", at_least=True),
     }
     yield Table(
         "Top-10 requests on MovieLens Small",

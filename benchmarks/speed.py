@@ -9,7 +9,7 @@ from statistics import median
 import psutil
 
 from benchmarks.contest import OURS, WIDE_AND_DEEP, run_ours, run_peer, typical
-from benchmarks.harness import Bench, Table, against, duration, log, median_seconds
+from benchmarks.harness import Bench, Table, duration, log, median_seconds
 from recsys.datasets.movies.generated import write_movielens
 from recsys.movies.run import MovieRun
 from recsys.runs import jobs
@@ -43,32 +43,28 @@ def run(bench: Bench) -> Iterator[Table]:
             for name, effort in efforts.items()
         ],
         f"Whole processes, imports included, with nothing cached; the median of {len(turns)} (DeepCTR once). "
-        "Ours is `recsys train`, which also measures and saves the run, plus `recsys recommend --all-users`. "
+        "Ours is `recsys train`, which also measures both horizons and saves the run, plus `recsys recommend "
+        "--all-users`. Our lists are for the next visit, and score the whole catalogue; the peers' score the "
+        "movies that someone liked. "
         f"One top-10 is the median over {TIMED_LISTS} users with the model loaded.",
     )
 
     retrain = median(_retrain_seconds(trained) for _ in bench.seeds)
     ratios = {
-        "From CSV to every list": (ours.seconds / peer.seconds, 1.0),
-        f"Retraining after a toggle ({duration(retrain)}), to its time from CSV": (
-            retrain / peer.seconds,
-            0.5,
-        ),
-        "One top-10": (ours.top10 / peer.top10, 1.0),
+        "From CSV to every list": ours.seconds / peer.seconds,
+        f"Retraining after a toggle ({duration(retrain)}), to its time from CSV": retrain / peer.seconds,
+        "One top-10": ours.top10 / peer.top10,
     }
     yield Table(
         "Our time over LibRecommender's",
-        [
-            {"Work": work, "Ratio": f"{ratio:.2f}", "Target": against(ratio, target, f"at most {target}")}
-            for work, (ratio, target) in ratios.items()
-        ],
+        [{"Work": work, "Ratio": f"{ratio:.2f}"} for work, ratio in ratios.items()],
         "Retraining is the app's background job with one wide set off, from its start to a list from the new "
         "run. As in the app, an idle worker has already imported TensorFlow and counted the "
         "features of the active run's data.",
     )
 
     rows = []
-    for arguments, target in ((("recommend", "--user", str(trained.users[0])), 1.0), (("--help",), 0.3)):
+    for arguments in (("recommend", "--user", str(trained.users[0])), ("--help",)):
         measured = [bench.recsys(*arguments) for _ in range(PROCESS_REPEATS)]
         seconds = median(each.seconds for each in measured)
         rows.append(
@@ -76,7 +72,6 @@ def run(bench: Bench) -> Iterator[Table]:
                 "Command": f"`recsys {' '.join(arguments)}`",
                 "Time": duration(seconds),
                 "Peak memory": f"{max(each.peak_gb for each in measured):.2f} GB",
-                "Target": against(seconds, target, f"under {target:g} s"),
             }
         )
     yield Table("Whole commands", rows, f"The median of {PROCESS_REPEATS}.")

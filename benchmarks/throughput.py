@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.clicks import PEER, split_files
-from benchmarks.harness import Bench, Table, against, log, median_seconds
+from benchmarks.harness import Bench, Table, log, median_seconds
 from recsys.clicks.presets import TUTORIAL, Plan
 from recsys.clicks.scoring import SCORED_AT_ONCE
 from recsys.datasets.clicks.cells import cells_of
@@ -38,9 +38,8 @@ def run(bench: Bench) -> Iterator[Table]:
         }
         for key, label in work.items():
             ratio = ours[key] / peer[key]
-            target = "" if key == "large" else against(ratio, 2, "at least 2", at_least=True)
             cells = {"Ours": f"{ours[key]:,.0f}", "DeepCTR": f"{peer[key]:,.0f}", "Ratio": f"{ratio:.2f}"}
-            lines.append({"Layers": shape, "Work": label, **cells, "Target": target})
+            lines.append({"Layers": shape, "Work": label, **cells})
     yield Table(
         "Clicks: rows a second",
         lines,

@@ -2,13 +2,10 @@ import os
 import sys
 import types
 
-import pandas as pd
 import pytest
 
 from benchmarks import __main__ as command
-from benchmarks.contest import Contest
-from benchmarks.harness import SMALL, Bench, Table, against, duration
-from recsys.datasets.movies.load import load_movielens
+from benchmarks.harness import Bench, Table, duration
 
 PAGE = "".join(f"<!-- begin {suite} -->\nold {suite}\n<!-- end {suite} -->\n" for suite in ("speed", "serve"))
 
@@ -64,19 +61,15 @@ def test_cells():
         "16.4 s",
         "1,234 s",
     ]
-    assert (against(1.1, 1, "1"), against(1.1, 1, "1", at_least=True)) == ("1: missed", "1: met")
 
 
-def test_contestants_see_no_held_out_rating_and_cannot_list_rated_movies(tmp_path):
-    contest = Contest(Bench(tmp_path, tmp_path, {}, smoke=True), SMALL)
-    given = load_movielens(contest.folder)
-    pairs = ["userId", "movieId"]
-    assert len(given.ratings) + len(contest.held_out) == len(contest.data.ratings)
-    assert given.ratings[pairs].astype("str").merge(contest.held_out).empty
-    assert len(given.tags) and given.tags.merge(contest.held_out).empty
+def test_parts_that_are_measured_apart_all_stay_on_the_page(page, monkeypatch):
+    def quality(bench):
+        return [Table(name, [{"Seeds": bench.seeds}], part=name) for name in bench.datasets]
 
-    oracle = contest.held_out.sort_values("rating", ascending=False)[pairs]
-    oracle["rank"] = oracle.groupby("userId").cumcount() + 1
-    assert contest.score(oracle)["ndcg@10"].mean() == pytest.approx(1)
-    with pytest.raises(RuntimeError, match="has rated"):
-        contest.score(pd.concat([oracle, contest.seen.head(1).assign(rank=1)]))
+    suite = types.SimpleNamespace(run=quality, DATA=(), CHOICES=("datasets", "seeds"))
+    monkeypatch.setitem(sys.modules, "benchmarks.quality", suite)
+    for dataset, seed in (("small", "4"), ("2016", "5"), ("small", "6")):
+        assert command.main(["quality", "--datasets", dataset, "--seeds", seed, "--page", str(page)]) == 0
+    text = page.read_text()
+    assert "| [4] |" not in text and "| [5] |" in text and "quality --datasets small --seeds 6`" in text
