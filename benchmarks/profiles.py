@@ -19,7 +19,7 @@ class Profiles:
 
     def __init__(self, movies: pd.DataFrame, log: RatingLog) -> None:
         self.ids, self.counts, self.means = (movies[column].to_numpy() for column in (MOVIE, COUNT, MEAN))
-        holds = movies[GENRES].str.get_dummies(GENRE_SEPARATOR).astype(bool)
+        holds = movies[GENRES].str.get_dummies(GENRE_SEPARATOR).drop(columns="", errors="ignore").astype(bool)
         self.holds = holds.loc[:, holds.sum() >= BEST_KNOWN].set_axis(self.ids)  # by id, a column a genre
         self.by_fame = np.argsort(-self.counts, kind="stable")
         likes = log.where(log.stars >= LIKED)

@@ -72,7 +72,7 @@ def mixed_tastes(runs: Sequence[MovieRun], profiles: Profiles, count: int) -> Ta
         placed, own = holds.any(axis=1), (holds & (holds.sum(axis=2, keepdims=True) == 1)).any(axis=1)
         row = {"Strands": strands, "Profiles": len(drawn), "Strands with a place": f"{placed.mean():.1%}"}
         row["With a place of their own"] = f"{own.mean():.1%}"
-        rows.append(row | {"Lists with every strand": f"{placed.all(axis=1).mean():.1%}"})
+        rows.append(row | {"Lists with every strand": f"{np.all(placed, axis=1).mean():.1%}"})
     note = (
         "A strand is a genre drawn at random, with five stars for two of its "
         f"{BEST_KNOWN} most-rated films that belong to no other strand. It has a place if a film of the top "
@@ -136,7 +136,7 @@ def new_users(bench: Bench) -> Table:
             chosen = (fold_of == fold) & (everyone.lengths >= given + protocols.HELD_OUT)
             users = np.flatnonzero(chosen)
             first, after = protocols.cut_at(everyone, everyone.starts[:-1] + given)
-            after, typed = after.of_users(chosen), [_typed(first, user, ids) for user in users]
+            after, typed = after.of_users(chosen), [_typed(first, int(user), ids) for user in users]
             lists = {
                 label: np.array(
                     [rows.get_indexer(run.recommend(ratings=t, horizon=name)[MOVIE]) for t in typed]

@@ -5,6 +5,7 @@ import types
 import pytest
 
 from benchmarks import __main__ as command
+from benchmarks import harness
 from benchmarks.harness import Bench, Table, duration
 
 PAGE = "".join(f"<!-- begin {suite} -->\nold {suite}\n<!-- end {suite} -->\n" for suite in ("speed", "serve"))
@@ -73,3 +74,19 @@ def test_parts_that_are_measured_apart_all_stay_on_the_page(page, monkeypatch):
         assert command.main(["quality", "--datasets", dataset, "--seeds", seed, "--page", str(page)]) == 0
     text = page.read_text()
     assert "| [4] |" not in text and "| [5] |" in text and "quality --datasets small --seeds 6`" in text
+
+
+def test_a_run_is_trained_again_only_for_other_data_another_seed_or_other_code(tmp_path, home, monkeypatch):
+    def train(folder, name, seed, split):
+        (home / "runs").mkdir(parents=True, exist_ok=True)
+        (home / "runs" / f"{name}.npz").write_text(next(turns))
+
+    turns, ratings, bench = iter("abcde"), tmp_path / "ratings.csv", Bench(tmp_path, tmp_path, {})
+    monkeypatch.setattr(harness, "train_movielens", train)
+    monkeypatch.setattr(harness.MovieRun, "load", lambda name: (home / "runs" / f"{name}.npz").read_text())
+    ratings.write_text("1")
+    assert [bench.trained(tmp_path, seed) for seed in (0, 1, 0)] == list("aba")
+    ratings.write_text("2")
+    assert bench.trained(tmp_path, 0) == "c"
+    monkeypatch.setattr(harness, "code_digest", lambda: "new")
+    assert bench.trained(tmp_path, 0) == "d" and list(tmp_path.glob("runs/*")) == [tmp_path / "runs" / "new"]

@@ -90,6 +90,7 @@ def test_profiles_follow_their_rules():
     movies["rating_count"] = movies["movieId"]
     evens_then_odds = np.r_[0:120:2, 1:120:2]
     log = RatingLog(np.array([0, 60, 120]), evens_then_odds, np.full(120, 5.0), np.zeros(120, int))
+    assert list(Profiles(movies.assign(genres=["A", ""] * 60), log).holds) == ["A"]
     profiles = Profiles(movies, log)
     near = list(profiles.near(5, 10, 40))
     assert len(near) == 5
