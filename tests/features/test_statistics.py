@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 
-from features.histories import Histories
+from features.catalogue import Catalogue
+from features.histories import WINDOW, Histories
 from features.layout import Layout, count, movie_sets
 from features.sets import Context, FeatureSet
 from features.statistics import taste
@@ -62,16 +64,42 @@ def test_a_users_own_windows_do_not_vote(make_log, catalogue):
     assert np.flatnonzero(AFTER_LATEST.votes(context_for(log, catalogue, own))).tolist() == [0, 8]
 
 
-def test_credit_goes_to_the_movie_that_matched_and_adds_up(log, catalogue):
-    context, weights = (
-        context_for(log, catalogue, typed({0: 5.0, 1: 5.0})),
-        {"latest votes": 1.0, "latest log votes": 0.5, "latest sure votes": 0.25},
+def test_ease_grades_stars_and_leaves_a_users_own_row_out(make_log, catalogue):
+    stars = np.random.default_rng(0).integers(1, 6, (8, 12)) * (
+        np.random.default_rng(1).random((8, 12)) < 0.6
     )
-    credit = AFTER_LATEST.credit(context, weights)
-    assert context.histories.movies[0, credit[[4, 5]].argmax(axis=1)].tolist() == [0, 1]
-    assert credit.sum(axis=1) == pytest.approx(
-        sum(weights[name] * values[0] for name, values in AFTER_LATEST.columns(context)), abs=1e-5
+    log = make_log(*([(movie, row[movie], movie) for movie in np.flatnonzero(row)] for row in stars))
+    rated = stars > 0
+    lean = ((stars - 3.5) * rated).sum(axis=1, keepdims=True) / (rated.sum(axis=1, keepdims=True) + 2)
+    graded = np.clip(0.5 + 0.62 * (stars - 3.5 - lean / 2), -0.4, 1.5) * rated
+    with_all, without_own = (np.linalg.inv(each.T @ each + 300 * np.eye(12)) for each in (graded, graded[1:]))
+    expected = -graded[0] @ without_own / np.diag(with_all) * ~rated[0]
+    context = context_for(log, catalogue, Histories.before(log, np.array([0]), log.starts[1:2]))
+    assert column(context, "ease/lifetime") == pytest.approx(
+        expected / np.sqrt(np.mean(expected**2)), abs=2e-3
     )
+
+
+def test_ease_counts_a_rating_however_old_it_is_and_a_dislike_against(make_log):
+    size = WINDOW + 20
+    movies = pd.DataFrame({"movieId": list(map(str, range(size))), "title": "", "year": 2000.0, "genres": ""})
+    catalogue = Catalogue.build(movies, pd.DataFrame({"movieId": [], "tag": []}, dtype=str), np.zeros(size))
+    log = make_log(*[[(0, 5, 1), (1, 5, 2)]] * 3)
+    for first, sign in ((5.0, 1), (1.0, -1)):
+        rated = np.r_[0, 10:size]
+        history = Histories.of(rated, np.r_[first, np.full(size - 10, 3.0)], rated + 1.0)
+        assert 0 not in history.movies
+        assert sign * column(context_for(log, catalogue, history), "ease/lifetime")[1] > 1
+
+
+def test_a_history_without_a_movie_is_the_one_that_never_had_it():
+    movies, stars, times = np.array([4, 2, 7]), np.array([5.0, 1.0, 4.0]), np.array([10.0, 20.0, 30.0])
+    others = Histories.of(movies, stars, times).without(np.array([7, 4]))
+    for row, kept in enumerate(([0, 1], [1, 2])):
+        fresh = Histories.of(movies[kept], stars[kept], times[kept])
+        assert np.array_equal(others.movies[row], fresh.movies[0])
+        assert np.array_equal(others.weights[row], fresh.weights[0])
+    assert not typed({3: 5.0}).without(np.array([3])).present.any()
 
 
 def test_embeddings_have_the_angles_of_an_exact_svd(make_log):

@@ -62,11 +62,9 @@ def test_numpy_scores_as_tensorflow_does_with_every_kind_of_table():
         batch[f"{name}/weights"] = rng.random((8, 3), np.float32)
         batch[f"{name}/codes"] = rng.integers(7, size=(8, 5), dtype=np.int32)
     batch |= {"label_weights": np.ones((8, 2), np.float32), "logq_correction": np.zeros((8, 5), np.float32)}
-    bounds = np.array([[-np.inf, -np.inf], [np.inf, -0.5]], np.float32)
-    trainer = Trainer(network, weights, Recipe(sampled_softmax, RECIPE.wide, RECIPE.deep, bounds), seed=0)
+    trainer = Trainer(network, weights, Recipe(sampled_softmax, RECIPE.wide, RECIPE.deep), seed=0)
     losses = [trainer.step(batch) for _ in range(20)]
     assert losses[-1] < losses[0]
-    assert trainer.weights()["wide/kernel"][1, 0] <= -0.5
     np.testing.assert_allclose(network.logits(np, trainer.weights(), batch), trainer.logits(batch), atol=1e-5)
 
 

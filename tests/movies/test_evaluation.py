@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from features.log import RatingLog
+from features.log import DAY, RatingLog
 from recsys.errors import RecsysError
 from recsys.movies import baselines, metrics
+from recsys.movies.measuring import recorded
 from recsys.movies.splits import rating_log, split
 
 
@@ -47,19 +49,46 @@ def test_ndcg_follows_its_definition(ranking, liked):
     assert scores.loc[1, "ndcg@10"] == pytest.approx(gain / ideal)
 
 
+def test_a_user_with_several_cuts_counts_once():
+    lists, held_out = tables({1: [7, 8], 2: [7]}, {1: {7: 5, 9: 5}, 2: {7: 5}})
+    lists, held_out = lists.assign(cut=[0, 1, 0], rank=1), held_out.assign(cut=[0, 1, 0])
+    assert metrics.per_user(lists, held_out)["ndcg@10"].to_dict() == {1: 0.5, 2: 1}
+
+
 def test_the_latest_ten_are_held_out(movie_data):
     log = rating_log(movie_data.ratings)
-    parts = split(log)
-    assert parts.held_out.lengths.tolist() == [10 * (length >= 20) for length in log.lengths]
-    for user in parts.users:
-        known, held = (part.times[part.rows(user)] for part in (parts.training, parts.held_out))
-        assert known.max() <= held.min() and len(known) + 10 == log.lengths[user]
+    cuts = split(log).cuts["sitting"]
+    assert cuts.users.tolist() == np.flatnonzero(log.lengths >= 20).tolist()
+    assert (log.starts[cuts.users + 1] - cuts.ends == 10).all() and (cuts.sizes == 10).all()
+
+
+@pytest.mark.parametrize(
+    ("length", "returns", "ends"),
+    [
+        (
+            200,
+            [5, 100, 155, 165, 170, 180, 195],
+            [155, 170, 180],
+        ),  # 165 would overlap 170, and 195 is too late
+        (200, [20, 100], [100]),  # a second cut would withhold nine tenths of the history
+        (25, [9, 16], []),
+    ],
+)
+def test_visits_are_cut_at_the_latest_returns_and_nothing_after_the_first_is_trained_on(
+    length, returns, ends
+):
+    times = np.cumsum(np.where(np.isin(np.arange(length), returns), DAY, DAY - 1))
+    parts = split(RatingLog(np.array([0, length]), np.arange(length), np.full(length, 4.0), times))
+    assert parts.cuts["visit"].ends.tolist() == ends
+    assert parts.cuts["visit"].numbers.tolist() == list(range(len(ends)))[::-1]
+    assert parts.training.lengths.tolist() == [min([*ends, *parts.cuts["sitting"].ends])]
 
 
 def test_a_time_split_trains_on_nothing_after_the_cut(movie_data):
-    parts = split(rating_log(movie_data.ratings), "time")
-    assert parts.training.times.max() < parts.held_out.times.min()
-    assert len(parts.known.movies) > len(parts.training.movies)
+    log = rating_log(movie_data.ratings)
+    parts = split(log, "time")
+    for cuts in parts.cuts.values():
+        assert parts.training.times.max() < log.times[cuts.held_out[1]].min()
     with pytest.raises(RecsysError, match="needs dates"):
         split(rating_log(movie_data.ratings.drop(columns="timestamp")), "time")
 
@@ -76,12 +105,22 @@ def test_ease_is_the_closed_form_of_its_paper(shape):
     log = RatingLog(np.r_[0, rated.sum(axis=1).cumsum()], movies, np.ones(len(movies)), np.zeros(len(movies)))
     precision = np.linalg.inv(rated.T * 1.0 @ rated + 3 * np.eye(shape[1]))
     expected = rated @ (np.eye(shape[1]) - precision / np.diag(precision))
-    scores, histories = baselines.ease(log, shape[1], ridge=3), baselines.table(log, shape[1])
-    assert scores(histories)[~rated] == pytest.approx(expected[~rated], abs=1e-4)
-    assert (
-        baselines.top_lists(scores, histories, 1)[:, 0].tolist()
-        == np.where(rated, -9, expected).argmax(1).tolist()
+    scorer, everyone = (
+        baselines.ease_scorer(log, shape[1], 3, likes_only=False),
+        (np.arange(shape[0]), log.starts[1:]),
     )
+    assert scorer(log, *everyone)[~rated] == pytest.approx(expected[~rated], abs=1e-4)
+    best = baselines.top_lists(scorer, log, *everyone, shape[1], 1)[:, 0]
+    assert best.tolist() == np.where(rated, -9, expected).argmax(1).tolist()
+
+
+def test_the_next_visit_leads_only_where_enough_users_come_back(movie_run):
+    visit, sitting = (movie_run.record.measurements[each] for each in ("visit", "sitting"))
+    assert movie_run.metrics["ndcg@10"] == visit.metrics["ndcg@10"] != sitting.metrics["ndcg@10"]
+    assert movie_run.metrics["sitting_ndcg@10"] == sitting.metrics["ndcg@10"]
+    assert list(movie_run.baselines) == ["popularity", "EASE", "EASE with recency"]
+    leading, details = recorded({"visit": replace(visit, measured_users=49), "sitting": sitting})
+    assert (leading, details["horizon"], list(details["others"])) == (sitting, "sitting", ["visit"])
 
 
 def test_the_saved_lists_reproduce_the_runs_metrics(movie_run):

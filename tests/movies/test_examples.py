@@ -3,7 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from features.histories import Histories
 from features.layout import Layout
+from features.log import DAY, RatingLog
 from recsys.movies import examples, reuse
 from recsys.movies.config import MovieConfig
 from recsys.movies.reuse import SharedBuilder
@@ -30,7 +32,11 @@ def test_later_ratings_change_no_feature_of_an_earlier_example(movie_run):
     movies[rows[examples.TARGETS :]] = movies[rows[examples.TARGETS :]][::-1]
     before = build(movie_run, log, point)
     after = build(movie_run, replace(log, movies=movies, stars=stars, times=times), point)
-    assert [name for name in before if not np.array_equal(before[name], after[name])] == ["label_weights"]
+    # The next visit's targets are now other movies. Every other candidate is described as it was.
+    same = np.r_[: examples.TARGETS, 2 * examples.TARGETS : before["deep"].shape[1]]
+    for name in before.keys() - {"label_weights", "logq_correction", "stars", "star_weights"}:
+        columns = same if name in ("wide", "deep") or name.endswith("/codes") else slice(None)
+        assert np.array_equal(before[name][:, columns], after[name][:, columns]), name
 
     stars[rows[0] - 1] = 5.5 - round(stars[rows[0] - 1])
     assert not np.array_equal(build(movie_run, replace(log, stars=stars), point)["deep"], before["deep"])
@@ -41,10 +47,47 @@ def test_an_example_is_not_counted_into_its_own_features(movie_run):
     alone = log.of_users(np.arange(log.user_count) == 3)
     wide = build(movie_run, alone, one_example(alone, 3, 5))["wide"]
     counted = [
-        name.startswith(("recent_movies", "liked_movies", "movie_bias")) for name in layout.columns("wide")
+        name.startswith(("recent_movies", "liked_movies", "movie_bias", "ease"))
+        for name in layout.columns("wide")
     ]
     assert not wide[..., counted].any()
     assert build(movie_run, log, one_example(log, 3, 5))["wide"][..., counted].any()
+
+
+def two_users():
+    """Both like forty movies. The first comes back, two days later, for the last twenty."""
+    times = np.r_[np.arange(20), np.arange(20) + 2 * DAY, np.arange(40)]
+    return RatingLog(np.array([0, 40, 80]), np.tile(np.arange(40), 2), np.full(80, 5.0), times)
+
+
+def test_the_next_visit_starts_at_the_return_and_a_sitting_only_stands_in_for_it():
+    log = two_users()
+    returner, stayer = (examples._targets(log, one_example(log, user, 3)) for user in (0, 1))
+    assert returner.rows[0].tolist() == [*range(3, 13), 20, 22, 24, 25, 27, 29, 31, 33, 36, 38]
+    assert returner.label_weights[0].tolist() == [[1] * 10 + [0] * 10, [0] * 10 + [1] * 10]
+    assert stayer.rows[0, 10] == 40 + 3 + 15
+    assert stayer.label_weights[0, 1, 10:] == pytest.approx([0.1] * 10)
+
+
+def test_a_return_is_an_example_and_a_change_of_user_is_no_return():
+    log = two_users()
+    assert log.returns.tolist() == [20]
+    assert replace(log, times=log.times + np.repeat([0, 9 * DAY], 40)).returns.tolist() == [20]
+    assert 20 in examples.choose_examples(log, 4, np.random.default_rng(0)).ends
+
+
+def test_what_is_rated_within_a_horizon_is_no_negative_for_it(movie_run):
+    log = replace(two_users(), stars=np.full(80, 3.0))
+    point, ranker = one_example(log, 0, 3), movie_run.ranker
+    context = ranker.context(Histories.before(log, point.users, point.ends))
+    candidates, correction = examples._with_negatives(
+        log, point, context, examples._targets(log, point), 3000
+    )
+    negatives, counts = candidates[0, 20:], correction[0, :, 20:] > examples.MASKED
+    drawn = set(negatives)
+    assert not drawn & {0, 1, 2}
+    assert drawn - set(negatives[counts[0]]) == drawn & set(range(3, 13)) != set()
+    assert drawn - set(negatives[counts[1]]) == drawn & {*range(3, 30), 31, 33, 36, 38}
 
 
 def test_negatives_are_drawn_as_often_as_their_chances_say():

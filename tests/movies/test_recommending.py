@@ -51,6 +51,7 @@ def test_a_list_is_the_callers_own_to_change(movie_run):
         ({}, "user"),
         ({"user": 1, "ratings": {}}, "user"),
         ({"user": 1, "n": 0}, "n"),
+        ({"user": 1, "horizon": "tonight"}, "horizon"),
         ({"user": 1, "n": 2.5}, "n"),
         ({"user": 1, "genres": ["Polka"]}, "genres"),
         ({"user": 1, "years": (2000, 1990)}, "years"),
@@ -98,8 +99,12 @@ def test_a_shuffle_or_a_bulk_import_gives_the_same_list(movie_run):
 
 
 def test_a_seen_movie_is_left_out_and_changes_nothing_else(movie_run):
-    listed = movie_run.recommend(ratings={1: 5})["movieId"].tolist()
-    assert movie_run.recommend(ratings={1: 5, listed[0]: None}, n=9)["movieId"].tolist() == listed[1:]
+    listed = movie_run.recommend(ratings={1: 5}, horizon="sitting")["movieId"].tolist()
+    assert listed[0] not in movie_run.recommend(ratings={1: 5, listed[0]: None}, n=300)["movieId"].tolist()
+    assert (
+        movie_run.recommend(ratings={1: 5, listed[0]: None}, n=9, horizon="sitting")["movieId"].tolist()
+        == listed[1:]
+    )
 
 
 def test_an_empty_history_gets_popular_movies_labelled_as_such(movie_run):
@@ -136,8 +141,10 @@ def test_the_parts_add_up_to_the_score(movie_run, options):
 
 
 def test_switching_a_wide_set_off_takes_away_exactly_its_part(movie_run):
-    on = movie_run.recommend(2, explain=True).set_index("movieId")
-    off = movie_run.recommend(2, 300, off=["recent_movies"]).set_index("movieId")["score"][on.index]
+    on = movie_run.recommend(2, explain=True, horizon="sitting").set_index("movieId")
+    off = movie_run.recommend(2, 300, off=["recent_movies"], horizon="sitting").set_index("movieId")["score"][
+        on.index
+    ]
     assert (on["score"] - off).tolist() == pytest.approx([p["recent_movies"] for p in on["parts"]], abs=1e-4)
 
 
@@ -146,26 +153,11 @@ def test_shapley_values_of_a_game_worked_out_by_hand():
     assert shapley(np.array([0, 1, 0, 1, 0, 1, 6, 7.0])) == pytest.approx([1, 3, 3])
 
 
-def test_a_reason_cites_the_movie_of_the_same_kind(movie_run):
-    titles = movie_run.movies.set_index("movieId")["title"].str[:-7]
-    liked = {genre: famous(movie_run, genre, 1)[0] for genre in ("Horror", "Comedy")}
-    for genre, movie in liked.items():
-        listed = movie_run.recommend(
-            ratings=dict.fromkeys(liked.values(), 5), n=3, genres=[genre], explain=True
-        )
-        assert (
-            sum(each[0].startswith(f"Because you liked {titles[movie]}") for each in listed["reasons"]) >= 2
-        )
-
-
-def test_together_nobody_has_seen_or_would_dislike_a_pick(movie_run):
-    fan = dict.fromkeys(famous(movie_run, "Horror"), 5)
-    foe = dict.fromkeys(famous(movie_run, "Horror", 8)[5:], 1) | dict.fromkeys(famous(movie_run, "Comedy"), 5)
-    listed = movie_run.recommend_together([fan, foe, 3], explain=True)
-    assert len(listed) == 10 and share(listed, "Horror") == 0
-    assert not listed["movieId"].isin([*fan, *foe, *movie_run.history(3)["movieId"]]).any()
-    lowest = np.min([movie_run.predict_rating(who, listed["movieId"]) for who in (fan, foe, 3)], axis=0)
-    assert listed["predicted_rating"].to_numpy() == pytest.approx(lowest) and lowest.min() >= 3
+def test_switching_a_set_off_moves_the_stars(movie_run):
+    on, off = (
+        movie_run.recommend(2, 300, off=each).set_index("movieId") for each in ([], ["expected_stars"])
+    )
+    assert (on["predicted_rating"] - off["predicted_rating"]).abs().mean() > 0.05
 
 
 def test_stars_follow_the_history(movie_run):

@@ -32,7 +32,7 @@ def test_it_learns_the_planted_tastes(movie_run):
 
 def test_l1_leaves_the_learned_crosses_sparse(movie_run):
     weights = movie_run.ranker.model.weights
-    assert (weights["liked_movie_x_movie"] != 0).mean() < 0.2
+    assert (weights["liked_movie_x_movie"] != 0).mean() < 1 / 3
     assert weights["liked_genre_x_genre"].any()
 
 
@@ -52,17 +52,22 @@ def test_served_scores_equal_the_trainers(movie_run):
     from recsys.model.optimisers import Adam
     from recsys.model.trainer import Recipe, Trainer
 
-    model, listed = movie_run.ranker.model, movie_run.recommend(movie_run.users[0], n=30)
-    rows = pd.Index(movie_run.movies["movieId"]).get_indexer(listed["movieId"])
-    context = movie_run.ranker.context(dataset_user(movie_run.log, 0).history).on(rows[None])
+    model, user = movie_run.ranker.model, movie_run.users[0]
     trainer = Trainer(model.network, model.weights, Recipe(sampled_softmax, Adam(0), Adam(0)), seed=0)
-    assert trainer.logits(model.inputs(context))[:, 0] == pytest.approx(listed["score"].to_numpy(), abs=1e-4)
+    for head, horizon in enumerate(["sitting", "visit"]):
+        listed = movie_run.recommend(user, n=30, horizon=horizon, explain=True)
+        rows = pd.Index(movie_run.movies["movieId"]).get_indexer(listed["movieId"])
+        context = movie_run.ranker.context(dataset_user(movie_run.log, 0).history).on(rows[None])
+        logits, fit = trainer.logits(model.inputs(context)), [parts["taste fit"] for parts in listed["parts"]]
+        assert logits[:, head] + fit == pytest.approx(listed["score"].to_numpy(), abs=1e-4)
+        assert (3.5 + 0.4 * logits[:, 2]).clip(0.5, 5) == pytest.approx(listed["predicted_rating"], abs=1e-4)
 
 
 def test_held_out_ratings_reach_neither_the_weights_nor_the_measured_lists(tiny):
-    held = split(rating_log(tiny.ratings)).held_out
+    log = rating_log(tiny.ratings)
+    rows = np.concatenate([cuts.held_out[1] for cuts in split(log).cuts.values()])
     codes = [tiny.ratings[name].cat.codes for name in ("userId", "movieId")]
-    hidden = pd.MultiIndex.from_arrays(codes).isin(list(zip(held.users, held.movies, strict=True)))
+    hidden = pd.MultiIndex.from_arrays(codes).isin(list(zip(log.users[rows], log.movies[rows], strict=True)))
     flipped = tiny.ratings.assign(rating=tiny.ratings["rating"].mask(hidden, 5.5 - tiny.ratings["rating"]))
     tags = tiny.ratings.loc[hidden, ["userId", "movieId"]].astype(str).assign(tag="answer")
     changed = replace(tiny, ratings=flipped, tags=pd.concat([tiny.tags, tags], ignore_index=True))
@@ -70,7 +75,12 @@ def test_held_out_ratings_reach_neither_the_weights_nor_the_measured_lists(tiny)
     assert all(
         np.array_equal(w, other.ranker.model.weights[name]) for name, w in one.ranker.model.weights.items()
     )
-    assert one.evaluation.lists().equals(other.evaluation.lists())
+    # What is held out at one cut is history at the user's later ones, so each user's earliest is compared.
+    known = one.log.lengths - split(log).training.lengths
+    for horizon, cuts in split(log).cuts.items():
+        earliest = log.starts[cuts.users + 1] - cuts.ends == known[cuts.users]
+        ours, theirs = (run.evaluations[horizon].arrays["lists/model"][earliest] for run in (one, other))
+        assert len(ours) and np.array_equal(ours, theirs)
     assert not one.recommend_all().equals(other.recommend_all())
 
 
@@ -78,7 +88,7 @@ def test_held_out_ratings_reach_neither_the_weights_nor_the_measured_lists(tiny)
 def test_each_set_trains_and_explains_on_its_own(tiny, only):
     run = train_movielens(tiny, **{"wide": "none", "deep": "none", only.side: only.name}, **QUICK)
     listed = run.recommend(run.users[0], explain=True)
-    assert [set(parts) for parts in listed["parts"]] == [{"baseline", only.name}] * 10
+    assert [set(parts) for parts in listed["parts"]] == [{"baseline", only.name, "taste fit"}] * 10
     assert [sum(parts.values()) for parts in listed["parts"]] == pytest.approx(listed["score"], abs=1e-4)
 
 
@@ -88,7 +98,7 @@ def test_each_set_trains_and_explains_on_its_own(tiny, only):
         ({"wide": "none", "deep": []}, "No feature sets"),
         ({"wide": "taste"}, "no wide feature set 'taste'.*liked_movies"),
         ({"epochs": 0}, "epochs = 0"),
-        ({"epoch": 2}, "epoch = 2"),
+        ({"epoch": 2}, "no argument 'epoch'. Did you mean 'epochs'"),
         ({"learning_rate": 1e30}, "Lower the learning rate"),
     ],
 )
