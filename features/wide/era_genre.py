@@ -21,4 +21,5 @@ SET = FeatureSet(
     reason="You watch this kind of film from its decade",
     compute=compute,
     crosses=(Cross("liked_era_x_genre", "era", "genre", profile_bag("era", LIKES)),),
+    default=False,
 )

@@ -22,7 +22,9 @@ def with_weights(run, **tables):
 
 
 def scores(run, liked):
-    return run.recommend(ratings={liked: 5}, n=len(run.movies)).set_index("movieId")["score"].sort_index()
+    """On the sitting, where taste fit does not depend on the order."""
+    listed = run.recommend(ratings={liked: 5}, n=len(run.movies), horizon="sitting")
+    return listed.set_index("movieId")["score"].sort_index()
 
 
 def main_genres(movies):
@@ -52,7 +54,7 @@ def test_counted_boosts_are_the_gaps_between_the_explained_parts(movie_run):
     explained = run.recommend(ratings={movie: 5}, n=len(run.movies), explain=True).set_index("movieId")[
         "parts"
     ]
-    counting = ["liked_movies", "recent_movies"]
+    counting = ["ease", "liked_movies", "recent_movies"]
     parts = [sum(explained[each][name] for name in counting) for each in found["movieId"]]
     assert list(found.columns) == ["movieId", "title", "year", "genres", *counting, "boost"]
     assert len(found) == 8
