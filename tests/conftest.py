@@ -61,11 +61,11 @@ def movie_folder(movie_data, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def trained_home(movie_folder, tmp_path_factory):
-    """A workspace whose active run, "base", was trained on `movie_folder` with the default settings."""
+    """A workspace whose active run, "base", was trained on `movie_folder` with every feature set."""
     from recsys.movies.training import train_movielens
 
     with using_home(tmp_path_factory.mktemp("trained")) as path:
-        train_movielens(movie_folder, name="base")
+        train_movielens(movie_folder, name="base", wide="all")
     return path
 
 

@@ -25,8 +25,10 @@ def expected(request, home):
 def test_a_stored_movie_run_gives_the_lists_it_gave(expected):
     run = recsys.load_run("movies")
     lists = {"user 1": run.recommend(1, 3), "newcomer": run.recommend(ratings={1: 5, 2: 1, 9: 4}, n=3)}
+    lists["sitting"] = run.recommend(1, 3, horizon="sitting")
     for who, listed in lists.items():
-        for column, values in expected[who].items():
+        # Format 1 has one horizon, so its list for the sitting is user 1's only one.
+        for column, values in expected.get(who, expected["user 1"]).items():
             assert listed[column].tolist() == pytest.approx(values, abs=1e-3)
     assert run.evaluation.summary()["ndcg@10"] == pytest.approx(run.metrics["ndcg@10"])
 
