@@ -63,7 +63,7 @@ def test_runs_stand_beside_baselines_and_can_be_activated_renamed_and_deleted(vi
     rows = page.get_by_role("table").get_by_role("row")
     for name, figures in ({"base": movie_run.metrics} | movie_run.baselines).items():
         pattern = "{value:.4f} {low:.3f} to {high:.3f}".format(**figures["ndcg@10"])
-        expect(rows.filter(has_text=re.compile(f"^{name} "))).to_contain_text(pattern)
+        expect(rows.filter(has_text=re.compile(f"^{name} (?!with)"))).to_contain_text(pattern)
     with page.expect_download() as download:
         press(page, "Download CSV")
     assert set(pd.read_csv(download.value.path())["name"]) > {"base", "spare", *movie_run.baselines}
