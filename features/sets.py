@@ -61,7 +61,7 @@ class Context:
 
     @cached_property
     def _span(self) -> slice | None:
-        """One history's candidates as a slice, if they are a run of the catalogue, which spares copying it."""
+        """One history's candidates as a slice, if they are consecutive. That spares copying their rows."""
         first, count = self.candidates[0, :1], self.candidates.shape[1]
         if len(self.candidates) == 1 and count > 1 and (np.diff(self.candidates) == 1).all():
             return slice(first[0], first[0] + count)

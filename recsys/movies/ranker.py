@@ -13,12 +13,11 @@ from features.sets import Arrays, Context
 from features.statistics.ease import EASE
 from features.statistics.popularity import LOG_COUNT, LOG_LIKES, POPULARITY
 from features.statistics.taste import LIKED_TOGETHER, RATED_TOGETHER
-from recsys.movies import taste_fit
 from recsys.movies.candidates import LONGEST_LIST, CandidateGenerator
 from recsys.movies.model import MovieModel, Predictions
 from recsys.movies.options import Options, best_first
 from recsys.movies.task import VISIT, Horizon
-from recsys.movies.taste_fit import TASTE_FIT, Strands
+from recsys.movies.taste_fit import TASTE_FIT, Strands, taste_fit
 
 LESS_KNOWN, VARIETY, RETRIEVAL, OBJECTIONS = "less-known", "variety", "retrieval", "objections"
 NICHE_STRENGTH = 1.5  # score lost for each factor e in a movie's number of ratings, with the slider at 1
@@ -89,11 +88,8 @@ class Ranker:
             return predicted._replace(scores=liked.astype(float)), {}
         if VISIT not in self.model.horizons:
             return predicted, {}
-        fit = taste_fit.for_any_list(context)
-        if options.horizon == VISIT:
-            uses_ease = any(EASE in s.needs for s in self.model.layout.sets if s.name not in options.off)
-            fit += taste_fit.for_next_visit(context, predicted, uses_ease)
-        return predicted, {TASTE_FIT: fit}
+        uses_ease = any(EASE in each.needs for each in self.model.layout.sets if each.name not in options.off)
+        return predicted, {TASTE_FIT: taste_fit(context, predicted, options.horizon, uses_ease)}
 
     @cached_property
     def likeness(self) -> np.ndarray:

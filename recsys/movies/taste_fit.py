@@ -15,10 +15,12 @@ from features.statistics.ease import LIFETIME, z_scores
 from features.statistics.popularity import LOG_COUNT, POPULARITY
 from recsys.movies.model import Predictions
 from recsys.movies.options import best_first
+from recsys.movies.task import VISIT, Horizon
 
 TASTE_FIT = "taste fit"
 
-DISLIKE_STRENGTH = 6.0  # lost by a genre of which every rating is a dislike
+DISLIKE_STRENGTH = 8.0  # lost by a genre of which every rating is a dislike
+DISLIKE_PRIOR = 2  # that share is taken as if this many other movies of the genre had been rated too
 THIN_STRENGTH, THIN_RATINGS, SOLID_RATINGS = 2.5, 2, 4  # lost by a movie with 2 ratings, and none with 4
 STARS_STRENGTH, STARS_MARGIN = 5.0, 0.15  # lost for each star predicted under a person's mean less the margin
 STARS_PRIOR = 2  # that mean is taken as if this many neutral ratings had been given too
@@ -39,35 +41,43 @@ MANY_LIKES = 60  # by which strands and affinity have faded away: the model read
 LOOSEST_LIKENESS = 0.15  # any movie of a strand's genre counts as this like it
 
 
-def for_any_list(context: Context) -> np.ndarray:
-    """[C]: keeps disliked genres and barely rated movies away from the top, on either horizon."""
-    _, movies, stars = context.histories.lifetimes
-    holds = context.catalogue.fields["genre"].holds
-    depth = np.clip(DISLIKED - stars, 0, 1)
-    aversion = (depth @ holds[movies] / (holds[movies].sum(axis=0) + 1)) ** 2
-    genre = context.catalogue.fields["genre"]
-    disliked = (np.sign(genre.matrix) * aversion).max(axis=1)[genre.codes[context.candidates[0]]]
-    counts = context.of_candidates(context[POPULARITY]["counts"])[0]
-    thin = np.interp(counts, [THIN_RATINGS, SOLID_RATINGS], [1, 0])
-    return -DISLIKE_STRENGTH * disliked - THIN_STRENGTH * thin
+def taste_fit(context: Context, predicted: Predictions, horizon: Horizon, uses_ease: bool) -> np.ndarray:
+    """[C] for one history: every term but those of `Strands`, which depend on the list so far.
 
-
-def for_next_visit(context: Context, predicted: Predictions, uses_ease: bool) -> np.ndarray:
-    """[C]: lowers what the person would rate below their usual, and what is more famous than their likes.
-
-    Someone who is not in the dataset also gains EASE's score of their whole history, which carries over from
-    another site better than the network's sense of this one's habits.
+    The network has learned how the dataset's own users behave, so they need fewer terms than a newcomer.
     """
     _, movies, stars = context.histories.lifetimes
-    count = len(stars)
-    usual = NEUTRAL + (stars - NEUTRAL).sum() / (count + STARS_PRIOR)
-    shortfall = np.maximum(usual - STARS_MARGIN - predicted.stars[0], 0)
-    fit = -STARS_STRENGTH * count / (count + STARS_HALF_TRUST) * shortfall
-    fit -= _intent(stars) * _too_famous(context, movies[stars >= LIKED])
-    if uses_ease and context.histories.users[0] < 0:
-        z = context.once(z_scores)[context.candidates[0], LIFETIME, 0]
-        fit += LIFETIME_STRENGTH * count / (count + LIFETIME_HALF_TRUST) * np.minimum(z, MAX_Z)
+    newcomer = context.histories.users[0] < 0
+    fit = -_thin_evidence(context)
+    if newcomer:
+        fit -= _disliked_genres(context, movies, stars)
+    if horizon == VISIT:
+        fit -= _low_stars(predicted.stars[0], stars)
+    if horizon == VISIT and newcomer:
+        fit -= _intent(stars) * _too_famous(context, movies[stars >= LIKED])
+        if uses_ease:
+            z = context.once(z_scores)[context.candidates[0], LIFETIME, 0]
+            fit += LIFETIME_STRENGTH * len(stars) / (len(stars) + LIFETIME_HALF_TRUST) * np.minimum(z, MAX_Z)
     return fit
+
+
+def _thin_evidence(context: Context) -> np.ndarray:
+    counts = context.of_candidates(context[POPULARITY]["counts"])[0]
+    return np.interp(counts, [THIN_RATINGS, SOLID_RATINGS], [THIN_STRENGTH, 0])
+
+
+def _disliked_genres(context: Context, movies: np.ndarray, stars: np.ndarray) -> np.ndarray:
+    """The penalty of each candidate's most disliked genre."""
+    genre = context.catalogue.fields["genre"]
+    held, depth = genre.holds[movies], np.clip(DISLIKED - stars, 0, 1)
+    aversion = DISLIKE_STRENGTH * (depth @ held / (held.sum(axis=0) + DISLIKE_PRIOR)) ** 2
+    return (np.sign(genre.matrix) * aversion).max(axis=1)[genre.codes[context.candidates[0]]]
+
+
+def _low_stars(predicted: np.ndarray, given: np.ndarray) -> np.ndarray:
+    usual = NEUTRAL + (given - NEUTRAL).sum() / (len(given) + STARS_PRIOR)
+    trust = len(given) / (len(given) + STARS_HALF_TRUST)
+    return STARS_STRENGTH * trust * np.maximum(usual - STARS_MARGIN - predicted, 0)
 
 
 def _intent(stars: np.ndarray) -> float:
@@ -84,9 +94,8 @@ def _too_famous(context: Context, likes: np.ndarray) -> np.ndarray | float:
     best_known = likes[best_first(counts[likes], FAME_LIKES)]
     percentile = np.mean((counts <= counts[best_known, None]) @ counts) / max(counts.sum(), 1)
     ceiling = np.quantile(fame[best_known], FAME_QUANTILE) + FAME_SLACK
-    obscurity = (MAINSTREAM - percentile) * np.sqrt(
-        12 * len(best_known)
-    )  # A percentile's variance is 1 / 12.
+    standard_error = (12 * len(best_known)) ** -0.5  # of the mean of so many uniform percentiles
+    obscurity = (MAINSTREAM - percentile) / standard_error
     strength = np.interp(obscurity, [DOUBTFUL, SURE], [0, FAME_STRENGTH])
     return strength * np.maximum(fame[context.candidates[0]] - ceiling, 0)
 
@@ -97,7 +106,7 @@ class Strands:
 
     This calibrates the list (Steck, 2018) by sharing out its places in proportion: at place k a strand is
     owed k * quota less the picks that it has had. A movie gains by the most that one of its strands is owed,
-    times its likeness to the person's likes in that strand.
+    times its likeness to the person's likes in that strand, and by its `affinity` whatever is owed.
     """
 
     genres: np.ndarray  # [strands] names
