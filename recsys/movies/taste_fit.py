@@ -118,7 +118,7 @@ class Strands:
 
     @classmethod
     def of(cls, context: Context, likeness: np.ndarray, candidates: np.ndarray) -> "Strands | None":
-        """For one history, or None if it has no likes or many. `likeness` [movies, D] says which movies are alike."""
+        """None if the history has no likes, or many. `likeness` [movies, D] says which movies are alike."""
         _, movies, stars = context.histories.lifetimes
         genre, likes = context.catalogue.fields["genre"], movies[stars >= LIKED]
         if not 0 < len(likes) < MANY_LIKES:

@@ -54,7 +54,7 @@ def test_counted_boosts_are_the_gaps_between_the_explained_parts(movie_run):
     explained = run.recommend(ratings={movie: 5}, n=len(run.movies), explain=True).set_index("movieId")[
         "parts"
     ]
-    counting = ["ease", "liked_movies", "recent_movies"]
+    counting = ["ease", "expected_stars", "liked_movies", "recent_movies"]
     parts = [sum(explained[each][name] for name in counting) for each in found["movieId"]]
     assert list(found.columns) == ["movieId", "title", "year", "genres", *counting, "boost"]
     assert len(found) == 8

@@ -20,6 +20,7 @@ from recsys import files
 from recsys.errors import RecsysError
 from recsys.movies.task import MovieRecord
 from recsys.runs import store
+from recsys.runs.archive import FORMAT
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and resource limits")
 
@@ -249,9 +250,9 @@ def test_fault_a_sound_file_that_holds_no_model_is_refused():
 
 
 def test_fault_a_newer_format_is_refused_and_kept(file):
-    rewrite(file, {"run.json": json.dumps({"format": 2, "laid out": "otherwise"})})
+    rewrite(file, {"run.json": json.dumps({"format": FORMAT + 1, "laid out": "otherwise"})})
     newer = file.read_bytes()
-    with pytest.raises(RecsysError, match=r"format 2.*Upgrade"):
+    with pytest.raises(RecsysError, match=rf"format {FORMAT + 1}.*Upgrade"):
         store.read_run("b")
     with pytest.raises(RecsysError, match="exists"):
         save("b", 3)

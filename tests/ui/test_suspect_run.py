@@ -1,7 +1,5 @@
 """What the app says when a job ends with a suspect run."""
 
-import dataclasses
-
 import pytest
 from playwright.sync_api import expect
 
@@ -12,7 +10,8 @@ from recsys.runs import jobs, store
 def test_a_suspect_run_says_why_and_can_be_used_anyway(visit, serve, workspace):
     record, arrays = store.read_run("base")
     chance = {"recall@10": {"value": 0.03, "low": 0.02, "high": 0.04}}
-    store.save_run(dataclasses.replace(record, metrics=record.metrics | chance), arrays, name="noise")
+    record.details.others["sitting"]["metrics"].update(chance)
+    store.save_run(record, arrays, name="noise")
     (workspace / "jobs").mkdir()
     jobs._write(workspace / "jobs", jobs.Job("id", "movielens", {}, "done", run="noise", previous="base"))
 
