@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from features.clicks.sets import Rows, Tensor, Training
+from features.clicks.vocabulary import Vocabulary
 from features.sets import Arrays
 
 MAX_DEVIATIONS = 6.0
 # Below this share of its size, a column's standard deviation is mostly float32 rounding.
 MIN_STD = 1e-3
+TAIL = 0.95  # the quantile at which a column's upper tail starts
 
 
 def fit_scaling(training: Training, earlier: Arrays) -> Arrays:
@@ -46,6 +48,22 @@ def scaled(xp: Any, arrays: Arrays, rows: Rows) -> Tensor:
 
 def quantiles(xp: Any, arrays: Arrays, rows: Rows) -> Tensor:
     return xp.take(arrays["quantile"], rows.ranges, axis=0)
+
+
+def ceilings(vocabulary: Vocabulary, arrays: Arrays) -> np.ndarray:
+    """[numeric columns] a number that training is unlikely to have passed, for a run that kept no maximum.
+
+    It is where the standard scaling stops or, if that is further, MAX_DEVIATIONS times the length of the
+    column's upper tail past its last bin edge.
+    """
+    logs = arrays["mean"] + MAX_DEVIATIONS * arrays["spread"].astype(np.float64)
+    for column, (missing, starts) in enumerate(vocabulary.edges):
+        if len(edges := _signed_log(np, starts[1:])):
+            body = edges[vocabulary.quantile[missing + 2 :][: len(edges)] <= TAIL]
+            tail = edges[-1] - (body[-1] if len(body) else arrays["mean"][column])
+            logs[column] = max(logs[column], edges[-1] + MAX_DEVIATIONS * max(tail, 0))
+    with np.errstate(over="ignore"):
+        return (np.sign(logs) * np.expm1(np.abs(logs))).astype(np.float32)
 
 
 def _signed_log(xp: Any, numbers: Tensor) -> Tensor:

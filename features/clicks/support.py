@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from features.clicks.scaling import ceilings
 from features.clicks.sets import Rows, Tensor, Training
 from features.clicks.vocabulary import Vocabulary
 from features.sets import Arrays
@@ -45,10 +46,12 @@ class Support:
         return cls(vocabulary, counts, low, high)
 
     @classmethod
-    def recovered(cls, vocabulary: Vocabulary, counted: np.ndarray | None) -> "Support":
+    def recovered(
+        cls, vocabulary: Vocabulary, counted: np.ndarray | None, scaling: Arrays | None
+    ) -> "Support":
         """Rebuild the support of a run that did not store it. `counted` is [ids], if a set counted rows.
 
-        The ranges of its numbers are unknown, so they are not clipped.
+        The ranges of its numbers are unknown. Every scaling has a floor, so only a ceiling is estimated.
         """
         if counted is None:
             known = np.bincount(vocabulary.column, vocabulary.count)[len(vocabulary.numeric) :]
@@ -56,7 +59,7 @@ class Support:
             counted[vocabulary.shared] = known.max(initial=1) - known
         rows = np.where(vocabulary.column < len(vocabulary.numeric), np.maximum(counted, 1), counted)
         unbounded = np.full(len(vocabulary.numeric), np.inf, np.float32)
-        return cls(vocabulary, rows, -unbounded, unbounded)
+        return cls(vocabulary, rows, -unbounded, ceilings(vocabulary, scaling) if scaling else unbounded)
 
     def as_arrays(self) -> Arrays:
         return {"rows": self.rows, "low": self.low, "high": self.high}

@@ -3,6 +3,7 @@
 A numeric column has one id for a missing number and one for each narrow range. A categorical column has
 one id that its rare and unseen values share, and one for each other value, the empty one included.
 Ids are numbered across all columns, and newer data only adds to the end, so old weights keep their rows.
+Letter case is ignored in a column unless two of its values differ in nothing else.
 """
 
 import json
@@ -33,6 +34,30 @@ class Cells:
 
     def where(self, chosen: np.ndarray) -> "Cells":
         return Cells(self.numbers[chosen], tuple(text.filter(chosen) for text in self.texts))
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """One categorical column's ids: the shared one, then one for each key."""
+
+    keys: pa.Array  # the column's values, in lower case unless it is case-sensitive
+    ids: np.ndarray
+    case_sensitive: bool
+
+    @classmethod
+    def of(cls, values: pa.Array, ids: np.ndarray) -> "Lookup":
+        lower = _lower_case(values)
+        case_sensitive = not lower.equals(values) and len(lower.unique()) < len(values.unique())
+        return cls(values if case_sensitive else lower, ids, case_sensitive)
+
+    def case_variants(self) -> list[str]:
+        """Two of a case-sensitive column's values that differ only in case."""
+        first: dict[str, str] = {}
+        pairs = ([first.setdefault(key.lower(), key), key] for key in self.keys.to_pylist())
+        return next(sorted(pair) for pair in pairs if pair[0] != pair[1])
+
+    def find(self, values: pa.Array) -> np.ndarray:
+        return _find(values if self.case_sensitive else _lower_case(values), self.keys, self.ids)
 
 
 @dataclass(frozen=True)
@@ -68,7 +93,7 @@ class Vocabulary:
         column, count, values = [self.column], [self.count.copy()], [self.values]
         for place, tally in enumerate(tallies):
             found, counts = tally.frequent(min_count)
-            ids = self._find(place, found)
+            ids = _find(found, *self.by_column[place])
             new = ids == self.shared[place]
             count[0][ids[~new]] += counts[~new]
             column.append(np.full(new.sum(), len(self.numeric) + place, np.int32))
@@ -107,13 +132,18 @@ class Vocabulary:
         ids = [np.flatnonzero(self.column == column).astype(np.int32) for column in columns]
         return [(self.values.take(own[1:]), own) for own in ids]
 
+    @cached_property
+    def lookups(self) -> list[Lookup]:
+        """How each categorical column's cells find their ids."""
+        return [Lookup.of(values, ids) for values, ids in self.by_column]
+
     def encode(self, cells: Cells) -> np.ndarray:
-        """Each cell's slot: [rows, columns] int32."""
+        """Each cell's id: [rows, columns] int32."""
         ids = np.empty((len(self.names), len(cells)), np.int32)
         for column, ((missing, starts), numbers) in enumerate(zip(self.edges, cells.numbers.T, strict=True)):
             ids[column] = missing + np.searchsorted(starts, numbers, "right") * ~np.isnan(numbers)
         for place, text in enumerate(cells.texts):
-            ids[len(self.numeric) + place] = self._find(place, text.dictionary).take(text.indices)
+            ids[len(self.numeric) + place] = self.lookups[place].find(text.dictionary).take(text.indices)
         return np.ascontiguousarray(ids.T)
 
     def bins(self, most: int) -> np.ndarray:
@@ -152,9 +182,16 @@ class Vocabulary:
         rest = {name: array for name, array in arrays.items() if name != "texts"}
         return cls(tuple(numeric), tuple(categorical), values=pa.array(values, pa.string()), **rest)
 
-    def _find(self, place: int, values: pa.Array) -> np.ndarray:
-        known, ids = self.by_column[place]
-        return ids.take(pc.index_in(values, known).fill_null(-1).to_numpy() + 1)
+
+def _find(values: pa.Array, known: pa.Array, ids: np.ndarray) -> np.ndarray:
+    return ids.take(pc.index_in(values, known).fill_null(-1).to_numpy() + 1)
+
+
+def _lower_case(values: pa.Array) -> pa.Array:
+    if pc.all(pc.string_is_ascii(values)).as_py():
+        return pc.ascii_lower(values)
+    # Python lowers a final sigma and a dotted I as TensorFlow does, and Arrow does not.
+    return pa.array([value.lower() for value in values.to_pylist()], pa.string())
 
 
 def _ranges(numbers: np.ndarray) -> np.ndarray:

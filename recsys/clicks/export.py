@@ -5,10 +5,10 @@ import unicodedata
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from features.clicks.sets import Rows, Tensor
 from features.clicks.support import IMPUTATIONS
+from features.clicks.vocabulary import Lookup
 from recsys.clicks.run import PROBABILITY, ClickRun
 from recsys.clicks.scoring import ClickModel
 from recsys.datasets.clicks.cells import LARGEST, SPELLINGS
@@ -50,10 +50,11 @@ def _input_names(columns: list[str]) -> list[str]:
     ]
 
 
-def _lookup(values: pa.Array, ids: np.ndarray) -> tf.lookup.StaticHashTable:
+def _hash_table(lookup: Lookup) -> tf.lookup.StaticHashTable:
     """One column's ids by value. TensorFlow cannot compose accents, so both forms of a value are keys."""
+    ids = lookup.ids
     found = {" ": ids[0]}  # a table cannot be empty, and no trimmed cell equals this key
-    for value, own in zip(values.to_pylist(), ids[1:], strict=True):
+    for value, own in zip(lookup.keys.to_pylist(), ids[1:], strict=True):
         found.setdefault(value, own)
         found.setdefault(unicodedata.normalize("NFD", value), own)
     initializer = tf.lookup.KeyValueTensorInitializer(list(found), np.array(list(found.values())))
@@ -70,7 +71,7 @@ class _Module(tf.Module):
     def __init__(self, model: ClickModel) -> None:
         super().__init__()
         self.model, self.weights = model, {name: tf.Variable(w) for name, w in model.weights.items()}
-        self.lookups = [_lookup(*vocabulary) for vocabulary in model.encoder.vocabulary.by_column]
+        self.tables = [_hash_table(lookup) for lookup in model.encoder.vocabulary.lookups]
 
     def score(self, columns: tuple[Tensor, ...]) -> dict[str, Tensor]:
         """The counterpart of `Vocabulary.encode`, then the shared features and forward pass."""
@@ -83,9 +84,12 @@ class _Module(tf.Module):
             missing + tf.where(tf.math.is_nan(column), 0, tf.searchsorted(starts, column, "right"))
             for column, (missing, starts) in zip(numbers, edges, strict=True)
         ]
-        if self.lookups:
+        if lookups := self.model.encoder.vocabulary.lookups:
             texts = tf.unstack(_respelled(tf.stack(columns[len(edges) :])))
-            ids += [lookup.lookup(text) for text, lookup in zip(texts, self.lookups, strict=True)]
+            ids += [
+                table.lookup(text if lookup.case_sensitive else tf.strings.lower(text, "utf-8"))
+                for text, lookup, table in zip(texts, lookups, self.tables, strict=True)
+            ]
         table = tf.stack(numbers, axis=1) if numbers else tf.zeros([tf.shape(ids[0])[0], 0])
         rows = support.bounded(keras.ops, Rows(tf.stack(ids, axis=1), table))
         lacking = tf.where(support.lacks(keras.ops, rows))

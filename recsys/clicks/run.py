@@ -110,7 +110,6 @@ def _upgraded(parts: dict[str, Arrays]) -> dict[str, Arrays]:
     """The parts of a run that was saved without its support, and with values in earlier spellings."""
     vocabulary = Vocabulary.from_arrays(parts[VOCABULARY])
     vocabulary = replace(vocabulary, values=respelled(vocabulary.values))
-    support = Support.recovered(
-        vocabulary, parts["rates"]["counts"].sum(axis=1) if "rates" in parts else None
-    )
+    counted = parts["rates"]["counts"].sum(axis=1) if "rates" in parts else None
+    support = Support.recovered(vocabulary, counted, parts.get("numerics") or parts.get("linear"))
     return parts | {VOCABULARY: vocabulary.as_arrays(), SUPPORT: support.as_arrays()}

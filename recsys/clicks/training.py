@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from features.clicks.sets import ClickSet, Crosses
+from features.clicks.vocabulary import Vocabulary
 from recsys.clicks.config import ClickConfig, ClickSettings
 from recsys.clicks.evaluation import held_out, measure, result_notices
 from recsys.clicks.fitting import FitSequence, Fitter, checkpoint_folder, run_details
@@ -90,7 +91,8 @@ def train_criteo(
         "label": schema.label,
         "columns": schema.roles,
     }
-    about["notices"] = [*schema.notices(), *unusable, *overlap, *result_notices(about, details)]
+    cased = _case_notices(served.model.encoder.vocabulary)
+    about["notices"] = [*schema.notices(), *cased, *unusable, *overlap, *result_notices(about, details)]
     details |= {"warm_start": warm_start, "workers": cluster.size, "seconds": time.perf_counter() - started}
     chosen = {side: [each.name for each in sets if each.side == side] for side in ("wide", "deep")}
     record = ClickRecord(
@@ -128,6 +130,16 @@ def _check_classes(source: ClickData, schema: Schema, spool: Spool) -> None:
                 f"{source.name}: the label column {schema.label} {problem}. Training and measuring need "
                 f"at least {MIN_PER_CLASS} rows with a click and {MIN_PER_CLASS} without. Add rows."
             )
+
+
+def _case_notices(vocabulary: Vocabulary) -> list[str]:
+    return [
+        f"Column {name} has values that differ only in case, such as "
+        f"{' and '.join(map(repr, lookup.case_variants()))}. They are kept apart, as ids must be. "
+        "If they mean the same, write them alike and train again."
+        for name, lookup in zip(vocabulary.categorical, vocabulary.lookups, strict=True)
+        if lookup.case_sensitive
+    ]
 
 
 def usable_sets(

@@ -25,7 +25,7 @@ from recsys.errors import RecsysError
 from recsys.server.active import ActiveRuns
 from recsys.server.app import create_app
 
-CITIES = ["New York", "Zürich", "a,b", ""]
+CITIES = ["New York", "Zürich", "a,b", "Βόλος", ""]
 
 
 def typed_table(rows, seed):
@@ -88,7 +88,12 @@ def written_anyhow(table, rng):
         "member": [str, lambda flag: str(flag).upper(), lambda flag: str(int(flag))],
         "new": [str, lambda flag: str(bool(flag)), lambda flag: f"{flag}.0"],
         "ad_id": [str, lambda code: f"{code:.0f}"],
-        "city": [lambda city: city.replace(" ", "\xa0"), lambda city: unicodedata.normalize("NFD", city)],
+        "city": [
+            lambda city: city.replace(" ", "\xa0"),
+            lambda city: unicodedata.normalize("NFD", city),
+            str.upper,
+            str.lower,
+        ],
         "bid": [str],
     }
 

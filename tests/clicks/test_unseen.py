@@ -79,12 +79,39 @@ def test_a_run_saved_without_its_support_scores_known_values_as_before_and_avera
     assert old.predict([row | {"device": True}]) == pytest.approx(run.predict([row | {"device": "phone"}]))
 
 
+def test_a_run_saved_without_its_support_clips_only_numbers_far_past_training(run):
+    old = ClickRun(run.record, {name: part for name, part in run.arrays.items() if name != "support"})
+    assert old.predict(ads()) == pytest.approx(run.predict(ads()), abs=1e-6)
+    logs = np.log1p(ads()["bid"])
+    assert old.model.encoder.support.high == pytest.approx(np.expm1(logs.mean() + 6 * logs.std()), rel=0.05)
+    far, further = old.predict([{"site": "shop", "device": "desk", "bid": bid} for bid in (20, 1e30)])
+    assert far == pytest.approx(further, abs=1e-6)
+
+
+def test_a_known_value_is_known_in_any_case(run):
+    shouted = ads().assign(site=ads()["site"].str.upper(), device=ads()["device"].str.title())
+    assert run.predict(shouted) == pytest.approx(run.predict(ads()), abs=1e-6)
+    assert not any("only in case" in notice for notice in run.record.data.notices)
+
+
+def test_ids_that_differ_only_in_case_stay_apart_and_training_says_so(monkeypatch):
+    monkeypatch.setattr("recsys.clicks.fitting.BASELINES", {})
+    monkeypatch.setattr("recsys.clicks.fitting.MAX_REFITTED", 0)
+    monkeypatch.setattr("recsys.clicks.splits.ENOUGH", 0)
+    run = train_criteo(ads().replace({"blog": "aB", "shop": "Ab"}), layers=[32], save=False)
+    rows = [{"site": site, "device": "desk", "bid": 2.0} for site in ("aB", "Ab", "ab", "new")]
+    seldom, often, unseen, new = run.predict(rows)
+    assert often > seldom + 0.1
+    assert unseen == pytest.approx(new)
+    assert any("Column site" in notice and "'Ab' and 'aB'" in notice for notice in run.record.data.notices)
+
+
 def test_a_column_of_mostly_unseen_values_is_named(run):
     notices = []
     run.predict(ads(), notices.append)
     assert notices == []
     with pytest.warns(UserWarning, match="Column device: 50% of the values are new to this run, against 0%"):
-        run.predict(ads(100).assign(device=["Phone", "desk"] * 50))
+        run.predict(ads(100).assign(device=["mobile", "desk"] * 50))
 
 
 def test_rare_values_in_their_usual_share_are_no_news(click_run, click_file):
