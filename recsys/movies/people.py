@@ -1,6 +1,7 @@
 """Whoever a list is for: a user of the dataset, or someone new who brings their ratings."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -42,14 +43,26 @@ def newcomer(ratings: Ratings, movie_ids: Ids) -> Person:
         )
     movies = np.array([movie_ids.row(each, "ratings") for each in ids], np.int32)
     stars = np.array([_stars(value, each) for each, value in zip(ids, given, strict=True)], np.float32)
-    if dates is not None and pd.api.types.is_datetime64_any_dtype(dates):
-        dates = (pd.to_datetime(dates, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-    times = np.full(len(ids), np.nan) if dates is None else dates.to_numpy(float, na_value=np.nan)
+    times = np.full(len(ids), np.nan) if dates is None else _seconds(dates)
     # Of a repeated movie the latest rating stands, and of two at one time the higher, whatever the order.
     rated = np.flatnonzero(~np.isnan(stars))
     rated = rated[np.lexsort((stars[rated], times[rated]))][::-1]
     rated = rated[np.unique(movies[rated], return_index=True)[1]]
     return Person(Histories.of(movies[rated], stars[rated], times[rated]), movies)
+
+
+def _seconds(dates: pd.Series) -> np.ndarray:
+    """Only their order is used, so a date in the future is merely the latest."""
+    if not pd.api.types.is_datetime64_any_dtype(dates):
+        with suppress(TypeError, ValueError):
+            return dates.to_numpy(float, na_value=np.nan)
+    try:
+        moments = pd.to_datetime(dates, utc=True, format="ISO8601")
+    except (TypeError, ValueError):
+        raise RecsysError(
+            f"Give each {TIME} as seconds since 1970, or as a date such as 2024-01-31.", "ratings"
+        ) from None
+    return (moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(float, na_value=np.nan)
 
 
 def _stars(value: Any, movie: object) -> float:

@@ -98,6 +98,16 @@ def test_a_shuffle_or_a_bulk_import_gives_the_same_list(movie_run):
     assert not movie_run.recommend(ratings=ratings.assign(timestamp=range(40))).equals(typed)
 
 
+def test_dates_give_only_an_order_however_late_or_written(movie_run):
+    ratings = pd.DataFrame({"movieId": [1, 2, 9], "rating": [5, 4, 5]})
+    expected = movie_run.recommend(ratings=ratings.assign(timestamp=[3, 1, 2]))
+    dates = ["2081-01-01", "2001-01-01", "2002-01-01 09:30"]
+    for times in (dates, pd.to_datetime(dates, format="ISO8601"), [3.5e9, 1e9, 1.1e9]):
+        pd.testing.assert_frame_equal(movie_run.recommend(ratings=ratings.assign(timestamp=times)), expected)
+    with pytest.raises(RecsysError, match="Give each timestamp as"):
+        movie_run.recommend(ratings=ratings.assign(timestamp="01/02/2024"))
+
+
 def test_a_seen_movie_is_left_out_and_changes_nothing_else(movie_run):
     listed = movie_run.recommend(ratings={1: 5}, horizon="sitting")["movieId"].tolist()
     assert listed[0] not in movie_run.recommend(ratings={1: 5, listed[0]: None}, n=300)["movieId"].tolist()
