@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-from recsys.runs.record import DataSummary, Details, Metrics, Result, RunRecord, describe_estimate
+from recsys.runs.record import DIVERGED, DataSummary, Details, Metrics, Result, RunRecord, describe_estimate
 from recsys.task import DataEntry, Retrainer, Task, TaskName
 from recsys.text import counted
 
@@ -27,6 +27,7 @@ NDCG, RECALL, POPULARITY = f"ndcg@{LIST_LENGTH}", f"recall@{LIST_LENGTH}", "popu
 RMSE = "rmse"
 MIN_USERS = 10  # Most users score 0 under both of two models, so the spread of a handful means nothing.
 MIN_RETURNING_USERS = 50  # with fewer, the next visit decides too little to lead a run's figures
+BLOW_UP = 10  # times the loss that training settles at; a sound first epoch is within about twice that
 SITTING_NDCG = f"{SITTING}_{NDCG}"  # stands beside the next visit's figures
 VISIT_NDCG = (
     f"{VISIT}_{NDCG}"  # stands beside the sitting's, in a comparison that too few returns could decide
@@ -172,7 +173,21 @@ class MovieRecord(RunRecord):
             "Train both on one split."
         )
 
+    def _divergence(self) -> str:
+        """The wide side keeps the lists fair after the deep side has blown up, so only the curve shows it."""
+        training = [epoch["train_loss"] for epoch in self.details.curve]
+        losses = (sorted(training)[:-1], [epoch["validation_loss"] for epoch in self.details.curve])
+        settled = max(min((loss for loss in each if loss and loss > 0), default=0) for each in losses)
+        if not settled or max(training) <= BLOW_UP * settled:
+            return ""
+        return (
+            f"{DIVERGED}: its training loss reached {max(training):,.0f}, against {settled:,.1f} otherwise. "
+            "Lower the learning rate."
+        )
+
     def _failure_to_learn(self) -> str:
+        if diverged := self._divergence():
+            return diverged
         sitting = self.measurements[SITTING]  # It has the most users, so the narrowest intervals.
         recall, ndcg = sitting.metrics[RECALL], sitting.metrics[NDCG]
         chance = min(LIST_LENGTH / self.data.movies, 1.0)

@@ -92,6 +92,25 @@ def test_lists_no_better_than_random_are_suspect(movie_run):
     assert "random lists get 0.033" in record.suspect
 
 
+@pytest.mark.parametrize(
+    ("losses", "diverged"),
+    [
+        ([(1.7e6, 35), (36, 35)], True),
+        ([(2000, 35)], True),
+        ([(35, 34), (9000, 8000)], True),
+        ([(2000, np.nan), (35, None)], True),
+        ([(78, 35), (34, 34)], False),
+        ([(35, 36), (2, 60)], False),
+        ([(35, 1), (34, 1)], False),
+        ([(35, np.nan)], False),
+    ],
+)
+def test_a_movie_run_whose_loss_blew_up_is_suspect_however_fair_its_lists(movie_run, losses, diverged):
+    curve = [{"train_loss": training, "validation_loss": validation} for training, validation in losses]
+    record = replace(movie_run.record, details=replace(movie_run.record.details, curve=curve))
+    assert record.suspect.partition(":")[0] == ("It diverged" if diverged else "")
+
+
 @pytest.mark.filterwarnings("ignore::recsys.SuspectRunWarning")
 def test_with_no_sound_run_to_lose_only_a_diverged_run_is_held_back():
     active = []
