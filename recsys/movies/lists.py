@@ -1,6 +1,6 @@
 """One finished list, for one person or for several who watch together, with its parts and its reasons."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,7 +44,10 @@ class Lister:
     fans: Fans
 
     def list_for(self, people: Sequence[Person], allowed: np.ndarray, options: Options) -> Listed:
-        """The best movies in the mask `allowed` that none of the people has seen."""
+        """The best movies in the mask `allowed` that none of the people has seen.
+
+        A group's parts are the mean of its members'. A member with no ratings has no say.
+        """
         allowed = allowed.copy()
         for person in people:
             allowed[person.seen] = False
@@ -55,54 +58,60 @@ class Lister:
         sources = [
             POPULAR if is_empty(contexts[0]) else LEAST_DISLIKED if each else MODEL for each in objected
         ]
-        listed = Listed(ranked, sources, [], [])
-        names = [person.name if len(people) > 1 else "" for person in raters]
-        for first in range(0, len(ranked.movies) if options.explain else 0, CHUNK):
-            self._explain(listed, range(first, min(first + CHUNK, len(sources))), contexts, names, options)
-        return listed
-
-    def _explain(
-        self, listed: Listed, places: range, contexts: list[Context], names: list[str], options: Options
-    ) -> None:
-        """Add the parts and the reasons of some places. A group's parts are the mean of its members'."""
-        ranked, model = listed.ranked, self.ranker.model
-        adjustments = [
-            {name: float(part[place]) for name, part in ranked.adjustments.items()} for place in places
-        ]
+        if not options.explain:
+            return Listed(ranked, sources, [], [])
         if is_empty(contexts[0]):
-            for place, moved in zip(places, adjustments, strict=True):
-                listed.parts.append({BASELINE: float(ranked.scores[place]) - sum(moved.values())} | moved)
-                listed.reasons.append([NO_HISTORY])
-            return
-        contexts = [each.on(ranked.movies[None, places]) for each in contexts]
-        lifetimes = [each.histories.lifetimes for each in contexts]
-        disliked = np.concatenate([movies[stars < DISLIKED] for _, movies, stars in lifetimes])
-        parts = [score_parts(model, each, model.head(options.horizon), options.off) for each in contexts]
-        films = [cited(self.ranker, self.fans, each, disliked, options) for each in contexts]
-        for row, (place, moved) in enumerate(zip(places, adjustments, strict=True)):
-            mean = {name: float(np.mean([each[name][row] for each in parts])) for name in parts[0]}
-            listed.parts.append(mean | moved)
-            personal = [NO_AGREEMENT] if listed.sources[place] == LEAST_DISLIKED else []
-            personal += [
-                self._because(name, own[row]) for name, own in zip(names, films, strict=True) if own[row]
-            ]
-            general = (
-                [f"For the {ranked.strands[place]} side of your taste"] if place in ranked.strands else []
-            )
-            general += self._acclaim(ranked.movies[place])
-            raising = [
-                s for s in model.layout.sets if s.reason and all(p[s.name][row] >= MIN_PART for p in parts)
-            ]
-            general += dict.fromkeys(s.reason for s in sorted(raising, key=lambda s: -mean[s.name]))
-            reasons = personal + general[: max(MAX_REASONS - max(len(personal), 1), 0)]
-            listed.reasons.append(reasons or [NOTHING_STANDS_OUT])
+            return _popular(ranked, sources)
+        names = [person.name if len(people) > 1 else "you" for person in raters]
+        reasons, parts = [], []
+        for place, (own_parts, films) in enumerate(self._evidence(ranked.movies, contexts, options)):
+            mean = {name: float(np.mean([each[name] for each in own_parts])) for name in own_parts[0]}
+            parts.append(mean | _adjustments(ranked, place))
+            personal = [NO_AGREEMENT] if sources[place] == LEAST_DISLIKED else []
+            personal += [self._because(name, own) for name, own in zip(names, films, strict=True) if own]
+            general = self._general_reasons(ranked, place, own_parts)
+            room = max(MAX_REASONS - max(len(personal), 1), 0)
+            reasons.append(personal + general[:room] or [NOTHING_STANDS_OUT])
+        return Listed(ranked, sources, reasons, parts)
+
+    def _evidence(
+        self, movies: np.ndarray, contexts: list[Context], options: Options
+    ) -> Iterator[tuple[list[dict[str, float]], list[list[int]]]]:
+        """For each movie in turn: every person's parts of its score, and the films of theirs to name."""
+        model, lifetimes = self.ranker.model, [each.histories.lifetimes for each in contexts]
+        disliked = np.concatenate([rated[stars < DISLIKED] for _, rated, stars in lifetimes])
+        for first in range(0, len(movies), CHUNK):
+            picks = movies[first : first + CHUNK]
+            chunk = [each.on(picks[None]) for each in contexts]
+            parts = [score_parts(model, each, model.head(options.horizon), options.off) for each in chunk]
+            films = [cited(self.ranker, self.fans, each, disliked, options) for each in chunk]
+            for row in range(len(picks)):
+                yield [{name: own[name][row] for name in own} for own in parts], [own[row] for own in films]
 
     def _because(self, name: str, films: list[int]) -> str:
-        return f"Because {name or 'you'} liked {' and '.join(map(self.table.title, films))}"
+        return f"Because {name} liked {' and '.join(map(self.table.title, films))}"
 
-    def _acclaim(self, movie: int) -> list[str]:
-        """That a movie is widely loved, if it is."""
-        count, mean = (self.table.arrays[name][movie] for name in (COUNT, MEAN))
+    def _general_reasons(self, ranked: Ranked, place: int, parts: list[dict[str, float]]) -> list[str]:
+        """Those that name no film: a strand, wide love, and the sets that raised it for everyone."""
+        reasons = [f"For the {ranked.strands[place]} side of your taste"] if place in ranked.strands else []
+        count, mean = (self.table.arrays[name][ranked.movies[place]] for name in (COUNT, MEAN))
         if mean >= LOVED_STARS and count >= max(LOVED_RATINGS, LOVED_AUDIENCE * self.fans.log.user_count):
-            return [f"Widely loved: {mean:.1f} stars from {count:,} people"]
-        return []
+            reasons.append(f"Widely loved: {mean:.1f} stars from {count:,} people")
+        sets = self.ranker.model.layout.sets
+        raising = [s for s in sets if s.reason and all(own[s.name] >= MIN_PART for own in parts)]
+        raising.sort(key=lambda s: -sum(own[s.name] for own in parts))
+        return [*reasons, *dict.fromkeys(s.reason for s in raising)]
+
+
+def _popular(ranked: Ranked, sources: list[str]) -> Listed:
+    """An explained list for no history, whose scores come from no feature set."""
+    adjustments = [_adjustments(ranked, place) for place in range(len(sources))]
+    parts = [
+        {BASELINE: float(score) - sum(own.values())} | own
+        for score, own in zip(ranked.scores, adjustments, strict=True)
+    ]
+    return Listed(ranked, sources, [[NO_HISTORY] for _ in sources], parts)
+
+
+def _adjustments(ranked: Ranked, place: int) -> dict[str, float]:
+    return {name: float(part[place]) for name, part in ranked.adjustments.items()}

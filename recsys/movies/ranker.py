@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +24,6 @@ LESS_KNOWN, VARIETY, RETRIEVAL, OBJECTIONS = "less-known", "variety", "retrieval
 NICHE_STRENGTH = 1.5  # score lost for each factor e in a movie's number of ratings, with the slider at 1
 VARIETY_STRENGTH = 5.0  # score lost by a twin of a movie further up the list, with the slider at 1
 GREEDY_PLACES, GREEDY_POOL = 100, 1000  # these places are filled one by one, from this many best movies
-NOTABLE_OFFER = 0.3  # a strand that adds this much to a pick is named as a reason
 AUDIENCE_SHARE, GENRE_SHARE = 0.4, 0.2  # of likeness: for each of the two taste vectors, and for the genres
 BEARABLE = 3.0  # together, someone objects to a movie whose predicted stars are lower
 OBJECTION_STRENGTH = 10.0  # score lost for each star short of that, and for a genre that someone rules out
@@ -41,6 +41,16 @@ class Ranked:
     stars: np.ndarray
     adjustments: Arrays
     strands: Mapping[int, str] = field(default_factory=dict)
+
+    def at(self, places: np.ndarray) -> "Ranked":
+        """The movies at these places, in that order."""
+        adjustments = {name: part[places] for name, part in self.adjustments.items()}
+        return Ranked(self.movies[places], self.scores[places], self.stars[places], adjustments)
+
+    def adjusted(self, name: str, change: np.ndarray) -> "Ranked":
+        """With `change` added to the scores, and to the adjustment of that name."""
+        adjustments = self.adjustments | {name: self.adjustments.get(name, 0) + change}
+        return replace(self, scores=self.scores + change, adjustments=adjustments)
 
 
 @dataclass(frozen=True)
@@ -118,85 +128,94 @@ class Ranker:
     def _best(
         self, contexts: Sequence[Context], movies: np.ndarray, options: Options, together: bool = False
     ) -> Ranked:
+        """The top of a list among some movies. One person's list for the next visit is calibrated."""
+        scored = self._scored(contexts, movies, options, together)
+        if TASTE_FIT in scored.adjustments and options.horizon == VISIT and not together:
+            return self._reranked(scored, options, calibrated_to=contexts[0])
+        if options.variety:
+            return self._reranked(scored, options)
+        return scored.at(best_first(scored.scores, options.n))
+
+    def _scored(
+        self, contexts: Sequence[Context], movies: np.ndarray, options: Options, together: bool
+    ) -> Ranked:
+        """The movies in their given order, with every adjustment that does not depend on the list so far."""
         predicted, fits = zip(*(self.score(each.on(movies[None]), options) for each in contexts), strict=True)
         logits = np.mean([each.scores[0] for each in predicted], axis=0)
+        stars = np.array([each.stars[0] for each in predicted])
         adjustments = {name: np.mean([each[name] for each in fits], axis=0) for name in fits[0]}
         if options.niche:
-            fame = self.statistics[POPULARITY.name]["traits"][:, LOG_COUNT]
-            adjustments[LESS_KNOWN] = options.niche * NICHE_STRENGTH * (fame.max() / 2 - fame[movies])
+            log_counts = self.statistics[POPULARITY.name]["traits"][:, LOG_COUNT]
+            below_middle = log_counts.max() / 2 - log_counts[movies]
+            adjustments[LESS_KNOWN] = options.niche * NICHE_STRENGTH * below_middle
         scores = sum(adjustments.values(), logits)
         if together:
             objections = sum(
-                _objections(c, movies, p.stars[0]) for c, p in zip(contexts, predicted, strict=True)
+                _objections(each, movies, own) for each, own in zip(contexts, stars, strict=True)
             )
             # Whatever anyone objects to comes after all the rest, even once variety has lowered those.
             behind = np.ptp(scores) + VARIETY_STRENGTH
             adjustments[OBJECTIONS] = np.where(objections, -behind - OBJECTION_STRENGTH * objections, 0)
             scores = scores + adjustments[OBJECTIONS]
+        return Ranked(movies, scores, stars.min(axis=0), adjustments)
 
-        calibrated = TASTE_FIT in adjustments and options.horizon == VISIT and not together
-        won: dict[int, str] = {}
-        if calibrated or options.variety:
-            order, bonus, penalty, won = self._greedy(
-                contexts[0] if calibrated else None, movies, scores, options
-            )
-            if options.variety:
-                adjustments[VARIETY] = -penalty
-            scores = scores - penalty
-            if calibrated:
-                # A strand may win a place by more than it needs. Scores never rise down a list.
-                bonus[order] = np.minimum.accumulate((scores + bonus)[order]) - scores[order]
-                adjustments[TASTE_FIT] += bonus
-                scores[order] = np.minimum.accumulate((scores + bonus)[order])
-        else:
-            order = best_first(scores, options.n)
-        stars = np.min([each.stars[0, order] for each in predicted], axis=0)
-        return Ranked(
-            movies[order],
-            scores[order],
-            stars,
-            {name: part[order] for name, part in adjustments.items()},
-            won,
+    def _reranked(self, scored: Ranked, options: Options, calibrated_to: Context | None = None) -> Ranked:
+        """The top places filled one by one, for variety and for a taste's strands. Later ones go by score."""
+        pool, strength = best_first(scored.scores, GREEDY_POOL), options.variety * VARIETY_STRENGTH
+        movies, genres = scored.movies[pool], self.catalogue.fields["genre"].vectors
+        filled = _fill_greedily(
+            scored.scores[pool],
+            min(options.n, GREEDY_PLACES, len(pool)),
+            Strands.of(calibrated_to, self.likeness, movies) if calibrated_to else None,
+            np.hstack([self.likeness[movies], genres[movies]]) if strength else None,
+            strength,
         )
-
-    def _greedy(
-        self, context: Context | None, movies: np.ndarray, scores: np.ndarray, options: Options
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict[int, str]]:
-        """Fill the top places one by one, for the strands of `context`'s taste and for variety.
-
-        Variety is maximal marginal relevance (Carbonell and Goldstein, 1998). Returns the order of the list,
-        every movie's bonus and penalty, and the strand that won each place, if one did.
-        """
-        pool, strength = best_first(scores, GREEDY_POOL), options.variety * VARIETY_STRENGTH
-        strands = context and Strands.of(context, self.likeness, movies[pool])
         if strength:
-            vectors = np.hstack(
-                [self.likeness[movies[pool]], self.catalogue.fields["genre"].vectors[movies[pool]]]
-            )
-        bonus, penalty = np.zeros(len(movies)), np.full(len(movies), strength, float)
-        sameness, waiting, picks, won = np.zeros(len(pool)), np.ones(len(pool), bool), [], {}
-        for place in range(min(options.n, GREEDY_PLACES, len(pool))):
-            merit = np.where(waiting, scores[pool] - sameness, -np.inf)
-            if strands:
-                merit += strands.affinity
-            pick = int(merit.argmax())
-            if strands:
-                offers = strands.bonuses()
-                best_offers, unaided = offers.max(axis=0, initial=0), pick
-                pick = int((merit + best_offers).argmax())
-                bonus[pool[pick]] = best_offers[pick] + strands.affinity[pick]
-                if pick != unaided and best_offers[pick] >= NOTABLE_OFFER:
-                    won[place] = str(strands.genres[offers[:, pick].argmax()])
-                strands.place(pick)
-            waiting[pick] = False
-            picks.append(pool[pick])
-            if strength:
-                sameness = np.maximum(sameness, waiting * strength * (vectors @ vectors[pick]) / 2)
-        penalty[pool] = sameness
-        if len(picks) < options.n:
-            rest = np.delete(np.arange(len(movies)), picks)
-            picks.extend(rest[best_first((scores - penalty)[rest], options.n - len(picks))])
-        return np.array(picks), bonus, penalty, won
+            penalties = np.full(len(scored.movies), strength, float)
+            penalties[pool] = filled.penalties
+            scored = scored.adjusted(VARIETY, -penalties)
+        order = pool[filled.picks]
+        if len(order) < options.n:
+            rest = np.delete(np.arange(len(scored.movies)), order)
+            order = np.r_[order, rest[best_first(scored.scores[rest], options.n - len(order))]]
+        listed = replace(scored.at(order), strands=filled.strands)
+        if not calibrated_to:
+            return listed
+        # A strand may win a place by more than it needs, so its bonus is cut: scores never rise down a list.
+        raised = listed.scores + np.pad(filled.bonuses, (0, len(order) - len(filled.picks)))
+        scores = np.minimum.accumulate(raised)
+        return replace(listed.adjusted(TASTE_FIT, scores - listed.scores), scores=scores)
+
+
+class Filled(NamedTuple):
+    """The places that were filled from a pool of C movies."""
+
+    picks: list[int]  # [places] indices into the pool
+    bonuses: np.ndarray  # [places] what the strands added to each pick
+    strands: dict[int, str]  # by place, the strand that won it
+    penalties: np.ndarray  # [C] what variety took from each movie
+
+
+def _fill_greedily(
+    scores: np.ndarray, places: int, strands: Strands | None, vectors: np.ndarray | None, strength: float
+) -> Filled:
+    """Each place goes to the best of score + the strands' bonus - strength * likeness to an earlier pick.
+
+    The last term is maximal marginal relevance (Carbonell and Goldstein, 1998). `vectors` [C, D] are two
+    halves of at most unit length each, so half of their dot product is a likeness of at most 1.
+    """
+    picks, bonuses, won = [], np.zeros(places), {}
+    penalties, waiting = np.zeros(len(scores)), np.ones(len(scores), bool)
+    for place in range(places):
+        merit = np.where(waiting, scores - penalties, -np.inf)
+        pick, bonuses[place], strand = strands.pick(merit) if strands else (int(merit.argmax()), 0.0, "")
+        if strand:
+            won[place] = strand
+        picks.append(pick)
+        waiting[pick] = False
+        if vectors is not None:
+            penalties = np.maximum(penalties, waiting * strength * (vectors @ vectors[pick]) / 2)
+    return Filled(picks, bonuses, won, penalties)
 
 
 def _objections(context: Context, movies: np.ndarray, stars: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ TASTE_FIT = "taste fit"
 
 DISLIKE_STRENGTH = 8.0  # lost by a genre of which every rating is a dislike
 DISLIKE_PRIOR = 2  # that share is taken as if this many other movies of the genre had been rated too
-THIN_STRENGTH, THIN_RATINGS, SOLID_RATINGS = 2.5, 2, 4  # lost by a movie with 2 ratings, and none with 4
+THIN_STRENGTH, THIN_RATINGS, SOLID_RATINGS = 2.5, 2, 4  # lost with 2 ratings or fewer, and nothing with 4
 STARS_STRENGTH, STARS_MARGIN = 5.0, 0.15  # lost for each star predicted under a person's mean less the margin
 STARS_PRIOR = 2  # that mean is taken as if this many neutral ratings had been given too
 STARS_HALF_TRUST = 6  # ratings at which it counts half: a few typed favourites have a mean that says little
@@ -30,7 +30,8 @@ FAME_LIKES = 10  # a taste is as famous as this many of its best-known likes
 FAME_QUANTILE, FAME_SLACK = 0.8, 0.9  # the ceiling: this quantile of their log counts, plus the slack
 MAINSTREAM = 0.65  # their mean percentile among all ratings, in a mainstream taste
 DOUBTFUL, SURE = 0.8, 1.7  # standard errors below that, for no penalty and for the full one
-INCIDENTAL, FAVOURITES, LEAST_INTENT = 3.8, 4.5, 0.2  # mean stars of the ratings that are no dislikes
+INCIDENTAL, FAVOURITES = 3.8, 4.5  # mean stars, dislikes apart, of whatever came along and of chosen films
+LEAST_INTENT = 0.2  # how much popularity, strands and affinity count for the former
 AFFINITY_STRENGTH = 4.0  # gained by the twin of a liked movie, while the likes are few
 LIFETIME_STRENGTH, MAX_Z = 0.2, 20.0  # gained by a newcomer's movie for each unit of EASE's z-score
 LIFETIME_HALF_TRUST = 10  # ratings
@@ -38,7 +39,8 @@ STRAND_STRENGTH = 8.0  # gained for each place that a strand is owed
 MIN_STRAND_SHARE, STRAND_QUOTA = 0.12, 0.85  # of the likes; and of a strand's share, what it is owed
 STRAND_GRACE = 0.5  # places that a strand may be short of without help
 MANY_LIKES = 60  # by which strands and affinity have faded away: the model reads a long history well enough
-LOOSEST_LIKENESS = 0.15  # any movie of a strand's genre counts as this like it
+LOOSEST_LIKENESS = 0.15  # the least that a candidate's likeness to a liked movie is taken to be
+NOTABLE_OFFER = 0.3  # a strand that adds this much to a pick is named as a reason
 
 
 def taste_fit(context: Context, predicted: Predictions, horizon: Horizon, uses_ease: bool) -> np.ndarray:
@@ -62,6 +64,7 @@ def taste_fit(context: Context, predicted: Predictions, horizon: Horizon, uses_e
 
 
 def _thin_evidence(context: Context) -> np.ndarray:
+    """[C]: the penalty for having hardly any ratings."""
     counts = context.of_candidates(context[POPULARITY]["counts"])[0]
     return np.interp(counts, [THIN_RATINGS, SOLID_RATINGS], [THIN_STRENGTH, 0])
 
@@ -75,6 +78,7 @@ def _disliked_genres(context: Context, movies: np.ndarray, stars: np.ndarray) ->
 
 
 def _low_stars(predicted: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """[C]: the penalty for predicted stars below the mean of the ratings that someone has `given`."""
     usual = NEUTRAL + (given - NEUTRAL).sum() / (len(given) + STARS_PRIOR)
     trust = len(given) / (len(given) + STARS_HALF_TRUST)
     return STARS_STRENGTH * trust * np.maximum(usual - STARS_MARGIN - predicted, 0)
@@ -90,14 +94,14 @@ def _too_famous(context: Context, likes: np.ndarray) -> np.ndarray | float:
     """[C]: the penalty for being better known than someone's likes, if even the best known are obscure."""
     if not len(likes):
         return 0.0
-    counts, fame = context[POPULARITY]["counts"], context[POPULARITY]["traits"][:, LOG_COUNT]
+    counts, log_counts = context[POPULARITY]["counts"], context[POPULARITY]["traits"][:, LOG_COUNT]
     best_known = likes[best_first(counts[likes], FAME_LIKES)]
     percentile = np.mean((counts <= counts[best_known, None]) @ counts) / max(counts.sum(), 1)
-    ceiling = np.quantile(fame[best_known], FAME_QUANTILE) + FAME_SLACK
+    ceiling = np.quantile(log_counts[best_known], FAME_QUANTILE) + FAME_SLACK
     standard_error = (12 * len(best_known)) ** -0.5  # of the mean of so many uniform percentiles
     obscurity = (MAINSTREAM - percentile) / standard_error
     strength = np.interp(obscurity, [DOUBTFUL, SURE], [0, FAME_STRENGTH])
-    return strength * np.maximum(fame[context.candidates[0]] - ceiling, 0)
+    return strength * np.maximum(log_counts[context.candidates[0]] - ceiling, 0)
 
 
 @dataclass
@@ -143,9 +147,16 @@ class Strands:
             few * AFFINITY_STRENGTH * alike.max(axis=0, initial=0),
         )
 
-    def bonuses(self) -> np.ndarray:
-        """[strands, C]: what each strand offers each candidate for the next place."""
-        return np.maximum(self.owed, 0)[:, None] * self.gains
+    def pick(self, merit: np.ndarray) -> tuple[int, float, str]:
+        """Fill the next place, given each candidate's `merit` [C], and settle what is owed.
 
-    def place(self, pick: int) -> None:
+        Returns the pick, its bonus, and the genre of the strand that won it the place, or "".
+        """
+        merit = merit + self.affinity
+        offers = np.maximum(self.owed, 0)[:, None] * self.gains
+        best_offers = offers.max(axis=0, initial=0)
+        pick = int((merit + best_offers).argmax())
+        won = pick != merit.argmax() and best_offers[pick] >= NOTABLE_OFFER
         self.owed += self.quotas - self.holds[:, pick]
+        genre = str(self.genres[offers[:, pick].argmax()]) if won else ""
+        return pick, best_offers[pick] + self.affinity[pick], genre
