@@ -118,7 +118,7 @@ def choose_sets(declared: Sequence[S], config: RunConfig) -> tuple[S, ...]:
 def known_names(given: Iterable[str] | str, names: Collection[str], what: str, field: str) -> list[str]:
     """`given` as `names` spells them, whatever their case, or an error that lists the choices."""
     spelling = {name.casefold(): name for name in names}
-    wanted = [given] if isinstance(given, str) else list(given)
+    wanted = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     for name in wanted:
         if str(name).strip().casefold() not in spelling:
             raise RecsysError(

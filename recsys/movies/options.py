@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
@@ -42,12 +43,16 @@ class Options:
                 f"The horizon must be {' or '.join(HORIZON_LABELS)}, not {self.horizon!r}.", "horizon"
             )
         for name in ("niche", "variety"):
-            if not 0 <= getattr(self, name) <= 1:
-                raise RecsysError(f"{name} must be from 0 to 1, not {getattr(self, name)!r}.", name)
-        if self.years is not None and (len(self.years) != 2 or self.years[0] > self.years[1]):
+            if not isinstance(value := getattr(self, name), Real) or not 0 <= float(value) <= 1:
+                raise RecsysError(f"{name} must be from 0 to 1, not {value!r}.", name)
+        if self.years is not None and not _is_range(self.years):
             raise RecsysError(
                 f"The years must be a first and a last, such as 1990-1999, not {self.years}.", "years"
             )
+
+
+def _is_range(years: Any) -> bool:
+    return np.shape(years) == (2,) and all(isinstance(each, Real) for each in years) and years[0] <= years[1]
 
 
 def best_first(scores: np.ndarray, n: int) -> np.ndarray:

@@ -220,14 +220,14 @@ class MovieRun(Run):
         The score is their mean as of the last day, and the predicted rating is the lowest among them. The
         reasons call them by `names`, where "me" becomes "you", or else "user 7" and "person 2".
         """
-        if len(people) < 2:
-            raise RecsysError("Watching together takes two people or more.", "people")
+        if isinstance(people, str | Mapping | pd.DataFrame) or len(people) < 2:
+            raise RecsysError("Watching together takes two people or more, in a list.", "people")
         if names is not None and (isinstance(names, str) or len(names) != len(people)):
             raise RecsysError(f"Give one name for each of the {len(people)} people.", "names")
         group = []
         for place, person in enumerate(self._person(each, today=True) for each in people):
             usual = f"person {place + 1}" if person.user is None else f"user {self.users[person.user]}"
-            name = str(names[place]) if names and names[place] else usual
+            name = str(names[place]) if names is not None and names[place] else usual
             group.append(replace(person, name="you" if name.casefold() == "me" else name))
         return self._lists([group], self._options(n, options))
 
@@ -239,16 +239,18 @@ class MovieRun(Run):
     def feature_arrays(self, who: object, movies: Iterable[object]) -> Arrays:
         """What the exported SavedModel takes, to score some movies for a user id or someone's ratings.
 
-        "reranking" is what the steps after the network add to each movie in that person's default list.
+        "reranking" is each movie's score in that person's default list less the network's, or 0 if seen.
         """
         person, rows, size = self._person(who), self._rows(movies), len(self.ranker.catalogue)
-        arrays = self.ranker.model.layout.arrays(self.ranker.context(person.history).on(rows[None]))
+        context = self.ranker.context(person.history).on(rows[None])
+        arrays = self.ranker.model.layout.arrays(context)
         inputs = {name.replace("/", "_"): values[0] for name, values in arrays.items()}
         if VISIT in self.horizons:
             ranked = self._lister.list_for([person], np.ones(size, bool), Options(size)).ranked
-            added = np.zeros(size, np.float32)
-            added[ranked.movies] = sum(ranked.adjustments.values())
-            inputs[RERANKING] = added[rows]
+            scores = np.full(size, np.nan)
+            scores[ranked.movies] = ranked.scores
+            added = scores[rows] - self.ranker.model.predict(context, VISIT).scores[0]
+            inputs[RERANKING] = np.nan_to_num(added).astype(np.float32)
         return inputs
 
     def similar(self, movie: object, n: int = 10) -> pd.DataFrame:

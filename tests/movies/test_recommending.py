@@ -56,7 +56,11 @@ def test_a_list_is_the_callers_own_to_change(movie_run):
         ({"user": 1, "genres": ["Polka"]}, "genres"),
         ({"user": 1, "years": (2000, 1990)}, "years"),
         ({"user": 1, "niche": float("nan")}, "niche"),
+        ({"user": 1, "years": 1999}, "years"),
+        ({"user": 1, "years": (1999, None)}, "years"),
+        ({"user": 1, "variety": "high"}, "variety"),
         ({"user": 1, "off": ["nothing"]}, "off"),
+        ({"user": 1, "off": None}, "off"),
         ({"ratings": {1: 9}}, "ratings"),
         ({"ratings": {1: "good"}}, "ratings"),
         ({"ratings": {9999: 4}}, "ratings"),
@@ -66,6 +70,20 @@ def test_a_mistake_names_its_argument(movie_run, arguments, field):
     with pytest.raises(RecsysError) as caught:
         movie_run.recommend(**arguments)
     assert caught.value.field == field
+
+
+@pytest.mark.parametrize("people", ["12", {1: 5, 2: 4}])
+def test_one_id_or_one_persons_ratings_are_not_read_as_a_group_of_users(movie_run, people):
+    with pytest.raises(RecsysError, match="in a list"):
+        movie_run.recommend_together(people)
+
+
+def test_a_groups_users_and_names_may_be_arrays(movie_run):
+    users, names = np.array([1, 2]), np.array(["Ann", "Bo"])
+    pd.testing.assert_frame_equal(
+        movie_run.recommend_together(users, names=names, explain=True),
+        movie_run.recommend_together([1, 2], names=["Ann", "Bo"], explain=True),
+    )
 
 
 def test_ids_may_be_numbers_or_text_but_are_never_guessed():

@@ -198,11 +198,14 @@ def test_the_export_gives_our_scores_in_a_fresh_process(movie_run, tmp_path):
     from recsys.movies.export import export_movies
 
     export_movies(movie_run, tmp_path / "model")
-    listed = movie_run.recommend(movie_run.users[4], n=7)
-    np.savez(tmp_path / "inputs.npz", **movie_run.feature_arrays(movie_run.users[4], listed["movieId"]))
+    user = movie_run.users[4]
+    lists = [movie_run.recommend(user, n=7), movie_run.recommend(ratings={}, n=7)]
+    for name, who, listed in zip(("user", "nobody"), (user, {}), lists, strict=True):
+        np.savez(tmp_path / f"{name}.npz", **movie_run.feature_arrays(who, listed["movieId"]))
     script = (
-        "import numpy, tensorflow; model = tensorflow.saved_model.load('model');"
-        "print(*model.signatures['serving_default'](**numpy.load('inputs.npz'))['score'].numpy())"
+        "import numpy, tensorflow; model = tensorflow.saved_model.load('model')\n"
+        "for name in 'user.npz', 'nobody.npz':"
+        " print(*model.signatures['serving_default'](**numpy.load(name))['score'].numpy())"
     )
     printed = subprocess.check_output([sys.executable, "-I", "-c", script], cwd=tmp_path, text=True)
-    assert list(map(float, printed.split())) == pytest.approx(listed["score"], abs=1e-4)
+    assert list(map(float, printed.split())) == pytest.approx(pd.concat(lists)["score"].tolist(), abs=1e-4)

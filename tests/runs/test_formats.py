@@ -49,3 +49,13 @@ def test_a_stored_record_keeps_every_fact_when_it_is_saved_again(expected, home,
     for part in ("config", "data", "metrics", "baselines", "details"):
         assert old[part]
         assert {key: new[part][key] for key in old[part]} == old[part]
+
+
+@pytest.mark.filterwarnings("ignore::recsys.SuspectRunWarning")
+def test_a_warm_start_from_a_stored_movie_run_keeps_its_sitting_and_serves_both_horizons(expected):
+    still = {"points": 3, "epochs": 1, "learning_rate": 1e-9, "wide_rate": 1e-9}
+    old = recsys.load_run("movies")
+    new = recsys.train_movielens(data_of="movies", warm_start="movies", save=False, **still)
+    assert new.horizons == ("visit", "sitting")
+    before, after = (run.ranker.model.weights["wide/kernel"][:, 0] for run in (old, new))
+    assert before.any() and after == pytest.approx(before, abs=1e-5)
