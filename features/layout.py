@@ -78,7 +78,7 @@ class Layout:
         return [statistic for each in self.sets for statistic in each.needs]
 
     def arrays(self, context: Context) -> Arrays:
-        """ "wide" and "deep" [Q, C, columns], unscaled, and each cross's "/ids", "/weights" and "/codes"."""
+        """Unscaled "wide" and "deep" [Q, C, columns], and each cross's "/ids", "/weights" and "/codes"."""
         # Columns are filled, and left, one after another in memory: far quicker than interleaving them.
         blocks = {
             side: np.empty((self.widths[side], *context.candidates.shape), np.float32) for side in SIDES

@@ -20,6 +20,7 @@ POPULARITY_POWER, PRIOR_RATINGS = 0.9, 0.3
 POPULARITY_MASS = 24  # about as much as the votes add up to
 LIKED_VOTES_SHARE = 0.25  # the long windows cast about four times the votes of the others
 DEVOTION_WEIGHT = 4
+AROUND_RELEASE = (-1, 0.5)  # years from the start of a movie's year, over which it comes out
 
 
 def plausibility(context: Context) -> np.ndarray:
@@ -54,7 +55,7 @@ def retrieval_features(context: Context) -> list[tuple[np.ndarray, np.ndarray | 
         (np.log(1 + context.once(shelf_rows)), catalogue.shelf),
         (np.array([liked, genres[DISLIKES]]) @ genre.matrix.T, genre.codes),
         (
-            np.array([years, np.log(1 + np.maximum(age, 0)), np.minimum(np.maximum(age, -1), 0.5)]),
+            np.array([years, np.log(1 + np.maximum(age, 0)), np.clip(age, *AROUND_RELEASE)]),
             catalogue.year_codes,
         ),
     ]

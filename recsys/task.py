@@ -48,9 +48,7 @@ class Task(ABC, Generic[R]):
     headline: str  # the metric that orders a leaderboard
     paired_over: str  # what a comparison pairs, unless it says otherwise
     metric_labels: Mapping[str, str]
-    horizon_labels: Mapping[
-        Any, str
-    ] = {}  # how far ahead its runs look, if they are measured in several ways
+    horizon_labels: Mapping[Any, str] = {}  # how far ahead its runs look, if in several ways
     glossary: str  # what the metrics mean, in Markdown
 
     # Functions that a background worker imports, as "module:name".

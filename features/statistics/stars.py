@@ -27,7 +27,7 @@ MOOD_STD = 0.3
 
 
 def _fit(log: RatingLog, catalogue: Catalogue, scale: float) -> Arrays:
-    """ "expected" [movies] stars for nobody in particular, "inputs" [movies, D], and the "range" of stars."""
+    """The "expected" stars [movies] for anyone, "inputs" [movies, D], and the stars' "range"."""
     if not len(log.movies):
         log = RatingLog(np.array([0, 1]), np.zeros(1, np.int32), np.full(1, NEUTRAL), np.zeros(1, int))
         audience = np.zeros((len(catalogue), AUDIENCE_WIDTH))

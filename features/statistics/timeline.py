@@ -11,7 +11,7 @@ YEAR = 365.25 * DAY
 
 
 def fit(log: RatingLog, catalogue: Catalogue, scale: float) -> Arrays:
-    """ "before" [PERIODS + 1, movies]: row p counts each movie's ratings in the periods before p."""
+    """Row p of "before" [PERIODS + 1, movies] counts each movie's ratings in the periods before p."""
     start, end = log.period[0], log.period[1] + 1
     period = (np.clip(log.times, start, end - 1) - start) * PERIODS // (end - start)
     most = np.bincount(log.movies, minlength=1).max()

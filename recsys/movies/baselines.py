@@ -7,6 +7,7 @@ import numpy as np
 from features.log import LIKED, RatingLog, spans
 from features.statistics import ease
 from recsys.movies.options import best_first
+from recsys.movies.task import POPULARITY
 
 MAX_SIDE = 4000  # of the one square matrix that EASE inverts
 CHUNK_CELLS = 4_000_000
@@ -42,7 +43,7 @@ def ease_scorer(
 
 def fit_baselines(training: RatingLog, movie_count: int) -> dict[str, Scorer]:
     return {
-        "popularity": popularity(training, movie_count),
+        POPULARITY: popularity(training, movie_count),
         "EASE": ease_scorer(training, movie_count, PLAIN_RIDGE, likes_only=True),
         "EASE with recency": ease_scorer(
             training, movie_count, RECENCY_RIDGE, likes_only=False, memory=MEMORY

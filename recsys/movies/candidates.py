@@ -12,18 +12,20 @@ import numpy as np
 from features.retrieval import retrieval_features
 from features.sets import Arrays, Context
 from recsys.movies.options import best_first
+from recsys.movies.task import TOP
 
 SCORED_WHOLE = 20_000  # a catalogue of up to this many movies needs no retrieval
-SHORTEST, LONGEST = 256, 4096
+SHORTEST, LONGEST = 256, 4096  # candidates that are retrieved
 RECALL = 0.99  # of the model's top tens
-TOP = 10
 LONGEST_LIST = 24  # the places of a ranking that retrieval fills; the later ones come from every movie
 HEAD, TAIL = 800, 1500  # the imitation is fitted on each history's best movies and a sample of the rest
-RIDGE = 0.01
+RIDGE, MAX_STEPS = 0.01, 40  # of the imitation's fit
 
 
 @dataclass(frozen=True)
 class CandidateGenerator:
+    """Keeps the `size` movies whose retrieval features have the highest sum under `weights`."""
+
     weights: np.ndarray
     size: int
 
@@ -39,7 +41,7 @@ class CandidateGenerator:
         return movies[guesses >= np.partition(guesses, -self.size)[-self.size]]
 
     def _guesses(self, context: Context) -> np.ndarray:
-        """[movies]. A group is summed before it is spread over the movies, which is most of the saving."""
+        """[movies]: the imitation's scores. Summing by code before looking up each movie saves the most."""
         guesses, used = np.zeros(len(context.catalogue), np.float32), 0
         for signals, codes in retrieval_features(context):
             summed = np.dot(self.weights[used : (used := used + len(signals))], signals)
@@ -96,8 +98,8 @@ def _imitate(samples: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     signals = np.array(
         [each[:, np.argsort(-scores, kind="stable")[places]] for each, scores in samples], float
     )
-    spread = signals.std(axis=(0, 2)) + 1e-6
-    signals /= spread[:, None]
+    deviations = signals.std(axis=(0, 2)) + 1e-6
+    signals /= deviations[:, None]
     wanted = signals[:, :, :LONGEST_LIST].mean(axis=2).sum(axis=0)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -109,5 +111,7 @@ def _imitate(samples: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
             expected - wanted + 2 * RIDGE * weights,
         )
 
-    fitted = minimize(loss, np.zeros(len(spread)), jac=True, method="L-BFGS-B", options={"maxiter": 40})
-    return (fitted.x / spread).astype(np.float32)
+    fitted = minimize(
+        loss, np.zeros(len(deviations)), jac=True, method="L-BFGS-B", options={"maxiter": MAX_STEPS}
+    )
+    return (fitted.x / deviations).astype(np.float32)

@@ -12,6 +12,7 @@ import pandas as pd
 from features.columns import CUT, MOVIE, RANK, RATING, USER
 from features.sets import Arrays
 from recsys.movies import metrics
+from recsys.runs.record import Estimate
 
 MODEL = "model"
 LISTS = "lists/"
@@ -32,7 +33,7 @@ class Evaluation:
 
     @property
     def recommenders(self) -> list[str]:
-        """ "model", then the baselines."""
+        """The names of the saved lists: "model", then the baselines."""
         return [key.removeprefix(LISTS) for key in self.arrays if key.startswith(LISTS)]
 
     @cached_property
@@ -72,6 +73,6 @@ class Evaluation:
     def per_user(self, recommender: str = MODEL) -> pd.DataFrame:
         return metrics.per_user(self.lists(recommender), self.held_out)
 
-    def summary(self, recommender: str = MODEL) -> dict[str, metrics.Estimate]:
+    def summary(self, recommender: str = MODEL) -> dict[str, Estimate]:
         audience = (self.movie_counts + 1) / (self.arrays["population"] + 1)
         return metrics.summarise(self.lists(recommender), self.held_out, audience)

@@ -32,14 +32,13 @@ TARGETS = 10  # on each horizon
 VISIT_PLACES, FAR_TARGETS, FAR_REACH = 10, 4, 200
 # Someone who never comes back shows only what they rate further on in the sitting, which counts for little.
 STAND_IN_SKIP, STAND_IN_WEIGHT = 15, 0.1
-RETURN_SHARE = (
-    0.25  # besides, up to `points` * this * returns ** LENGTH_POWER of a user's returns are examples
-)
+# Up to `points` * RETURN_SHARE * returns ** LENGTH_POWER of a user's returns are examples too.
+RETURN_SHARE = 0.25
 LATER_STARS_WEIGHT = 0.3  # of the stars of the next visit's targets, against the sitting's
 STARS_WEIGHT = 0.3  # of a squared star of error, against the ranking losses
 UNLIKED_WEIGHT = 0.05  # of a target that was rated, but neither liked nor disliked
 TYPICAL_LENGTH, LENGTH_POWER = 70, 0.4  # a longer history gives more examples, but far from in proportion
-UNDATED_SHARE = 0.08  # of those examples are shown without order or date, as a typed-in profile is
+UNDATED_SHARE = 0.08  # of the examples are shown without order or date, as a typed-in profile is
 OPENING, OPENING_SHARE = 20, 0.15  # and this many more come, undated, from the first ratings
 MAX_EXAMPLES = 64_000
 CHUNK_CELLS = 500_000  # histories x movies in the dense rows of one chunk, which should fit in the cache

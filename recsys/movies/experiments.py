@@ -18,7 +18,18 @@ from recsys.experiments.compare import Comparison, Difference, own_figures
 from recsys.movies import metrics
 from recsys.movies.evaluation import Evaluation
 from recsys.movies.run import MovieRun
-from recsys.movies.task import MIN_USERS, MOVIES, SITTING, SITTING_NDCG, VISIT, VISIT_NDCG, Horizon
+from recsys.movies.task import (
+    MIN_USERS,
+    MOVIES,
+    NDCG,
+    RECALL,
+    RMSE,
+    SITTING,
+    SITTING_NDCG,
+    VISIT,
+    VISIT_NDCG,
+    Horizon,
+)
 from recsys.progress import Reporter
 from recsys.runs.run import Run
 from recsys.task import Retrainer
@@ -97,15 +108,15 @@ def compare_movies(a: MovieRun, b: MovieRun) -> MovieComparison:
     other, name = (SITTING, SITTING_NDCG) if horizon == VISIT else (VISIT, VISIT_NDCG)
     beside = {}
     if all(other in run.evaluations for run in (a, b)):
-        scores = [run.evaluations[other].per_user()[metrics.NDCG] for run in (a, b)]
+        scores = [run.evaluations[other].per_user()[NDCG] for run in (a, b)]
         if len(scores[0]) >= MIN_USERS:
             beside[name] = paired_t(*scores)
     return replace(
         unpaired,
         differences=own | paired | beside,
-        beside=(*beside, metrics.RMSE),
+        beside=(*beside, RMSE),
         size=len(first),
-        by_user=pd.DataFrame({"a": first[metrics.NDCG], "b": second[metrics.NDCG]}),
+        by_user=pd.DataFrame({"a": first[NDCG], "b": second[NDCG]}),
         evaluations=evaluations,
     )
 
@@ -166,7 +177,7 @@ def _by_popularity(a: Evaluation, b: Evaluation) -> pd.DataFrame:
     lists, held, rows = (a.lists(), b.lists()), a.held_out, []
     for band, members in counts.groupby(bands):
         wanted = held[held[MOVIE].map(bands) == band]
-        first, second = (metrics.per_user(each, wanted)[metrics.RECALL] for each in lists)
+        first, second = (metrics.per_user(each, wanted)[RECALL] for each in lists)
         shares = [(each[MOVIE].map(bands) == band).mean() for each in lists]
         rows.append(
             {GROUP: f"{POPULARITY_GROUPS[band]} ({_ratings(members)})", USERS: len(first)}

@@ -18,7 +18,17 @@ from recsys.movies.evaluation import LISTS, MODEL, Evaluation
 from recsys.movies.options import Options
 from recsys.movies.ranker import Ranker
 from recsys.movies.splits import Cuts, Split
-from recsys.movies.task import MIN_RETURNING_USERS, SITTING, SITTING_NDCG, VISIT, Horizon, Measurement
+from recsys.movies.task import (
+    MIN_RETURNING_USERS,
+    NDCG,
+    RMSE,
+    SITTING,
+    SITTING_NDCG,
+    TOP,
+    VISIT,
+    Horizon,
+    Measurement,
+)
 from recsys.progress import Progress, Reporter
 from recsys.threads import threads
 
@@ -40,7 +50,7 @@ class BaselineResults:
         for horizon, cuts in split.cuts.items():
             cut, rows = cuts.held_out
             arrays[horizon] = {
-                LISTS + name: top_lists(scorer, log, cuts.users, cuts.ends, size, metrics.TOP)
+                LISTS + name: top_lists(scorer, log, cuts.users, cuts.ends, size, TOP)
                 for name, scorer in scorers.items()
             } | {
                 "users": cuts.users,
@@ -63,7 +73,7 @@ def measure(
     saved, figures, done = {}, {}, 0
     total = sum(len(cuts.users) for cuts in split.cuts.values())
     for horizon, cuts in split.cuts.items():
-        lists = np.full((len(cuts.users), metrics.TOP), -1, np.int32)
+        lists = np.full((len(cuts.users), TOP), -1, np.int32)
         with threads() as pool:
             errors = pool.submit(_star_errors, ranker, split.log, cuts)
             guesses = pool.map(partial(_list_at, ranker, split.log, cuts, horizon), range(len(cuts.users)))
@@ -75,7 +85,7 @@ def measure(
         saved[horizon] = {LISTS + MODEL: lists} | baselines.arrays[horizon]
         scored = Evaluation(saved[horizon], np.arange(split.log.user_count), np.arange(len(ranker.catalogue)))
         figures[horizon] = Measurement(
-            scored.summary() | {metrics.RMSE: rmse},
+            scored.summary() | {RMSE: rmse},
             {each: scored.summary(each) for each in scored.recommenders if each != MODEL},
             cuts.description,
             len(scored.per_user()),
@@ -87,7 +97,7 @@ def _list_at(ranker: Ranker, log: RatingLog, cuts: Cuts, horizon: Horizon, cut: 
     history = Histories.before(log, cuts.users[cut : cut + 1], cuts.ends[cut : cut + 1])
     allowed = np.ones(len(ranker.catalogue), bool)
     allowed[history.lifetimes.movies] = False
-    return ranker.rank([ranker.context(history)], allowed, Options(metrics.TOP, horizon=horizon)).movies
+    return ranker.rank([ranker.context(history)], allowed, Options(TOP, horizon=horizon)).movies
 
 
 def _star_errors(ranker: Ranker, log: RatingLog, cuts: Cuts) -> dict[int, np.ndarray]:
@@ -114,9 +124,9 @@ def recorded(figures: dict[Horizon, Measurement]) -> tuple[Measurement, dict[str
     horizon = VISIT if figures[VISIT].measured_users >= MIN_RETURNING_USERS else SITTING
     leading, sitting = figures[horizon], figures[SITTING]
     if horizon == VISIT:
-        own = {metrics.RMSE: sitting.metrics[metrics.RMSE], SITTING_NDCG: sitting.metrics[metrics.NDCG]}
+        own = {RMSE: sitting.metrics[RMSE], SITTING_NDCG: sitting.metrics[NDCG]}
         baselines = {
-            name: theirs | {SITTING_NDCG: sitting.baselines[name][metrics.NDCG]}
+            name: theirs | {SITTING_NDCG: sitting.baselines[name][NDCG]}
             for name, theirs in leading.baselines.items()
         }
         leading = replace(leading, metrics=leading.metrics | own, baselines=baselines)

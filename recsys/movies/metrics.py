@@ -7,20 +7,11 @@ import pandas as pd
 
 from features.columns import CUT, MOVIE, RANK, RATING, USER
 from features.log import LIKED
+from recsys.movies.task import COVERAGE, HIT_RATE, NDCG, NOVELTY, RECALL, TOP
+from recsys.runs.record import Estimate
 
-TOP = 10
-NDCG, RECALL, HIT_RATE, COVERAGE, NOVELTY, RMSE = (
-    "ndcg@10",
-    "recall@10",
-    "hit@10",
-    "coverage",
-    "novelty",
-    "rmse",
-)
 Z_95 = 1.96
 RESAMPLES = 40
-
-Estimate = dict[str, float]
 
 
 def per_user(lists: pd.DataFrame, held_out: pd.DataFrame) -> pd.DataFrame:
@@ -66,8 +57,8 @@ def _coverage(top: pd.DataFrame, catalogue_size: int) -> Estimate:
     """Resampling users always loses movies, so it gives the interval's width but not its middle."""
     (users, names), (movies, listed) = pd.factorize(top[USER]), pd.factorize(top[MOVIE])
     drawn = np.random.default_rng(0).poisson(1, (RESAMPLES, len(names))) > 0
-    spread = np.std([len(np.unique(movies[chosen[users]])) for chosen in drawn])
-    return _around(len(listed) / catalogue_size, float(spread) / catalogue_size)
+    deviation = np.std([len(np.unique(movies[chosen[users]])) for chosen in drawn])
+    return _around(len(listed) / catalogue_size, float(deviation) / catalogue_size)
 
 
 def rating_error(errors: Mapping[int, np.ndarray]) -> Estimate:
@@ -75,5 +66,5 @@ def rating_error(errors: Mapping[int, np.ndarray]) -> Estimate:
     squares = pd.Series([np.square(each).sum() for each in errors.values()], dtype=float)
     sizes = pd.Series([len(each) for each in errors.values()], dtype=float)
     mean = (squares / sizes.mean()).mean()
-    bounds = _around(mean, ((squares - mean * sizes) / sizes.mean()).sem())
-    return {name: float(np.sqrt(np.maximum(bound, 0))) for name, bound in bounds.items()}
+    squared = _around(mean, ((squares - mean * sizes) / sizes.mean()).sem())
+    return {name: float(np.sqrt(np.maximum(value, 0))) for name, value in squared.items()}

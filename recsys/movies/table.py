@@ -40,6 +40,8 @@ def pack_movies(movies: pd.DataFrame, log: RatingLog) -> Arrays:
 
 
 class MovieTable:
+    """The arrays of `pack_movies`, read by movie index."""
+
     def __init__(self, arrays: Arrays) -> None:
         self.ids = Ids(arrays[MOVIE], "movie")
         self.years, self.arrays = arrays[YEAR], arrays

@@ -22,24 +22,23 @@ VISIT: Horizon = "visit"  # what someone will like when they come back
 SITTING: Horizon = "sitting"  # what follows right now
 HORIZON_LABELS: dict[Horizon, str] = {VISIT: "next visit", SITTING: "same sitting"}
 
-LIST_LENGTH = 10
-NDCG, RECALL, POPULARITY = f"ndcg@{LIST_LENGTH}", f"recall@{LIST_LENGTH}", "popularity"
-RMSE = "rmse"
-MIN_USERS = 10  # Most users score 0 under both of two models, so the spread of a handful means nothing.
+TOP = 10  # the length of the lists that are measured
+NDCG, RECALL, HIT_RATE = f"ndcg@{TOP}", f"recall@{TOP}", f"hit@{TOP}"
+COVERAGE, NOVELTY, RMSE = "coverage", "novelty", "rmse"
+POPULARITY = "popularity"  # the baseline that lists the most-rated movies
+MIN_USERS = 10  # Most users score 0 under both of two models, so a handful gives no usable interval.
 MIN_RETURNING_USERS = 50  # with fewer, the next visit decides too little to lead a run's figures
 BLOW_UP = 10  # times the loss that training settles at; a sound first epoch is within about twice that
 SITTING_NDCG = f"{SITTING}_{NDCG}"  # stands beside the next visit's figures
-VISIT_NDCG = (
-    f"{VISIT}_{NDCG}"  # stands beside the sitting's, in a comparison that too few returns could decide
-)
+VISIT_NDCG = f"{VISIT}_{NDCG}"  # stands beside the sitting's, where too few users come back
 SETS_SINCE_FORMAT_1 = ("ease", "ease_trust", "expected_stars")  # feature sets that came with the next visit
 
 METRIC_LABELS = {
     NDCG: "NDCG@10",
     RECALL: "Recall@10",
-    "hit@10": "Hit rate@10",
-    "coverage": "Coverage",
-    "novelty": "Novelty",
+    HIT_RATE: "Hit rate@10",
+    COVERAGE: "Coverage",
+    NOVELTY: "Novelty",
     RMSE: "RMSE",
     SITTING_NDCG: "NDCG@10, same sitting",
     VISIT_NDCG: "NDCG@10, next visit",
@@ -190,7 +189,7 @@ class MovieRecord(RunRecord):
             return diverged
         sitting = self.measurements[SITTING]  # It has the most users, so the narrowest intervals.
         recall, ndcg = sitting.metrics[RECALL], sitting.metrics[NDCG]
-        chance = min(LIST_LENGTH / self.data.movies, 1.0)
+        chance = min(TOP / self.data.movies, 1.0)
         if not recall["low"] > chance:
             return (
                 f"It shows no sign of learning: its recall is {describe_estimate(recall)}, and "
