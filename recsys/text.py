@@ -22,11 +22,14 @@ def to_csv(frame: pd.DataFrame, *, header: bool = True) -> str:
 
     Numbers and one-word ids stay as they are. Lists are joined with "; " and dicts become JSON.
     """
+    import pandas as pd
+
     safe = frame.rename(columns=_cell)
     for position, (name, column) in enumerate(frame.items()):
         if column.dtype.kind == "O":
             harmless = WORD if name in ID_COLUMNS else NUMBER
-            safe.isetitem(position, [_cell(value, harmless) for value in column.tolist()])
+            cells = [_cell(value, harmless) for value in column.tolist()]
+            safe.isetitem(position, pd.array(cells, object))  # or ids beside a gap would become floats
     return safe.to_csv(index=False, header=header, lineterminator="\n")
 
 

@@ -48,3 +48,8 @@ def test_json_is_strict_and_keeps_integers_whole():
         "array": [0.5, None],
         "3": [1],
     }
+
+
+def test_ids_beside_a_missing_one_keep_every_digit():
+    frame = pd.DataFrame({"movieId": pd.Series([2019, None, 2**53 + 1], dtype=object), "n": 1})
+    assert to_csv(frame) == "movieId,n\n2019,1\n,1\n9007199254740993,1\n"
