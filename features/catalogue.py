@@ -10,6 +10,7 @@ import pandas as pd
 
 from features.columns import GENRE_SEPARATOR, GENRES, MOVIE, TAG, TITLE, YEAR
 
+NO_TASTE = ("", "IMAX")  # among the genres, but nobody's taste: none at all, and a format
 MAX_GENRES = 40
 MAX_TAGS = 64
 MAX_TAGGED_MOVIES = 2000

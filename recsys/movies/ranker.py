@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from features.catalogue import Catalogue
+from features.catalogue import NO_TASTE, Catalogue
 from features.histories import Histories
 from features.log import DISLIKED, LIKED
 from features.sets import Arrays, Context
@@ -209,7 +209,7 @@ def _fill_greedily(
     for place in range(places):
         merit = np.where(waiting, scores - penalties, -np.inf)
         pick, bonuses[place], strand = strands.pick(merit) if strands else (int(merit.argmax()), 0.0, "")
-        if strand:
+        if strand not in NO_TASTE:
             won[place] = strand
         picks.append(pick)
         waiting[pick] = False
@@ -224,9 +224,10 @@ def _objections(context: Context, movies: np.ndarray, stars: np.ndarray) -> np.n
     They rule out a genre of which they have disliked a movie and liked none.
     """
     _, rated, given = context.histories.lifetimes
-    holds = context.catalogue.fields["genre"].holds
-    ruled_out = holds[rated[given < DISLIKED]].any(axis=0) & ~holds[rated[given >= LIKED]].any(axis=0)
-    return np.maximum(BEARABLE - stars, 0) + holds[movies] @ ruled_out
+    genre = context.catalogue.fields["genre"]
+    disliked, liked = (genre.holds[rated[each]].any(axis=0) for each in (given < DISLIKED, given >= LIKED))
+    ruled_out = disliked & ~liked & ~np.isin(genre.labels, NO_TASTE)
+    return np.maximum(BEARABLE - stars, 0) + genre.holds[movies] @ ruled_out
 
 
 def is_empty(context: Context) -> bool:

@@ -46,6 +46,7 @@ from recsys.movies.task import MOVIES, SITTING, VISIT, Horizon, MovieRecord
 from recsys.runs.run import Parts, Run
 
 STATISTIC, RETRIEVAL, EVALUATION = "statistic-", "retrieval-", "evaluation-"  # how a run's parts are named
+SETS_SINCE_FORMAT_1 = ("ease", "ease_trust", "expected_stars")
 RERANKING = "reranking"  # an input of the exported model
 
 
@@ -117,6 +118,13 @@ class MovieRun(Run):
     @property
     def sets(self) -> tuple[FeatureSet, ...]:
         return self.ranker.model.layout.sets
+
+    @property
+    def sets_to_retrain(self) -> tuple[FeatureSet, ...]:
+        """Its sets and, on the sides that it has, any that came with the next visit after it was trained."""
+        own, sides = {each.name for each in self.sets}, {each.side for each in self.sets}
+        newer = () if VISIT in self.horizons else SETS_SINCE_FORMAT_1
+        return tuple(s for s in movie_sets() if s.name in own or (s.name in newer and s.side in sides))
 
     @property
     def users(self) -> np.ndarray:

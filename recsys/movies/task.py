@@ -31,7 +31,6 @@ MIN_RETURNING_USERS = 50  # with fewer, the next visit decides too little to lea
 BLOW_UP = 10  # times the loss that training settles at; a sound first epoch is within about twice that
 SITTING_NDCG = f"{SITTING}_{NDCG}"  # stands beside the next visit's figures
 VISIT_NDCG = f"{VISIT}_{NDCG}"  # stands beside the sitting's, where too few users come back
-SETS_SINCE_FORMAT_1 = ("ease", "ease_trust", "expected_stars")  # feature sets that came with the next visit
 
 METRIC_LABELS = {
     NDCG: "NDCG@10",

@@ -80,7 +80,7 @@ def train_movielens(
     """
     started = time.perf_counter()
     base = MovieRun.load(warm_start) if warm_start else None
-    config = MovieConfig.of(**(base.record.config if base else {}) | settings)
+    config = MovieConfig.of(**(_inherited(base) if base else {}) | settings)
     sets = choose_sets(movie_sets(), config)
     if base:
         _check_shape(base, config)
@@ -143,6 +143,11 @@ def train_movielens(
     if save:
         record = store.save_run(record, arrays, name=name, replace=replace, activate=activate)
     return MovieRun(record, arrays)
+
+
+def _inherited(base: MovieRun) -> dict[str, Any]:
+    sets = {side: [each.name for each in base.sets_to_retrain if each.side == side] for side in SIDES}
+    return base.record.config | sets
 
 
 def _check_shape(base: MovieRun, config: MovieConfig) -> None:

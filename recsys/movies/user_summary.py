@@ -7,13 +7,13 @@ from statistics import fmean
 
 import pandas as pd
 
+from features.catalogue import NO_TASTE
 from features.columns import GENRE_SEPARATOR, GENRES, MOVIE, RANK, RATING, TITLE, YEAR
 from features.log import LIKED
 from recsys.movies.evaluation import MODEL, Evaluation
 from recsys.personal.index import MovieId
 from recsys.text import counted
 
-NO_TASTE = {"", "IMAX"}  # MovieLens lists that format among the genres
 MIN_FILMS = 5  # of a genre, before its mean rating says anything
 MIN_LEAD = 0.25  # stars above or below someone's own mean, for a genre to stand out
 
@@ -29,7 +29,7 @@ def genre_profile(history: pd.DataFrame) -> list[Genre]:
     """Each genre's number of films and mean rating, the most watched first."""
     given = defaultdict(list)
     for genres, stars in zip(history[GENRES].tolist(), history[RATING].tolist(), strict=True):
-        for genre in set(genres.split(GENRE_SEPARATOR)) - NO_TASTE:
+        for genre in set(genres.split(GENRE_SEPARATOR)).difference(NO_TASTE):
             given[genre].append(stars)
     profile = [Genre(name, len(stars), fmean(stars)) for name, stars in given.items()]
     return sorted(profile, key=lambda genre: (-genre.films, genre.name))

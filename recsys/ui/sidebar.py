@@ -12,7 +12,7 @@ from recsys.datasets.movies.load import fetch_edition
 from recsys.errors import RecsysError
 from recsys.movies.config import MovieConfig
 from recsys.movies.run import MovieRun
-from recsys.movies.task import MOVIES, SETS_SINCE_FORMAT_1
+from recsys.movies.task import MOVIES
 from recsys.runs import jobs, store
 from recsys.ui import job_panel, loading
 from recsys.ui.controls import SIDES, set_toggles, settings_inputs
@@ -45,19 +45,11 @@ class Model:
     @property
     def lacking(self) -> frozenset[str]:
         """The sets that someone has switched on, but that the run was trained without."""
-        return self.chosen - _usual_sets(self.run)
+        return self.chosen - {each.name for each in self.run.sets_to_retrain}
 
     @staticmethod
     def labels(names: Collection[str]) -> list[str]:
         return [each.label for each in movie_sets() if each.name in names]
-
-
-def _usual_sets(run: MovieRun) -> set[str]:
-    """The toggles that start on: the run's sets and, on its sides, any default set newer than it."""
-    newer = SETS_SINCE_FORMAT_1 if run.record.horizon_notice else ()
-    sides = {each.side for each in run.sets}
-    added = [each for each in movie_sets() if each.name in newer and each.default and each.side in sides]
-    return {each.name for each in (*run.sets, *added)}
 
 
 def active_model() -> Model | None:
@@ -89,12 +81,14 @@ def _sidebar(run: MovieRun) -> Model:
         if run.record.suspect:
             st.caption(f":orange[This run is suspect.] {plain(run.record.suspect)}")
         if run.record.horizon_notice and not read_only():
-            added = Model.labels(_usual_sets(run) - {each.name for each in run.sets})
+            added = Model.labels(
+                {each.name for each in run.sets_to_retrain} - {each.name for each in run.sets}
+            )
             st.caption(plain(f"From an earlier version. Retrain adds: {'; '.join(['next visit', *added])}."))
     # These are shown above the toggles but depend on them, so their places are reserved first.
     retrain, job = st.container(), st.container()
     sets = [each for each in movie_sets() if run.log.dated or not each.needs_dates]
-    chosen = set_toggles(sets, _usual_sets(run), f"sets-{run.record.id}")
+    chosen = set_toggles(sets, {each.name for each in run.sets_to_retrain}, f"sets-{run.record.id}")
     model = Model(run, frozenset(chosen["wide"] + chosen["deep"]))
     with st.container():
         if model.lacking:

@@ -1,11 +1,16 @@
 """The re-ranking step, the reasons, and watching together."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from features.catalogue import Field
+from features.histories import Histories
 from features.log import RatingLog
-from recsys.movies import taste_fit
+from features.sets import Context
+from recsys.movies import ranker, taste_fit
 from recsys.movies.reasons import Fans
 
 
@@ -148,6 +153,15 @@ def test_together_says_who_liked_what_and_never_names_what_another_disliked(movi
 
     film = next(movie for movie in horror[:3] if titles[movie] in anns({}))
     assert titles[film] not in anns({film: 1})
+
+
+def test_a_format_among_the_genres_is_never_ruled_out(movie_run):
+    catalogue = movie_run.ranker.catalogue
+    genre = Field.of(np.array(["Horror", "IMAX"]), np.arange(len(catalogue))[:, None] % 3 != np.array([2, 1]))
+    history = Histories.of(np.array([0]), np.array([1.0]), np.array([np.nan]))
+    context = Context(replace(catalogue, fields={"genre": genre}), {}, history)
+    # Movie 0 was disliked and is both. Movie 1 is only horror, and movie 2 only IMAX.
+    assert ranker._objections(context, np.array([1, 2]), np.array([2.5, 4])).tolist() == [1.5, 0]
 
 
 def test_a_picky_member_gets_the_least_disliked_and_is_told(movie_run):
