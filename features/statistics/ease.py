@@ -21,6 +21,7 @@ RIDGE = 300.0
 MAX_USERS, MAX_MOVIES = 1500, 3000  # the sides of the matrix that each form inverts
 MAX_RATINGS = 8_000_000  # past this, a sample of the users is counted
 BLOCK = 4000  # users that are added to X'X at a time
+SPARSE_COST = 300  # dense multiplications that take as long as one in a sparse product
 PRIOR_RATINGS = 2  # a person's mean is taken as if this many neutral ratings had been given too
 USUAL_GRADE, GRADE_PER_STAR, GRADES = 0.5, 0.62, (-0.4, 1.5)
 LIFETIME, LATELY = range(2)  # the two weightings of a history
@@ -52,12 +53,21 @@ def solve(ratings: Table, ridge: float, max_users: int = MAX_USERS, max_movies: 
 
     counts = np.bincount(ratings.indices, ratings.data != 0, movies)
     head = np.argsort(-counts, kind="stable")[: min(max_movies, max(np.count_nonzero(counts), 1))]
-    ratings, gram = ratings[:, head], np.float32(ridge) * np.eye(len(head), dtype=np.float32)
+    gram = _gram(ratings[:, head]) + np.float32(ridge) * np.eye(len(head), dtype=np.float32)
+    precision = inv(gram, overwrite_a=True, assume_a="pos")
+    return {"head": head, "weights": np.ascontiguousarray(-precision / np.diag(precision))}
+
+
+def _gram(ratings: Table) -> np.ndarray:
+    """X'X, by whichever of the sparse and the dense product is less work."""
+    users, movies = ratings.shape
+    if SPARSE_COST * np.square(np.diff(ratings.indptr), dtype=float).sum() < users * movies**2:
+        return (ratings.T @ ratings).toarray()
+    gram = np.zeros((movies, movies), np.float32)
     for first in range(0, users, BLOCK):
         block = ratings[first : first + BLOCK].toarray()
         gram += block.T @ block
-    precision = inv(gram, overwrite_a=True, assume_a="pos")
-    return {"head": head, "weights": np.ascontiguousarray(-precision / np.diag(precision))}
+    return gram
 
 
 def scores(solved: Arrays, histories: Table, users: np.ndarray | None = None) -> np.ndarray:

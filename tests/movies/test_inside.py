@@ -55,11 +55,14 @@ def test_counted_boosts_are_the_gaps_between_the_explained_parts(movie_run):
         "parts"
     ]
     counting = ["ease", "expected_stars", "liked_movies", "recent_movies"]
-    parts = [sum(explained[each][name] for name in counting) for each in found["movieId"]]
+    # Expected stars also hold each movie's own mean, which no like moves and so no boost includes.
+    for name in ("ease", "liked_movies", "recent_movies"):
+        parts = [explained[each][name] for each in found["movieId"]]
+        assert np.diff(found[name]) == pytest.approx(np.diff(parts), abs=1e-4)
     assert list(found.columns) == ["movieId", "title", "year", "genres", *counting, "boost"]
     assert len(found) == 8
     assert movie not in found["movieId"].tolist()
-    assert np.diff(found["boost"]) == pytest.approx(np.diff(parts), abs=1e-4)
+    assert found["boost"].to_numpy() == pytest.approx(found[counting].sum(axis=1))
     assert found["boost"].is_monotonic_decreasing
 
 

@@ -8,6 +8,7 @@ import shutil
 import zipfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import recsys
@@ -57,5 +58,9 @@ def test_a_warm_start_from_a_stored_movie_run_keeps_its_sitting_and_serves_both_
     old = recsys.load_run("movies")
     new = recsys.train_movielens(data_of="movies", warm_start="movies", save=False, **still)
     assert new.horizons == ("visit", "sitting")
-    before, after = (run.ranker.model.weights["wide/kernel"][:, 0] for run in (old, new))
-    assert before.any() and after == pytest.approx(before, abs=1e-5)
+    assert {"ease", "ease_trust", "expected_stars"} <= {each.name for each in new.sets}
+    before, after = (
+        pd.Series(model.weights["wide/kernel"][:, 0], model.layout.columns("wide"))
+        for model in (old.ranker.model, new.ranker.model)
+    )
+    assert before.any() and after[before.index].to_numpy() == pytest.approx(before.to_numpy(), abs=1e-5)
