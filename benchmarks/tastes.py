@@ -131,7 +131,7 @@ def new_users(bench: Bench) -> Table:
         others = replace(data, ratings=data.ratings[fold_of[data.ratings[USER].cat.codes] != fold])
         run = bench.trained(write_movielens(others, bench.work / f"without fold {fold + 1}"), bench.seeds[0])
         ease = baselines.ease_scorer(run.log, len(ids), baselines.PLAIN_RIDGE, likes_only=True)
-        rows = pd.Index(run.movies[MOVIE])
+        popular, rows = baselines.popularity(run.log, len(ids)), pd.Index(run.movies[MOVIE])
         for given in GIVEN:
             chosen = (fold_of == fold) & (everyone.lengths >= given + protocols.HELD_OUT)
             users = np.flatnonzero(chosen)
@@ -146,6 +146,10 @@ def new_users(bench: Bench) -> Table:
             lists["EASE"] = baselines.top_lists(
                 ease, first, users, first.starts[users + 1], len(ids), metrics.TOP
             )
+            blank = first.where(first.stars >= LIKED).lengths[users] == 0
+            lists["EASE"][blank] = baselines.top_lists(
+                popular, first, users[blank], first.starts[users[blank] + 1], len(ids), metrics.TOP
+            )
             scores[given].append(
                 pd.DataFrame({name: _ndcg(each, users, after) for name, each in lists.items()})
             )
@@ -153,7 +157,7 @@ def new_users(bench: Bench) -> Table:
         "NDCG@10, with the lead over EASE and its 95% interval. Users are held out of training by a hash, a "
         "fifth at a time, with one seed. Each gives their first ratings without order or dates, and is "
         f"scored on their next {protocols.HELD_OUT}. Those mostly belong to the same sitting, so the "
-        "lists of both horizons are shown."
+        "lists of both horizons are shown. For someone with no like, EASE lists the most-rated movies."
     )
     return Table("New users", [_curve_row(given, pd.concat(each)) for given, each in scores.items()], note)
 

@@ -2,7 +2,7 @@
 
 A log says what people go on to rate. It never says that a pick was too obvious, that a list ignored half of
 a taste, or that someone who came from another site is unlike its own users. docs/model.md gives the reason
-for each term and what it costs. All are in units of the model's logit.
+for each term. All are in units of the model's logit.
 """
 
 from dataclasses import dataclass
@@ -37,6 +37,7 @@ LIFETIME_STRENGTH, MAX_Z = 0.2, 20.0  # gained by a newcomer's movie for each un
 LIFETIME_HALF_TRUST = 10  # ratings
 STRAND_STRENGTH = 8.0  # gained for each place that a strand is owed
 MIN_STRAND_SHARE, STRAND_QUOTA = 0.12, 0.85  # of the likes; and of a strand's share, what it is owed
+DEVOTED_LIKES, DEVOTED_QUOTA = 3, 0.9  # a genre that all a newcomer's likes share, if so many, is owed this
 STRAND_GRACE = 0.5  # places that a strand may be short of without help
 MANY_LIKES = 60  # by which strands and affinity have faded away: the model reads a long history well enough
 LOOSEST_LIKENESS = 0.15  # the least that a candidate's likeness to a liked movie is taken to be
@@ -138,6 +139,8 @@ class Strands:
         few = _intent(stars) * (1 - len(likes) / MANY_LIKES) ** 2
         gains = few * STRAND_STRENGTH * holds * np.reshape(nearest, holds.shape)
         quotas = STRAND_QUOTA * shares[strands]
+        if context.histories.users[0] < 0 and len(likes) >= DEVOTED_LIKES:
+            quotas[held.all(axis=0)[strands]] = DEVOTED_QUOTA
         return cls(
             genre.labels[strands],
             quotas,

@@ -104,7 +104,7 @@ def test_ids_may_be_numbers_or_text_but_are_never_guessed():
 @pytest.mark.parametrize("genre", ["Horror", "Comedy", "Sci-Fi"])
 def test_five_stars_bring_a_genre_and_one_star_keeps_it_away(movie_run, genre):
     five = famous(movie_run, genre)
-    assert share(movie_run.recommend(ratings=dict.fromkeys(five, 5)), genre) >= 0.6
+    assert share(movie_run.recommend(ratings=dict.fromkeys(five, 5)), genre) >= 0.8
     assert share(movie_run.recommend(ratings=dict.fromkeys(five, 1)), genre) <= 0.1
 
 
