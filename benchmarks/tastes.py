@@ -11,7 +11,7 @@ from benchmarks import cards, protocols
 from benchmarks.harness import Bench, Table, log
 from benchmarks.profiles import BEST_KNOWN, FEWEST_LIKES, MOST_LIKES, Profiles
 from features.columns import COUNT, MOVIE, RANK, RATING, USER
-from features.log import NEUTRAL, RatingLog
+from features.log import LIKED, NEUTRAL, RatingLog
 from recsys.datasets.movies.generated import write_movielens
 from recsys.movies import baselines, metrics
 from recsys.movies.run import MovieRun
