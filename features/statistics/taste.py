@@ -24,7 +24,7 @@ MAX_RATINGS = 8_000_000
 def embed(log: RatingLog, movie_count: int) -> np.ndarray:
     """[movies, WIDTH] from a randomised SVD of who rated what. A movie with no ratings is all zeros.
 
-    A training takes dozens of these. scikit-learn's needs twice the time, and half a second to import.
+    A training takes about twenty of these. scikit-learn's needs twice the time, and half a second to import.
     """
     vectors = np.zeros((movie_count, WIDTH), np.float32)
     if not len(log.movies):
