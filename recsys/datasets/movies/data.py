@@ -23,6 +23,10 @@ class MovieData:
     movies: movieId, title (with its year), year (float, NaN), genres ("A|B" or ""), imdbId and tmdbId
         (digits or ""). Holds unrated movies too, and a placeholder for each rated movie that had no row.
     tags: userId, movieId and tag, all text; may be empty.
+    movie_fields, user_fields: the further columns of the movies' and the users' tables, with a row for each
+        category of `ratings`, or no columns. A numeric field is float, with NaN where it is missing. Any
+        other is text like the genres: "A", "A|B" or "". A user with fields needs no ratings.
+    implicit: whether the data has no stars of its own. Every rating is then a like.
     scale: the top of the file's rating scale.
     notices: all that was assumed or switched off, as sentences.
     fallback: whether the 2016 edition stood in for a download that failed.
@@ -34,6 +38,9 @@ class MovieData:
     ratings: pd.DataFrame = field(repr=False)
     movies: pd.DataFrame = field(repr=False)
     tags: pd.DataFrame = field(repr=False)
+    movie_fields: pd.DataFrame = field(repr=False, default_factory=pd.DataFrame)
+    user_fields: pd.DataFrame = field(repr=False, default_factory=pd.DataFrame)
+    implicit: bool = False
     scale: float = STARS
     notices: tuple[str, ...] = ()
     fallback: bool = False
