@@ -13,6 +13,8 @@ from recsys.personal.title_matching import AMBIGUOUS, MATCHED, Match
 from recsys.personal.titles import display_title, exact_key
 
 RATED, SEEN, NOT_FOR_ME = "rated", "seen", "not for me"
+# On the watchlist. It says nothing of taste, and gives way to any other opinion of the film.
+WANTED = "to watch"
 # What is left of an imported entry that was removed, so that the next import does not bring it back.
 REMOVED = "removed"
 FEWEST_STARS, MOST_STARS = 0.5, 5.0

@@ -1,5 +1,6 @@
 """Finding a person's tables in a file, zip or folder, and telling which site wrote each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -68,6 +69,8 @@ _COLUMNS = [
     Column(name, synonyms, required=False, rivals=_RIVALS.get(name, ()))
     for name, synonyms in _SYNONYMS.items()
 ]
+NAMING = frozenset({TITLE, OTHER_TITLE, IMDB, TMDB, MOVIE, LINK})
+FILM_COLUMNS = [column for column in _COLUMNS if column.name in NAMING | {YEAR, RELEASED, KIND}]
 _WITHOUT_HEADER = (TITLE, YEAR, OWN_RATING)
 
 # In order of authority: ratings.csv holds the rating that stands now, and the diary those of the time.
@@ -93,13 +96,7 @@ def find_files(source: Source) -> list[File]:
     """The tables to read: the source itself, or those in a zip or folder, the most authoritative first."""
     if not holds_files(source):
         return [as_file(source)]
-    name, files = shown_name(source), files_in(source, MAX_BYTES)
-    tables = [
-        file
-        for file in files
-        if file.name.lower().endswith(_TABLE_ENDINGS)
-        and _LETTERBOXD_SIDE_FOLDERS.isdisjoint(file.path.parent.parts)
-    ]
+    name, tables = shown_name(source), _tables_in(source)
     known = [file for wanted in _LETTERBOXD_FILES for file in tables if _base_name(file.name) == wanted]
     if len({file.path.parent for file in known}) > 1:
         raise RecsysError(f"{name} holds more than one export. Import one of them.")
@@ -111,24 +108,61 @@ def find_files(source: Source) -> list[File]:
     return known or tables
 
 
+def find_list(source: Source) -> File:
+    """The source itself, or the watchlist or the only table of a zip or folder."""
+    if not holds_files(source):
+        return as_file(source)
+    tables = _tables_in(source)
+    lists = [file for file in tables if "watchlist" in _base_name(file.name)] or [
+        file for file in tables if _base_name(file.name) not in _LETTERBOXD_FILES
+    ]
+    if len(lists) != 1 or (len(tables) > 1 and "watchlist" not in _base_name(lists[0].name)):
+        raise RecsysError(
+            f"{shown_name(source)} does not hold one watchlist.csv. Choose the list's own file."
+        )
+    return lists[0]
+
+
+def _tables_in(source: Source) -> list[File]:
+    return [
+        file
+        for file in files_in(source, MAX_BYTES)
+        if file.name.lower().endswith(_TABLE_ENDINGS)
+        and _LETTERBOXD_SIDE_FOLDERS.isdisjoint(file.path.parent.parts)
+    ]
+
+
+def check_size(file: File) -> None:
+    limits.check_size(file.name, file.size, MAX_BYTES, "one person's films")
+
+
+def too_many_rows(name: str) -> RecsysError:
+    return RecsysError(
+        f"{name} has more than {MAX_ROWS:,} rows, the limit for one person's films. "
+        "To train on a dataset, use `recsys data add`."
+    )
+
+
+def read_limited(file: File, columns: Sequence[Column], names: Sequence[str] = ()) -> Table:
+    """A table, which is refused before it is held in memory if it is too large to be one person's."""
+    check_size(file)
+    rows = 0
+    for piece in iter_table(file, columns, names=names):
+        if (rows := rows + len(piece.frame)) > MAX_ROWS:
+            raise too_many_rows(file.name)
+    return read_table(file, columns, names=names)
+
+
 def read_file(file: File) -> tuple[Table, Layout]:
     """One table, with every cell as text. Fails if it is not one person's ratings or watched films."""
-    limits.check_size(file.name, file.size, MAX_BYTES, "one person's ratings")
-    rows = 0
-    for piece in iter_table(file, _COLUMNS, names=_WITHOUT_HEADER):
-        if (rows := rows + len(piece.frame)) > MAX_ROWS:
-            raise RecsysError(
-                f"{file.name} has more than {MAX_ROWS:,} rows, the limit for one person's ratings. "
-                "To train on a dataset, use `recsys data add`."
-            )
-    table = read_table(file, _COLUMNS, names=_WITHOUT_HEADER)
+    table = read_limited(file, _COLUMNS, _WITHOUT_HEADER)
     frame = table.frame
     if USER in frame and frame[USER].nunique() > 1:
         raise RecsysError(
             f"{file.name} holds rows of {frame[USER].nunique():,} users. Keep one person's rows, "
             "or train on the file as a dataset with `recsys data add`."
         )
-    if not {TITLE, OTHER_TITLE, IMDB, TMDB, MOVIE, LINK} & set(frame):
+    if not NAMING & set(frame):
         raise _no_column(table, "says which film a row is about")
     return table, _layout(table)
 

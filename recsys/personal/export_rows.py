@@ -47,7 +47,11 @@ def read_entries(table: Table, scale: float | None, notices: list[str]) -> list[
     entries = []
     opinions = _text(table, OPINION).str.lower().tolist()
     for film, opinion, stars, time in zip(
-        _films(table), opinions, _stars(table, scale, notices).tolist(), _times(table).tolist(), strict=True
+        read_films(table),
+        opinions,
+        _stars(table, scale, notices).tolist(),
+        _times(table).tolist(),
+        strict=True,
     ):
         timestamp = time if time > 0 else None
         if opinion == NOT_FOR_ME and (math.isnan(stars) or stars == NOT_FOR_ME_STARS):
@@ -74,7 +78,8 @@ def _numbers(table: Table, column: str, cells: pd.Series) -> pd.Series:
     return table.convert(column, "number")
 
 
-def _films(table: Table) -> list[Film]:
+def read_films(table: Table) -> list[Film]:
+    """The film that each row is about."""
     linked = _text(table, LINK).str.extract(r"\btt0*([0-9]+)")[0]
     imdb_ids = ids.link_digits(_text(table, IMDB))
     imdb_ids = imdb_ids.mask(imdb_ids == "", linked.fillna(""))
