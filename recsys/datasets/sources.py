@@ -1,4 +1,4 @@
-"""Where a table's bytes come from (a path, an upload, a folder or an archive), and how they become text.
+"""Where a table's bytes come from (a path, an upload, a DataFrame, a folder or an archive), and their text.
 
 An archive's members are read in place and their names are only ever labels, so it cannot write anywhere.
 """
@@ -15,9 +15,11 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+import pandas as pd
 from charset_normalizer import from_bytes
 
 from recsys.datasets import limits
+from recsys.datasets.frames import as_parquet
 from recsys.errors import NotFoundError, RecsysError
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -27,6 +29,7 @@ GZIP_MAGIC = b"\x1f\x8b"
 ZIP_MAGIC = b"PK\x03\x04"
 DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, tarfile.TarError)
 
+FRAME_NAME = "The table"
 HIDDEN = (".", "~$")  # the second starts the lock file of an open spreadsheet
 TAR_ENDINGS = (".tar", ".tar.gz", ".tgz")
 SPREADSHEET_ENDINGS = (".xlsx", ".xlsm", ".ods", ".numbers")
@@ -55,10 +58,17 @@ class File:
 
 
 Source = str | Path | Upload | File
+TableSource = Source | pd.DataFrame
 
 
-def as_file(source: Source) -> File:
-    """Any source as a File. Fails on a path that is no file, and on an upload past the limit."""
+def as_file(source: TableSource, name: str = FRAME_NAME) -> File:
+    """Any source as a File. Fails on a path that is no file, and on an upload past the limit.
+
+    A DataFrame becomes a Parquet file in memory, which messages call `name`.
+    """
+    if isinstance(source, pd.DataFrame):
+        content = as_parquet(source, name)
+        return File(name, len(content), lambda: io.BytesIO(content))
     if isinstance(source, File):
         return source
     if isinstance(source, Upload):
@@ -127,7 +137,7 @@ def _encoding(stream: IO[bytes], name: str) -> str:
     return encoding
 
 
-def files_in(source: Source, limit: int = limits.MAX_UNPACKED_BYTES, depth: int = 1) -> list[File]:
+def files_in(source: TableSource, limit: int = limits.MAX_UNPACKED_BYTES, depth: int = 1) -> list[File]:
     """An archive's files, a folder's files `depth` levels down, or else the source itself.
 
     Each is named by its path inside the source. `limit` bounds an archive's unpacked size in bytes.
@@ -143,24 +153,28 @@ def files_in(source: Source, limit: int = limits.MAX_UNPACKED_BYTES, depth: int 
     return _members(source, limit) if _is_archive(source) else [as_file(source)]
 
 
-def as_folder(source: Source) -> Path | None:
+def as_folder(source: TableSource) -> Path | None:
     """The folder that a source names, if it names one."""
     return path if isinstance(source, str | Path) and (path := Path(source).expanduser()).is_dir() else None
 
 
-def shown_name(source: Source) -> str:
+def shown_name(source: TableSource) -> str:
     """What messages call a source."""
+    if isinstance(source, pd.DataFrame):
+        return FRAME_NAME
     folder = as_folder(source)
     return folder.resolve().name if folder else as_file(source).name
 
 
-def holds_files(source: Source) -> bool:
+def holds_files(source: TableSource) -> bool:
     """Whether a source is a folder or an archive."""
     return bool(as_folder(source)) or _is_archive(source)
 
 
-def _is_archive(source: Source) -> bool:
+def _is_archive(source: TableSource) -> bool:
     """Whether the source is a zip or a tar archive. Spreadsheets are zips inside, but do not count."""
+    if isinstance(source, pd.DataFrame):
+        return False
     file = as_file(source)
     name = file.name.lower()
     if name.endswith(SPREADSHEET_ENDINGS):
@@ -168,7 +182,7 @@ def _is_archive(source: Source) -> bool:
     return name.endswith((".zip", *TAR_ENDINGS)) or starts_with(file, ZIP_MAGIC)
 
 
-def _members(source: Source, limit: int) -> list[File]:
+def _members(source: TableSource, limit: int) -> list[File]:
     """The archive's regular files, named by their path inside it, for `read_table` or `.open()`.
 
     Links, hidden files and macOS's resource forks are left out. `limit` bounds their total size in bytes.

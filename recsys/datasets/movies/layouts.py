@@ -107,8 +107,8 @@ def read_dataset(name: str, files: dict[str, File]) -> MovieData:
         ratings,
         movies,
         tags,
-        scale.top,
-        tuple(notices),
+        scale=scale.top,
+        notices=tuple(notices),
         generated="generated" in files,
     )
 

@@ -45,6 +45,11 @@ class Shape:
     width: int
 
     @property
+    def unit(self) -> str:
+        """What messages count. A Parquet file has no separator and no lines."""
+        return "line" if self.separator else "row"
+
+    @property
     def quoted(self) -> bool:
         """GroupLens's own `::` and `|` files have no quoting, and titles there may start with a quote."""
         if self.width == 1:  # no separator was seen, so it is no such file
@@ -108,20 +113,21 @@ def find_shape(name: str, lines: list[str], columns: Sequence[Column], names: Se
 def choose_columns(name: str, shape: Shape, columns: Sequence[Column]) -> dict[str, int]:
     """Like `locate`, but a required column that is absent, or one that two headers could be, fails."""
     found = locate(shape.header, columns)
+    place = f"{name}, line {max(shape.skip, 1)}" if shape.separator else name
     for column in columns:
         if column.name not in found and column.required:
             also = f" (or {', '.join(column.synonyms[:4])})" if column.synonyms else ""
             raise RecsysError(
-                f"{name}, line {max(shape.skip, 1)}: there is no column {column.name}{also}. "
+                f"{place}: there is no column {column.name}{also}. "
                 f"The columns are: {shape.listing}. Add or rename that column."
             )
     for position in found.values():
         if shape.header.count(cell := shape.header[position]) > 1:
-            raise RecsysError(f"{name}, line {shape.skip}: two columns are called {cell}. Rename one.")
+            raise RecsysError(f"{place}: two columns are called {cell}. Rename one.")
     for column in columns:
         if column.name in found and (rival := _rival(shape.header, column, found)):
             raise RecsysError(
-                f"{name}, line {shape.skip}: the columns {shape.header[found[column.name]]} and {rival} "
+                f"{place}: the columns {shape.header[found[column.name]]} and {rival} "
                 f"could both be {column.name}. Rename or remove the one that is not."
             )
     return found
