@@ -1,7 +1,9 @@
 """The errors that a user can put right. Every interface shows them as one message, without a traceback."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+Notify = Callable[[str], object]  # is told what a call left out or doubts, a sentence at a time
 
 
 class RecsysError(ValueError):

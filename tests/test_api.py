@@ -10,8 +10,7 @@ import recsys
 from recsys.cli import main
 from recsys.clicks.config import ClickConfig, ClickSettings
 from recsys.movies.config import MovieConfig, MovieSettings
-from recsys.movies.options import Options
-from recsys.movies.run import ListOptions
+from recsys.movies.options import ListOptions, Options
 
 
 def test_type_checkers_see_the_same_objects_as_programs():
@@ -46,7 +45,7 @@ def test_a_misspelt_keyword_gets_the_right_spelling(movie_run):
         (lambda: movie_run.recommend(1, genre="Comedy"), "no argument 'genre'. Did you mean 'genres'"),
         (lambda: movie_run.recommend(rating={1: 5}), "Did you mean 'ratings'"),
         (lambda: movie_run.recommend_all(year=1995), "Did you mean 'years'"),
-        (lambda: movie_run.recommend_together([1, 2], k=3), "Choose from: people, n, names, genres"),
+        (lambda: movie_run.recommend_together([1, 2], k=3), "Choose from: people, n, names, notify, genres"),
         (lambda: recsys.train_movielens(epoch=1), "Did you mean 'epochs'"),
         (lambda: recsys.train_criteo(cross="A,B"), "Did you mean 'crosses'"),
     ]:

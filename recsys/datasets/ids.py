@@ -109,10 +109,13 @@ class Ids:
         """Like `find`, but an unknown id is an error about the argument called `field`."""
         if (row := self.find(given)) is not None:
             return row
-        raise NotFoundError(
+        raise NotFoundError(self.unknown(given), field)
+
+    def unknown(self, given: object) -> str:
+        """What to say of an id that is not among these."""
+        return (
             f"There is no {self.what} {_as_text(given)!r} in this run's data. "
-            f"Its {len(self.texts):,} {self.what}s have ids from {self.texts[0]} to {self.texts[-1]}.",
-            field,
+            f"Its {len(self.texts):,} {self.what}s have ids from {self.texts[0]} to {self.texts[-1]}."
         )
 
 

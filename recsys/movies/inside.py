@@ -19,6 +19,7 @@ from recsys.config import known_names
 from recsys.errors import RecsysError
 from recsys.model.blocks.cross_embedding import CrossEmbedding
 from recsys.model.blocks.cross_table import CrossTable
+from recsys.movies.lookup import movie_row
 from recsys.movies.options import Options, best_first
 from recsys.movies.people import MAX_STARS
 from recsys.movies.ranker import Ranker
@@ -31,7 +32,7 @@ SET, CROSS = "set", "cross"
 
 def learned_rules(ranker: Ranker, table: MovieTable, movie: object, feature_set: str | None) -> pd.DataFrame:
     """The non-zero cells of wide crosses: one set's, or else all those that pair movies with something."""
-    row = None if movie is None else table.ids.row(movie, "movie")
+    row = None if movie is None else movie_row(table, movie, "movie")
     rules = []
     for each in _wide_sets(ranker, feature_set):
         for cross in (cross for owner, cross in ranker.model.crosses_in(CrossTable) if owner is each):
@@ -59,7 +60,7 @@ def counted_rules(
     ranker: Ranker, table: MovieTable, movie: object, n: int, feature_set: str | None
 ) -> pd.DataFrame:
     """A set's part is the sum over its columns of weight * (value given the like - value given no rating)."""
-    row, model, movies = table.ids.row(movie, "movie"), ranker.model, table.frame
+    row, model, movies = movie_row(table, movie, "movie"), ranker.model, table.frame
     like = Histories.of(np.array([row]), np.array([MAX_STARS]), np.array([np.nan]))
     liked, blank = (
         ranker.context(each).on(np.arange(len(movies))[None]) for each in (like, Histories.blank())

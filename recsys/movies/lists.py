@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from features.columns import COUNT, MEAN
+from features.columns import COUNT, MEAN, MOVIE, PARTS, RANK, REASONS, SCORE, SOURCE, STARS, USER
 from features.log import DISLIKED
 from features.sets import Context
 from recsys.movies.explain import BASELINE, score_parts
@@ -73,6 +74,20 @@ class Lister:
             room = max(MAX_REASONS - max(len(personal), 1), 0)
             reasons.append(personal + general[:room] or [NOTHING_STANDS_OUT])
         return Listed(ranked, sources, reasons, parts)
+
+    def frame(self, lists: Sequence[Listed], users: Sequence[object], explain: bool) -> pd.DataFrame:
+        """Some lists as one table. `users` has the id of each list's user, or None."""
+        sizes = [len(each.sources) for each in lists]
+        shown = self.table.describe(np.concatenate([each.ranked.movies for each in lists]))
+        columns = {USER: np.array(users).repeat(sizes), MOVIE: shown.pop(MOVIE)}
+        columns |= {RANK: np.concatenate([np.arange(1, size + 1) for size in sizes])} | shown
+        columns[SCORE] = np.concatenate([each.ranked.scores for each in lists])
+        columns[STARS] = np.concatenate([each.ranked.stars for each in lists])
+        columns[SOURCE] = np.fromiter((source for each in lists for source in each.sources), object)
+        if explain:
+            columns[REASONS] = np.fromiter((reasons for each in lists for reasons in each.reasons), object)
+            columns[PARTS] = np.fromiter((parts for each in lists for parts in each.parts), object)
+        return pd.DataFrame(columns, copy=False)
 
     def _evidence(
         self, movies: np.ndarray, contexts: list[Context], options: Options

@@ -3,13 +3,18 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from os import PathLike
+from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
+import pandas as pd
 
 from recsys.config import MAX_N
 from recsys.errors import RecsysError
 from recsys.movies.task import HORIZON_LABELS, VISIT, Horizon
+
+MAX_STARS = 5
+Movies: TypeAlias = Collection[Any] | pd.DataFrame | str | PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,10 @@ class Options:
     horizon: "visit" for what someone will like when they come back, "sitting" for what follows right now.
     n: the length of the list; fewer come back only when the filters leave fewer movies.
     genres: keep movies that have any of these. years: keep those from this range, ends included.
+    exclude_genres: drop movies that have any of these.
+    among: keep only these movies, such as a watchlist. exclude: drop these. Each is a list of ids or titles,
+        a table with movieId, or the path of a file.
+    min_stars: keep movies whose predicted rating is at least this; for a group, everyone's.
     niche: from 0 to 1, how much to favour less-known movies. variety: how much to avoid similar ones.
     off: feature sets that take their training mean, as a preview of a run without them.
     today: rank as of the catalogue's last day, and not the user's last rating.
@@ -34,6 +43,10 @@ class Options:
     today: bool = False
     explain: bool = False
     horizon: Horizon = VISIT
+    exclude_genres: Collection[str] = ()
+    among: Movies | None = None
+    exclude: Movies | None = None
+    min_stars: float | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.n, Integral) or not 1 <= self.n <= MAX_N:
@@ -45,10 +58,31 @@ class Options:
         for name in ("niche", "variety"):
             if not isinstance(value := getattr(self, name), Real) or not 0 <= float(value) <= 1:
                 raise RecsysError(f"{name} must be from 0 to 1, not {value!r}.", name)
+        if (stars := self.min_stars) is not None and not (
+            isinstance(stars, Real) and 0 <= stars <= MAX_STARS
+        ):
+            raise RecsysError(f"The fewest stars must be from 0 to {MAX_STARS}, not {stars!r}.", "min_stars")
         if self.years is not None and not _is_range(self.years):
             raise RecsysError(
                 f"The years must be a first and a last, such as 1990-1999, not {self.years}.", "years"
             )
+
+
+class ListOptions(TypedDict, total=False):
+    """The fields of `Options` as keyword arguments, for type checkers."""
+
+    genres: Collection[str]
+    years: tuple[int, int] | None
+    niche: float
+    variety: float
+    off: Collection[str]
+    today: bool
+    explain: bool
+    horizon: Horizon
+    exclude_genres: Collection[str]
+    among: Movies | None
+    exclude: Movies | None
+    min_stars: float | None
 
 
 def _is_range(years: Any) -> bool:

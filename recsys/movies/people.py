@@ -1,8 +1,8 @@
-"""Whoever a list is for: a user of the dataset, or someone new who brings their ratings."""
+"""Whoever a list is for: a user of the dataset, someone new who brings their ratings, or both at once."""
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,11 +11,11 @@ import pandas as pd
 from features.columns import MOVIE, RATING, TIME
 from features.histories import Histories
 from features.log import RatingLog
-from recsys.datasets.ids import Ids
 from recsys.errors import RecsysError
+from recsys.movies.lookup import Lookup
+from recsys.movies.options import MAX_STARS
 
 Ratings: TypeAlias = Mapping[Any, float | None] | pd.DataFrame
-MAX_STARS = 5
 
 
 @dataclass(frozen=True)
@@ -31,24 +31,47 @@ def dataset_user(log: RatingLog, user: int, today: bool = False) -> Person:
     return Person(history.today() if today else history, log.movies[log.rows(user)], user)
 
 
-def newcomer(ratings: Ratings, movie_ids: Ids) -> Person:
-    """From {movie: stars}, or a table of movieId, rating and perhaps timestamp. No stars means only seen."""
+def newcomer(ratings: Ratings, lookup: Lookup) -> Person:
+    """From {movie: stars}, or a table of movieId, rating and perhaps timestamp. No stars means only seen.
+
+    Movies that `lookup` cannot find are left out. Each that an ambiguous title may mean counts as seen.
+    """
     if isinstance(ratings, Mapping):
         ids, given, dates = list(ratings), list(ratings.values()), None
     elif isinstance(ratings, pd.DataFrame) and {MOVIE, RATING} <= set(ratings):
         ids, given, dates = ratings[MOVIE].tolist(), ratings[RATING].tolist(), ratings.get(TIME)
     else:
         raise RecsysError(
-            f"Give ratings as {{movie id: stars}}, or a table with {MOVIE} and {RATING}.", "ratings"
+            f"Give ratings as {{movie id or title: stars}}, or a table with {MOVIE} and {RATING}.", "ratings"
         )
-    movies = np.array([movie_ids.row(each, "ratings") for each in ids], np.int32)
     stars = np.array([_stars(value, each) for each, value in zip(ids, given, strict=True)], np.float32)
     times = np.full(len(ids), np.nan) if dates is None else _seconds(dates)
+    movies, seen = lookup.rows(ids, "ratings")
     # Of a repeated movie the latest rating stands, and of two at one time the higher, whatever the order.
-    rated = np.flatnonzero(~np.isnan(stars))
+    rated = np.flatnonzero(~np.isnan(stars) & (movies >= 0))
     rated = rated[np.lexsort((stars[rated], times[rated]))][::-1]
     rated = rated[np.unique(movies[rated], return_index=True)[1]]
-    return Person(Histories.of(movies[rated], stars[rated], times[rated]), movies)
+    return Person(Histories.of(movies[rated], stars[rated], times[rated]), seen)
+
+
+def with_fresh_ratings(log: RatingLog, user: Person, fresh: Person) -> Person:
+    """A user who has since given the ratings of `fresh`, which replace any earlier ones of those movies.
+
+    They are the latest of the history, so it is as of the catalogue's last day.
+    """
+    seen = np.r_[user.seen, fresh.seen]
+    if not fresh.history.length[0]:
+        return replace(user, seen=seen)
+    assert user.user is not None
+    rows, new = log.rows(user.user), fresh.history.log
+    kept = ~np.isin(log.movies[rows], new.movies)
+    after = log.times[rows].max(initial=log.period[1]) + 1
+    history = Histories.of(
+        np.r_[log.movies[rows][kept], new.movies],
+        np.r_[log.stars[rows][kept], new.stars],
+        np.r_[log.times[rows][kept], after + np.unique(new.times, return_inverse=True)[1]],
+    )
+    return Person(replace(history, users=user.history.users, dated=user.history.dated), seen, user.user)
 
 
 def _seconds(dates: pd.Series) -> np.ndarray:

@@ -75,7 +75,9 @@ class Ranker:
         movies, generator = np.flatnonzero(allowed), self.generators.get(self.model.served(options.horizon))
         if not len(movies):
             return Ranked(movies, np.zeros(0), np.zeros(0), {})
-        if generator and not (together or options.off or options.niche or options.variety):
+        if generator and not (
+            together or options.off or options.niche or options.variety or options.min_stars
+        ):
             retrieved = generator.candidates(contexts[0], movies)
             if len(retrieved) < len(movies):
                 return self._retrieved_first(contexts, retrieved, movies, options)
@@ -130,6 +132,10 @@ class Ranker:
     ) -> Ranked:
         """The top of a list among some movies. One person's list for the next visit is calibrated."""
         scored = self._scored(contexts, movies, options, together)
+        if options.min_stars:
+            scored = scored.at(np.flatnonzero(scored.stars.astype(float) >= options.min_stars))
+            if not len(scored.movies):
+                return scored
         if TASTE_FIT in scored.adjustments and options.horizon == VISIT and not together:
             return self._reranked(scored, options, calibrated_to=contexts[0])
         if options.variety:

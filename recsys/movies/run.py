@@ -1,28 +1,17 @@
 """A saved MovieLens run, ready to recommend. It needs no dataset and no TensorFlow, and is thread-safe."""
 
 import warnings
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from features.catalogue import Catalogue
-from features.columns import (
-    MOVIE,
-    PARTS,
-    RANK,
-    RATING,
-    REASONS,
-    SCORE,
-    SOURCE,
-    STARS,
-    TIME,
-    USER,
-)
+from features.columns import RATING, TIME, USER
 from features.layout import Layout, movie_sets
 from features.log import RatingLog
 from features.sets import Arrays, FeatureSet
@@ -30,15 +19,16 @@ from features.statistics.stars import EXPECTED_STARS
 from features.statistics.timeline import TIMELINE
 from recsys.config import keywords, known_names
 from recsys.datasets.ids import Ids
-from recsys.errors import RecsysError
+from recsys.errors import NotFoundError, Notify, RecsysError
 from recsys.movies import inside, taste_map
 from recsys.movies.candidates import CandidateGenerator
 from recsys.movies.config import MovieConfig
 from recsys.movies.evaluation import Evaluation
 from recsys.movies.lists import Lister
+from recsys.movies.lookup import Lookup, movie_row
 from recsys.movies.model import MovieModel, field_weights, network_for
-from recsys.movies.options import Options, best_first
-from recsys.movies.people import Person, Ratings, dataset_user, newcomer
+from recsys.movies.options import ListOptions, Options, best_first
+from recsys.movies.people import Person, Ratings, dataset_user, newcomer, with_fresh_ratings
 from recsys.movies.ranker import Ranker
 from recsys.movies.reasons import Fans
 from recsys.movies.table import MovieTable
@@ -48,19 +38,6 @@ from recsys.runs.run import Parts, Run
 STATISTIC, RETRIEVAL, EVALUATION = "statistic-", "retrieval-", "evaluation-"  # how a run's parts are named
 SETS_SINCE_FORMAT_1 = ("ease", "ease_trust", "expected_stars")
 RERANKING = "reranking"  # an input of the exported model
-
-
-class ListOptions(TypedDict, total=False):
-    """The fields of `Options` as keyword arguments, for type checkers."""
-
-    genres: Collection[str]
-    years: tuple[int, int] | None
-    niche: float
-    variety: float
-    off: Collection[str]
-    today: bool
-    explain: bool
-    horizon: Horizon
 
 
 class MovieRun(Run):
@@ -193,26 +170,38 @@ class MovieRun(Run):
         n: int = 10,
         *,
         ratings: Ratings | None = None,
+        popular_if_unknown: bool = False,
+        notify: Notify = warnings.warn,
         **options: Unpack[ListOptions],
     ) -> pd.DataFrame:
-        """The top n for a user of the dataset, or for someone new with these `ratings`."""
-        if (user is None) == (ratings is None):
-            raise RecsysError("Give either a user or ratings.", "user")
-        chosen = self._options(n, options)
-        person = (
-            dataset_user(self.log, self._users.row(user, "user"), chosen.today)
-            if ratings is None
-            else newcomer(ratings, self._table.ids)
-        )
-        return self._lists([[person]], chosen)
+        """The top n for a user of the dataset, for someone new with these `ratings`, or for a user with both.
+
+        With `popular_if_unknown`, an unknown user is someone new, who gets popular movies if none of their
+        ratings can be used. `notify` is told of that, and of the movies that were named but left out, which
+        are also in the table's `attrs["left_out"]`.
+        """
+        if user is None and ratings is None:
+            raise RecsysError("Give a user, ratings or both.", "user")
+        chosen, lookup = self._options(n, options), Lookup(self._table)
+        if user is not None and popular_if_unknown and self._users.find(user) is None:
+            notify(f"There is no user {str(user)!r} in this run's data, so this is a list for someone new.")
+            user = None
+        if user is None:
+            person = self._newcomer({} if ratings is None else ratings, lookup, popular_if_unknown)
+        else:
+            person = dataset_user(self.log, self._users.row(user, "user"), chosen.today)
+            if ratings is not None:
+                person = with_fresh_ratings(self.log, person, newcomer(ratings, lookup))
+        return self._lists([[person]], chosen, lookup, notify, [person.seen])
 
     @keywords(ListOptions, Options())
-    def recommend_all(self, n: int = 10, **options: Unpack[ListOptions]) -> pd.DataFrame:
+    def recommend_all(
+        self, n: int = 10, *, notify: Notify = warnings.warn, **options: Unpack[ListOptions]
+    ) -> pd.DataFrame:
         """Every user's top n, in one table."""
         chosen = self._options(n, options)
-        return self._lists(
-            ([dataset_user(self.log, u, chosen.today)] for u in range(len(self.users))), chosen
-        )
+        users = ([dataset_user(self.log, user, chosen.today)] for user in range(len(self.users)))
+        return self._lists(users, chosen, Lookup(self._table), notify)
 
     @keywords(ListOptions, Options())
     def recommend_together(
@@ -221,6 +210,7 @@ class MovieRun(Run):
         n: int = 10,
         *,
         names: Sequence[str] | None = None,
+        notify: Notify = warnings.warn,
         **options: Unpack[ListOptions],
     ) -> pd.DataFrame:
         """Movies that none of some users or sets of ratings has seen. Those that one would dislike come last.
@@ -232,16 +222,16 @@ class MovieRun(Run):
             raise RecsysError("Watching together takes two people or more, in a list.", "people")
         if names is not None and (isinstance(names, str) or len(names) != len(people)):
             raise RecsysError(f"Give one name for each of the {len(people)} people.", "names")
-        group = []
-        for place, person in enumerate(self._person(each, today=True) for each in people):
+        group, lookup = [], Lookup(self._table)
+        for place, person in enumerate(self._person(each, lookup, today=True) for each in people):
             usual = f"person {place + 1}" if person.user is None else f"user {self.users[person.user]}"
             name = str(names[place]) if names is not None and names[place] else usual
             group.append(replace(person, name="you" if name.casefold() == "me" else name))
-        return self._lists([group], self._options(n, options))
+        return self._lists([group], self._options(n, options), lookup, notify, [each.seen for each in group])
 
     def predict_rating(self, who: object, movies: Iterable[object]) -> np.ndarray:
         """Stars for each movie, for a user id or for someone's ratings."""
-        context = self.ranker.context(self._person(who).history).on(self._rows(movies)[None])
+        context = self.ranker.context(self._warning_of_unknown(who).history).on(self._rows(movies)[None])
         return self.ranker.model.predict(context, VISIT).stars[0]
 
     def feature_arrays(self, who: object, movies: Iterable[object]) -> Arrays:
@@ -249,7 +239,7 @@ class MovieRun(Run):
 
         "reranking" is each movie's score in that person's default list less the network's, or 0 if seen.
         """
-        person, rows, size = self._person(who), self._rows(movies), len(self.ranker.catalogue)
+        person, rows, size = self._warning_of_unknown(who), self._rows(movies), len(self.ranker.catalogue)
         context = self.ranker.context(person.history).on(rows[None])
         arrays = self.ranker.model.layout.arrays(context)
         inputs = {name.replace("/", "_"): values[0] for name, values in arrays.items()}
@@ -263,7 +253,7 @@ class MovieRun(Run):
 
     def similar(self, movie: object, n: int = 10) -> pd.DataFrame:
         """The movies most like one: movieId, title, year, genres, and a similarity of at most 1."""
-        row = self._table.ids.row(movie, "movie")
+        row = movie_row(self._table, movie, "movie")
         others = np.delete(np.arange(len(self.ranker.catalogue)), row)
         similarity = (self.ranker.likeness @ self.ranker.likeness[row])[others].astype(float)
         best = best_first(similarity, Options(n).n)
@@ -316,12 +306,24 @@ class MovieRun(Run):
 
     def _rows(self, movies: Any) -> np.ndarray:
         given = movies if pd.api.types.is_list_like(movies) else [movies]
-        return np.array([self._table.ids.row(movie, "movies") for movie in given], int)
+        return np.array([movie_row(self._table, movie, "movies") for movie in given], int)
 
-    def _person(self, who: object, today: bool = False) -> Person:
+    def _person(self, who: object, lookup: Lookup, today: bool = False) -> Person:
         if isinstance(who, Mapping | pd.DataFrame):
-            return newcomer(who, self._table.ids)
+            return self._newcomer(who, lookup)
         return dataset_user(self.log, self._users.row(who, "user"), today)
+
+    def _warning_of_unknown(self, who: object) -> Person:
+        person = self._person(who, lookup := Lookup(self._table))
+        for notice in lookup.notices():
+            warnings.warn(notice, stacklevel=3)
+        return person
+
+    def _newcomer(self, ratings: Ratings, lookup: Lookup, or_popular: bool = False) -> Person:
+        before, person = len(lookup.left_out), newcomer(ratings, lookup)
+        if 0 < len(ratings) == len(lookup.left_out) - before and not or_popular:
+            raise NotFoundError(" ".join(["None of the ratings can be used.", *lookup.notices()]), "ratings")
+        return person
 
     def _options(self, n: int, options: ListOptions) -> Options:
         off = known_names(
@@ -334,24 +336,26 @@ class MovieRun(Run):
         options["off"] = frozenset(off)
         return Options(n, **options)
 
-    def _lists(self, groups: Iterable[list[Person]], options: Options) -> pd.DataFrame:
-        allowed, users, lists = self._table.allowed(options), [], []
+    def _lists(
+        self,
+        groups: Iterable[list[Person]],
+        options: Options,
+        lookup: Lookup,
+        notify: Notify,
+        seen: Iterable[np.ndarray] = (),
+    ) -> pd.DataFrame:
+        allowed, users, lists = lookup.allowed(options, seen), [], []
         for people in groups:
             lists.append(self._lister.list_for(people, allowed, options))
             users.append(
                 self.users[people[0].user] if len(people) == 1 and people[0].user is not None else None
             )
-        sizes = [len(each.sources) for each in lists]
-        shown = self._table.describe(np.concatenate([each.ranked.movies for each in lists]))
-        columns = {USER: np.array(users).repeat(sizes), MOVIE: shown.pop(MOVIE)}
-        columns |= {RANK: np.concatenate([np.arange(1, size + 1) for size in sizes])} | shown
-        columns[SCORE] = np.concatenate([each.ranked.scores for each in lists])
-        columns[STARS] = np.concatenate([each.ranked.stars for each in lists])
-        columns[SOURCE] = np.fromiter((source for each in lists for source in each.sources), object)
-        if options.explain:
-            columns[REASONS] = np.fromiter((reasons for each in lists for reasons in each.reasons), object)
-            columns[PARTS] = np.fromiter((parts for each in lists for parts in each.parts), object)
-        return pd.DataFrame(columns, copy=False)
+        frame = self._lister.frame(lists, users, options.explain)
+        if lookup.left_out:
+            frame.attrs["left_out"] = [each._asdict() for each in lookup.left_out]
+        for notice in lookup.notices():
+            notify(notice)
+        return frame
 
 
 def _from_format_1(arrays: Parts) -> Parts:

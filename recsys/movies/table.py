@@ -1,5 +1,6 @@
 """The movies as people see them: stored in a run without pickle, and filtered by genre and year."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,7 @@ from features.sets import Arrays
 from recsys.config import known_names
 from recsys.datasets.ids import Ids
 from recsys.movies.options import Options
+from recsys.personal.index import TitleIndex
 from recsys.personal.titles import display_title
 
 TEXTS = (TITLE, GENRES, IMDB, TMDB)
@@ -47,6 +49,7 @@ class MovieTable:
         self.years, self.arrays = arrays[YEAR], arrays
         # Plain arrays, as picking ten rows from pandas's own takes longer than ranking them.
         self._texts = {name: unpack_texts(arrays[name]) for name in TEXTS}
+        self.titles = self._texts[TITLE]
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -54,6 +57,10 @@ class MovieTable:
         return pd.DataFrame(
             {name: columns[name] for name in (MOVIE, TITLE, YEAR, GENRES, IMDB, TMDB, COUNT, MEAN)}
         )
+
+    @cached_property
+    def index(self) -> TitleIndex:
+        return TitleIndex(self.frame)
 
     def describe(self, movies: np.ndarray) -> dict[str, Any]:
         """The id, title, year and genres of some movies, as columns."""
@@ -66,7 +73,11 @@ class MovieTable:
         }
 
     def title(self, movie: int) -> str:
-        return display_title(self._texts[TITLE][movie])
+        return display_title(self.titles[movie])
+
+    def label(self, movie: int) -> str:
+        """The title with its year: "The Matrix (1999)"."""
+        return self.index.label(self.ids.texts[movie])
 
     @cached_property
     def by_genre(self) -> dict[str, np.ndarray]:
@@ -78,11 +89,16 @@ class MovieTable:
         }
 
     def allowed(self, options: Options) -> np.ndarray:
-        """A mask of the movies that pass the filters."""
+        """A mask of the movies that pass the filters of genre and year."""
         allowed = np.ones(len(self.years), bool)
         if len(options.genres):
-            genres = known_names(options.genres, self.by_genre, "genre", "genres")
-            allowed &= np.any([self.by_genre[genre] for genre in genres], axis=0)
+            allowed &= self._of_any(options.genres, "genres")
+        if len(options.exclude_genres):
+            allowed &= ~self._of_any(options.exclude_genres, "exclude_genres")
         if options.years is not None:
             allowed &= (self.years >= options.years[0]) & (self.years <= options.years[1])
         return allowed
+
+    def _of_any(self, genres: Collection[str], field: str) -> np.ndarray:
+        names = set(known_names(genres, self.by_genre, "genre", field))
+        return np.any([self.by_genre[name] for name in names], axis=0)
