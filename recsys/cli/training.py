@@ -35,7 +35,12 @@ def train(parser: ArgumentParser) -> Command:
             source.add_argument("--data-of", metavar="RUN", help="The ratings that a run holds")
         flags.add_argument("--name", metavar="RUN", help=f"The run's name. Default: {task.name}-1, -2, ...")
         flags.add_argument("--replace", action="store_true", help="Replace the run of that name")
-        flags.add_argument("--from", dest="warm_start", metavar="RUN", help="Start from that run's weights")
+        flags.add_argument(
+            "--from",
+            dest="warm_start",
+            metavar="RUN",
+            help="Start from that run's weights and, without --data, its data",
+        )
         flags.add_argument(
             "--no-activate", dest="activate", action="store_false", help="Leave the active run as it is"
         )

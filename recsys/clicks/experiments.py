@@ -41,8 +41,8 @@ def paired_bootstrap(labels: np.ndarray, a: np.ndarray, b: np.ndarray) -> dict[s
 
 
 def retrainer(run: ClickRun, data: str | Path | None) -> Retrainer[ClickRun]:
-    """Trains on `data`, or else on the run's table, looked for where it was and then in the workspace."""
-    table = _find_table(run.record) if data is None else data
+    """Trains on `data`, or else on the run's table."""
+    table = find_table(run.record) if data is None else data
     crossing = {each.name for each in CLICKS.feature_sets() if each.needs == "crosses"}
 
     def train(changes: dict[str, Any], report: Reporter) -> ClickRun:
@@ -54,7 +54,8 @@ def retrainer(run: ClickRun, data: str | Path | None) -> Retrainer[ClickRun]:
     return train
 
 
-def _find_table(record: ClickRecord) -> str:
+def find_table(record: ClickRecord) -> str:
+    """The table that a run learned from: where it was, or else the one of that name in the workspace."""
     name, path = record.data.name, record.data.path
     if path and Path(path).exists():
         return path
@@ -65,7 +66,7 @@ def _find_table(record: ClickRecord) -> str:
     except NotFoundError:
         raise NotFoundError(
             f"Run {record.name!r} does not hold its rows, and their table {name} cannot be found. "
-            "Add it with `recsys data add PATH`, or give its path to `recsys ablate --data`.",
+            "Add it with `recsys data add PATH`, or give its path with --data.",
             "data",
         ) from None
     return name

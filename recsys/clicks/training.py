@@ -11,6 +11,7 @@ from features.clicks.sets import ClickSet, Crosses
 from features.clicks.vocabulary import Vocabulary
 from recsys.clicks.config import ClickConfig, ClickSettings
 from recsys.clicks.evaluation import held_out, measure, result_notices
+from recsys.clicks.experiments import find_table
 from recsys.clicks.fitting import FitSequence, Fitter, checkpoint_folder, run_details
 from recsys.clicks.presets import make_plan, preset_sets
 from recsys.clicks.run import ClickRun, pack_run
@@ -51,6 +52,7 @@ def train_criteo(
     """Train on a click table, measure the model beside two baselines, and save the run.
 
     `data` is a path, a name in the workspace, "synthetic", a DataFrame, or None for the Criteo sample.
+    With `warm_start`, None is the table of that run.
     `settings` are the fields of ClickConfig. A run that is not saved has no name: that is so without `save`,
     and under TF_CONFIG for every worker but the first.
     """
@@ -58,7 +60,7 @@ def train_criteo(
     earlier = ClickRun.load(warm_start) if warm_start else None
     config = inherited(earlier, dict(settings)) if earlier else ClickConfig.of(**settings)
     store.claim_name(name, "criteo", replace)
-    source = find_clicks(data, report)
+    source = find_clicks(find_table(earlier.record) if earlier and data is None else data, report)
     schema = infer_schema(source.first_piece(config.label), config, earlier.columns if earlier else None)
     sets, unusable = usable_sets(config, schema, earlier)
     crosses = named_crosses(config, schema, earlier)

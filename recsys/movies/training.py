@@ -76,7 +76,8 @@ def train_movielens(
 
     `data` is a folder, a zip, a file or a dataset's name; the default is MovieLens Small. `data_of` names
     a run whose own copy of its data is used instead. With `warm_start`, that run's weights and settings are
-    the starting point. `builder` counts the examples; an ablation's variants share one.
+    the starting point, and its data the default.
+    `builder` counts the examples; an ablation's variants share one.
     """
     started = time.perf_counter()
     base = MovieRun.load(warm_start) if warm_start else None
@@ -86,8 +87,8 @@ def train_movielens(
         _check_shape(base, config)
     store.claim_name(name, "movielens", replace)
     report(Progress("Reading the data", 0.0))
-    if data_of:
-        data = dataset_of(MovieRun.load(data_of))
+    if holder := MovieRun.load(data_of) if data_of else base if data is None else None:
+        data = dataset_of(holder)
     dataset = data if isinstance(data, MovieData) else load_movielens(data, within(report, 0.0, 0.05))
 
     log, notices = rating_log(dataset.ratings), list(dataset.notices)
