@@ -1,9 +1,28 @@
-"""The errors that a user can put right. Every interface shows them as one message, without a traceback."""
+"""The errors that a user can put right. Every interface shows them as one message, without a traceback.
 
+A message or notice is plain text, written for the command line, because it is also stored in runs and passed
+between processes. The app shows `for_app(message)`, so name a flag or a command in one of two ways:
+
+- As an aside in brackets, which the app leaves out: "Choose another name (--name)."
+- Within the sentence, where the app puts the control or page that `IN_APP` gives: "Name it with --label."
+"""
+
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 Notify = Callable[[str], object]  # is told what a call left out or doubts, a sentence at a time
+
+IN_APP = {
+    "--label": "“Label”",
+    "--numeric": "“Read as numbers”",
+    "--categorical": "“Read as categories”",
+    "--ignore": "“Leave out”",
+    "recsys data": "the Datasets page",
+    "recsys runs": "the Experiments page",
+}
+ASIDE = re.compile(r" \((?=--[a-z]|`recsys )(?:`[^`]*`|[^()`])*\)")
+FLAG_OR_COMMAND = re.compile(r"(?<!\S)(--[a-z][a-z-]*)|`(recsys [a-z-]+)[^`]*`")
 
 
 class RecsysError(ValueError):
@@ -16,6 +35,13 @@ class RecsysError(ValueError):
 
 class NotFoundError(RecsysError):
     """A run, user, movie, dataset or profile that does not exist."""
+
+
+def for_app(message: str) -> str:
+    """A message with the app's controls and pages in place of flags and commands."""
+    return FLAG_OR_COMMAND.sub(
+        lambda found: IN_APP.get(found[1] or found[2], found[0]), ASIDE.sub("", message)
+    )
 
 
 @contextmanager

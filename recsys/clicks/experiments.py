@@ -66,7 +66,7 @@ def find_table(record: ClickRecord) -> str:
     except NotFoundError:
         raise NotFoundError(
             f"Run {record.name!r} does not hold its rows, and their table {name} cannot be found. "
-            "Add it with `recsys data add PATH`, or give its path with --data.",
+            "Add it again (`recsys data add PATH`, or give its path with --data).",
             "data",
         ) from None
     return name

@@ -202,7 +202,7 @@ def inherited(earlier: ClickRun, settings: dict[str, Any]) -> ClickConfig:
 def unlike(earlier: ClickRun, setting: str, value: object) -> RecsysError:
     return RecsysError(
         f"A warm start keeps the {setting} of run {earlier.name!r}: {value}. "
-        "Leave that setting out, or train without --from."
+        "Leave that setting out, or train without a warm start (--from)."
     )
 
 

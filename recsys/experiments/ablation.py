@@ -232,7 +232,7 @@ def _checked(base: RunRecord, trained: Run) -> Run:
     if base.obstacle(trained.record):
         raise RecsysError(
             f"The rows of {trained.record.data_title} are not those that run {base.name!r} learned from. "
-            "Give the original table to `recsys ablate --data`, or train a new run on this one.",
+            "Restore or give the original table (`recsys ablate --data`), or train a new run on this one.",
             "data",
         )
     return trained

@@ -48,9 +48,7 @@ def claim_name(name: str | None, task: TaskName, replace: bool = False) -> None:
     if _composed(taken.stem) != name:
         raise RecsysError(f"Run {taken.stem!r} differs from {name!r} only by case. Choose another name.")
     if not replace:
-        raise RecsysError(
-            f"A run named {name!r} exists. Choose another name, or add --replace to replace it."
-        )
+        raise RecsysError(f"A run named {name!r} exists. Choose another name, or replace it (--replace).")
     if (old := _readable(taken)) and old.task != task:
         raise RecsysError(f"Run {name!r} is a {old.task} run. Choose another name, or delete it first.")
 
@@ -158,7 +156,9 @@ def choose_run(name: str | None, task: TaskName) -> str:
         return name
     if active := active_run(task):
         return active
-    remedy = "Choose one with `recsys runs activate`" if list_runs(task) else f"Run `recsys train {task}`"
+    remedy = (
+        "Choose one with `recsys runs activate`" if list_runs(task) else f"Train one (`recsys train {task}`)"
+    )
     raise NotFoundError(f"No {task} run is active. {remedy}.")
 
 
@@ -259,7 +259,7 @@ def _match(name: str) -> Path | None:
 def _find(name: str) -> Path:
     if path := _match(name):
         return path
-    raise NotFoundError(f"There is no run named {name!r}. `recsys runs` lists them.")
+    raise NotFoundError(f"There is no run named {name!r}. See `recsys runs` for those there are.")
 
 
 def _readable(path: Path) -> RunRecord | None:

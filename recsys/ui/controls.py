@@ -7,7 +7,9 @@ import streamlit as st
 from pydantic.fields import FieldInfo
 
 from recsys.config import DeclaredSet, RunConfig
+from recsys.datasets.sources import Upload
 from recsys.runs.record import RunRecord
+from recsys.ui import state
 from recsys.ui.display import plain
 
 SIDES = {"wide": ("Wide", "orange", "memorises"), "deep": ("Deep", "blue", "generalises")}
@@ -80,6 +82,35 @@ def choose_run(label: str, records: Sequence[RunRecord], usual: str | None, key:
     if st.session_state.get(key) not in by_name:
         st.session_state[key] = usual if usual in by_name else records[0].name
     return by_name[st.selectbox(label, list(by_name), key=key, persist_state="session", width=320)]
+
+
+def files_input(label: str, key: str, several: bool = False) -> list[Upload]:
+    """An uploader whose files the tab keeps until they are removed, here or by clearing the returned list.
+
+    Streamlit's own uploader forgets its files once it is out of sight, so it only hands them over.
+    """
+    files: list[Upload] = state.kept(key, list)
+    turn = state.kept(f"{key}-turn", int)
+
+    def take() -> None:
+        given = st.session_state[f"{key}-{turn}"]
+        new = [Upload(file.name, file.getvalue()) for file in (given if several else [given]) if file]
+        files[:] = {file.name: file for file in [*(files if several else []), *new]}.values()
+        st.session_state[f"{key}-turn"] += 1  # A new key empties the uploader.
+
+    with st.container(gap="xxsmall", key=f"{key}-box"):
+        st.file_uploader(label, accept_multiple_files=several, key=f"{key}-{turn}", on_change=take)
+        for file in files:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.markdown(f":material/draft: {plain(file.name)}", width="stretch")
+                st.button(
+                    "Remove file",
+                    f"{key}-remove-{file.name}",
+                    type="tertiary",
+                    on_click=files.remove,
+                    args=(file,),
+                )
+    return files
 
 
 def _input(name: str, field: FieldInfo, value: Any, key: str) -> Any:

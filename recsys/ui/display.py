@@ -10,7 +10,7 @@ from typing import Literal, ParamSpec
 
 import streamlit as st
 
-from recsys.errors import RecsysError
+from recsys.errors import RecsysError, for_app
 from recsys.ui.launch import read_only
 from recsys.workspace import home
 
@@ -37,9 +37,9 @@ def _escaped(line: str) -> str:
 
 
 def prose(text: object) -> str:
-    """Escape an error or notice. Commands show as code, and read-only visitors see no workspace path."""
+    """Escape an error or notice. It names no flag, and read-only visitors see no workspace path."""
     told = str(text).replace(str(home()), "workspace") if read_only() else str(text)
-    pieces = CODE.split(" ".join(told.split()))
+    pieces = CODE.split(for_app(" ".join(told.split())))
     return "".join(
         f"`{piece.strip('`')}`" if odd % 2 else _escaped(piece) for odd, piece in enumerate(pieces)
     )

@@ -13,7 +13,7 @@ from recsys.movies.lists import LEAST_DISLIKED, POPULAR
 from recsys.movies.run import MovieRun
 from recsys.movies.task import HORIZON_LABELS, SITTING, VISIT, Horizon
 from recsys.text import counted, to_csv
-from recsys.ui import loading
+from recsys.ui import loading, state
 from recsys.ui.cards import Listener, list_cards, moves, show_cards
 from recsys.ui.display import plain, say
 from recsys.ui.launch import read_only
@@ -22,7 +22,8 @@ from recsys.ui.sidebar import Model
 DEFAULT_N = 10
 MAX_CARDS = 100
 MAX_NAMED = 4
-IN_ADDRESS: dict[str, Any] = {"bind": "query-params"}
+ANY_YEAR = (0, 9999)
+FILTERS = ("n", "genre", "years", "niche", "variety")  # as the address names them
 HORIZON_MEANINGS = {
     VISIT: "Films to enjoy another day, going by every rating so far.",
     SITTING: "Films that tend to follow the latest ratings straight away.",
@@ -35,18 +36,18 @@ Recommender = Callable[..., pd.DataFrame]
 def horizon_switch(run: MovieRun) -> Horizon:
     """Draw the choice of what a list is for. A run with one horizon says how to get both."""
     both = len(run.horizons) > 1
-    kept: dict[str, Any] = {"key": "horizon", "persist_state": "session", **IN_ADDRESS} if both else {}
+    horizons = {label.capitalize(): name for name, label in HORIZON_LABELS.items()}
+    usual = HORIZON_LABELS[run.horizons[0]].capitalize()
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-        horizon = st.segmented_control(
+        label = st.segmented_control(
             "What the list is for",
-            list(HORIZON_LABELS),
-            default=run.horizons[0],
+            list(horizons),
             required=True,
-            format_func=lambda name: HORIZON_LABELS[name].capitalize(),
             label_visibility="collapsed",
             disabled=not both,
-            **kept,
+            **(state.in_address("horizon", usual, horizons) if both else {"default": usual}),
         )
+        horizon = horizons[label or usual]
         st.caption(HORIZON_MEANINGS[horizon] if both else plain(run.record.horizon_notice), width="stretch")
     return horizon
 
@@ -55,16 +56,20 @@ def filters(run: MovieRun, disabled: bool = False) -> dict[str, Any]:
     """The Filters button. Returns `n` and the other options of a list."""
     known = run.movies[YEAR].dropna()
     span = (int(known.min()), int(known.max())) if len(known) else (0, 0)
-    unset = {"n": DEFAULT_N, "genre": [], "years": span, "niche": 0.0, "variety": 0.0}
+    years = state.read("years", span, ANY_YEAR)
     with st.popover("Filters", icon=":material/tune:", key="filters", disabled=disabled):
-        n = st.number_input("Number of films", 1, MAX_N, DEFAULT_N, key="n", **IN_ADDRESS)
-        genres = st.multiselect("Genres", run.genres, placeholder="Any genre", key="genre", **IN_ADDRESS)
-        years = st.slider("Years", *span, span, key="years", **IN_ADDRESS) if span[0] < span[1] else span
+        n = st.number_input("Number of films", 1, MAX_N, **state.in_address("n", DEFAULT_N, (1, MAX_N)))
+        genres = st.multiselect(
+            "Genres", run.genres, placeholder="Any genre", **state.in_address("genre", [], run.genres)
+        )
+        # The slider stretches to a link's years, so that it shows the very filter that is in force.
+        if (first := min(*span, *years)) < (last := max(*span, *years)):
+            st.slider("Years", first, last, **state.in_address("years", span, ANY_YEAR))
         niche = _slider("Less-known films", "niche", "Favour films that few people have rated")
         variety = _slider("Variety", "variety", "Avoid films that resemble one further up the list")
-        st.button("Clear filters", type="tertiary", on_click=st.session_state.update, args=(unset,))
+        st.button("Clear filters", type="tertiary", on_click=_clear_filters)
     # The whole span is no filter, so that films without a year stay in.
-    narrowed = None if tuple(years) == span else tuple(years)
+    narrowed = None if years == span else years
     return {"n": n, "genres": genres, "years": narrowed, "niche": niche, "variety": variety}
 
 
@@ -124,7 +129,13 @@ def show_list(
 
 
 def _slider(label: str, key: str, hint: str) -> float:
-    return st.slider(label, 0.0, 1.0, 0.0, 0.05, format="percent", help=hint, key=key, **IN_ADDRESS)
+    kept = state.in_address(key, 0.0, (0, 1))
+    return st.slider(label, 0.0, 1.0, step=0.05, format="percent", help=hint, **kept)
+
+
+def _clear_filters() -> None:
+    for name in FILTERS:
+        state.write(name, None)
 
 
 def _preview_note(model: Model, dropped: list[str], same: bool) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from recsys.ui import state
 from recsys.ui.cards import shared_posters
 from recsys.ui.charts import COLOURS
 from recsys.ui.display import errors_shown, say, show_pending
@@ -25,6 +26,7 @@ def main() -> None:
     pages = [page.for_streamlit(partial(_draw, page)) for page in PAGES.values()]
     current = st.navigation(pages, position="top")
     with st.container(key="watcher"):
+        st.html(_script(), unsafe_allow_javascript=True)
         watch_workspace()
     show_pending()
     shared_posters()  # Expired ones are deleted whichever page is open.
@@ -39,10 +41,16 @@ def main() -> None:
 def _draw(page: Page) -> None:
     # Imported only now, so that one page never pays for another's libraries.
     module = importlib.import_module(f"recsys.ui.pages.{page.module}")
-    if not page.sidebar:
-        module.show()
-    elif model := active_model():
-        module.show(model)
+    with state.viewing(page.module):
+        if not page.sidebar:
+            module.show()
+        elif model := active_model():
+            module.show(model)
+
+
+@cache
+def _script() -> str:
+    return f"<script>{(ASSETS / 'history.js').read_text(encoding='utf-8')}</script>"
 
 
 @cache

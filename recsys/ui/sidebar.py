@@ -143,10 +143,7 @@ def _first_start() -> None:
     with st.container(width=680):
         st.title("Getting your recommender ready")
         if read_only():
-            say(
-                "There is no model yet. Whoever shares this app can train one: `recsys train movielens`",
-                "info",
-            )
+            say("There is no model yet. Whoever shares this app has to train one first.", "info")
             return
         for problem in store.unreadable_runs().values():
             say(problem, "warning")

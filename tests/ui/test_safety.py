@@ -90,8 +90,7 @@ def test_an_app_that_others_can_reach_is_read_only_unless_told(
 def test_visitors_are_not_told_where_the_workspace_is(monkeypatch, home):
     monkeypatch.setenv("RECSYS_READ_ONLY", "1")
     assert (
-        prose(f"Cannot read {home}/runs. Run `recsys runs`")
-        == r"Cannot read workspace\/runs\. Run `recsys runs`"
+        prose(f"Cannot read {home}/runs. Run `pip list`") == r"Cannot read workspace\/runs\. Run `pip list`"
     )
 
 

@@ -140,7 +140,7 @@ def _sample(report: Reporter) -> Path:
     except RecsysError as error:
         raise RecsysError(
             f"{error} You can get {SAMPLE_URL} yourself and save it as {home() / SAMPLE}, "
-            f"or train on generated rows with --data {SYNTHETIC}."
+            f"or train on generated rows (--data {SYNTHETIC})."
         ) from None
 
 

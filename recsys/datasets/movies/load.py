@@ -116,7 +116,7 @@ def fetch_edition(name: str, report: Reporter = silent) -> Path:
         return DATASETS.find(name) or download(edition.urls, path, edition.digest, report)
     except RecsysError as error:
         raise RecsysError(
-            f"{error} You can also get {edition.urls[0]} and run: recsys data add {name}.zip"
+            f"{error} You can also get {edition.urls[0]} and add it (`recsys data add {name}.zip`)."
         ) from None
 
 

@@ -14,7 +14,7 @@ from recsys.runs import store
 from recsys.runs.record import RunRecord
 from recsys.task import TASKS, get_task, metric_label, on_horizon
 from recsys.text import to_csv
-from recsys.ui import charts, job_panel
+from recsys.ui import charts, job_panel, state
 from recsys.ui.charts import ACCENT, NEUTRAL, Row, learning_curves
 from recsys.ui.controls import choose_run
 from recsys.ui.display import action, cell, errors_shown, html_table, interval, number, plain, say
@@ -33,24 +33,22 @@ def show() -> None:
     tasks = [task for task in TASKS if any(record.task == task for record in records)]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.title("Experiments")
-        task: Any = tasks[0] if tasks else None
+        task = tasks[0] if tasks else None
         if len(tasks) > 1:
-            task = st.segmented_control(
-                "Task",
-                tasks,
-                default=task,
-                required=True,
-                format_func=lambda name: get_task(name).label,
-                key="task",
-                bind="query-params",
-                label_visibility="collapsed",
-            )
+            labels = {get_task(name).label: name for name in tasks}
+            kept = state.in_address("task", next(iter(labels)), labels)
+            task = labels[
+                st.segmented_control(
+                    "Task", list(labels), required=True, label_visibility="collapsed", **kept
+                )
+            ]
     st.caption("Did a change help? Every figure here comes from data that the model was not trained on.")
     _unreadable_runs()
     if not tasks:
-        say("There are no runs yet. Train one on the Recommendations page, or with `recsys train`.", "info")
+        say("There are no runs yet. Train one on the Recommendations page.", "info")
         return
-    for tab, view in zip(st.tabs(list(VIEWS), key="view", bind="query-params"), VIEWS.values(), strict=True):
+    tabs = st.tabs(list(VIEWS), **state.in_address("view", next(iter(VIEWS)), VIEWS))
+    for tab, view in zip(tabs, VIEWS.values(), strict=True):
         if tab.open:
             with tab, errors_shown():
                 view([record for record in records if record.task == task])

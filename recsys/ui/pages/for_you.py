@@ -11,10 +11,9 @@ from recsys.personal.index import TitleIndex
 from recsys.personal.profiles import ProfileStore
 from recsys.personal.visitor import Visitor
 from recsys.text import counted
-from recsys.ui import listing, loading
+from recsys.ui import listing, loading, state
 from recsys.ui.display import action, errors_shown, plain
 from recsys.ui.launch import read_only
-from recsys.ui.listing import IN_ADDRESS
 from recsys.ui.navigation import link
 from recsys.ui.pages.for_you_ratings import find_and_rate, import_tab, your_ratings
 from recsys.ui.sidebar import Model
@@ -124,8 +123,9 @@ def _choose_profile(index: TitleIndex) -> Visitor:
     """The profile menu and its buttons."""
     store = _store()
     saved = store.names()
+    names = saved or [FIRST_NAME]
     name = st.selectbox(
-        "Profile", saved or [FIRST_NAME], label_visibility="collapsed", width=130, key=CHOICE, **IN_ADDRESS
+        "Profile", names, label_visibility="collapsed", width=130, **state.in_address(CHOICE, names[0], names)
     )
     with st.popover("Profiles", icon=":material/group:"):
         _name_form("new", "New profile", "Create", store.create)
@@ -157,7 +157,7 @@ def _store() -> ProfileStore:
 
 def _name_form(key: str, label: str, verb: str, apply: Callable[[str], str]) -> None:
     def submit() -> None:
-        st.session_state[CHOICE] = apply(st.session_state[f"{key}-name"])
+        state.write(CHOICE, apply(st.session_state[f"{key}-name"]))
 
     with (
         st.form(f"{key}-profile", clear_on_submit=True, border=False),
@@ -170,4 +170,5 @@ def _name_form(key: str, label: str, verb: str, apply: Callable[[str], str]) -> 
 @action
 def _delete(store: ProfileStore, name: str) -> str:
     store.delete(name)
+    state.write(CHOICE, None)
     return f"Deleted the profile {name}."

@@ -10,7 +10,7 @@ from recsys.movies import inside
 from recsys.movies.run import MovieRun
 from recsys.movies.task import VISIT
 from recsys.text import counted
-from recsys.ui import charts
+from recsys.ui import charts, state
 from recsys.ui.charts import SIDE_COLOURS
 from recsys.ui.display import cell, errors_shown, plain, say
 from recsys.ui.pages.inside_movies import show_rules, show_similar
@@ -27,7 +27,8 @@ STRONGEST = 6
 def show(model: Model) -> None:
     st.title("Inside the model")
     st.caption(plain(f"What run {model.run.name!r} learned from {model.run.record.data.name}."))
-    for tab, view in zip(st.tabs(list(VIEWS), key="view", bind="query-params"), VIEWS.values(), strict=True):
+    tabs = st.tabs(list(VIEWS), **state.in_address("view", next(iter(VIEWS)), VIEWS))
+    for tab, view in zip(tabs, VIEWS.values(), strict=True):
         if tab.open:
             with tab, errors_shown():
                 view(model)
@@ -53,17 +54,17 @@ def _network(model: Model) -> None:
 def _side(diagram: inside.Diagram, side: Side, chosen: Collection[str]) -> str:
     blocks, inputs = [block for block in diagram.blocks if block.side == side], diagram.inputs(side)
     sets = "".join(_box(block.label, _about(block, block.name in chosen), block.state) for block in blocks)
-    state = "on" if inputs else "off"
+    look = "on" if inputs else "off"
     if trained := any(block.state != "absent" for block in blocks):
         role = f"{ROLES[side]} · {diagram.weights[side]:,} weights"
-        steps = [_box("Weighted sum", counted(inputs, "input"), state)]
+        steps = [_box("Weighted sum", counted(inputs, "input"), look)]
     else:
         role, steps = "not in this run", []
     if trained and side == "deep":
-        steps = [_box("Joined", counted(inputs, "input"), state)]
+        steps = [_box("Joined", counted(inputs, "input"), look)]
         for width in diagram.layers:
             share = NARROWEST + (WIDEST - NARROWEST) * width / max(diagram.layers)
-            steps.append(_box(counted(width, "ReLU unit"), "", state, f"width:{share:.0f}%"))
+            steps.append(_box(counted(width, "ReLU unit"), "", look, f"width:{share:.0f}%"))
     return (
         f'<div class="net-side{"" if inputs else " net-idle"}" style="--tone:{SIDE_COLOURS[side]}">'
         f'<strong>{side.capitalize()}</strong><small>{role}</small><div class="net-sets">{sets}</div>'
@@ -79,8 +80,8 @@ def _about(block: inside.Block, chosen: bool) -> str:
     return counted(block.inputs, "input") + (" · learned lookup" if block.weights else "")
 
 
-def _box(label: str, note: str, state: str = "on", style: str = "") -> str:
-    return f'<div class="net-box net-{state}" style="{style}">{cell(label, note)}</div>'
+def _box(label: str, note: str, look: str = "on", style: str = "") -> str:
+    return f'<div class="net-box net-{look}" style="{style}">{cell(label, note)}</div>'
 
 
 def _sparsity(run: MovieRun) -> None:

@@ -19,10 +19,9 @@ from recsys.movies.run import MovieRun
 from recsys.movies.task import HORIZON_LABELS, VISIT, Horizon
 from recsys.personal.index import MovieId, TitleIndex
 from recsys.text import counted
-from recsys.ui import listing, loading
+from recsys.ui import listing, loading, state
 from recsys.ui.cards import film_cards, show_cards
 from recsys.ui.display import plain, say
-from recsys.ui.listing import IN_ADDRESS
 from recsys.ui.navigation import link
 from recsys.ui.sidebar import Model
 
@@ -43,12 +42,10 @@ def show(model: Model) -> None:
         view = st.segmented_control(
             "View",
             (NEXT, CHECK),
-            default=NEXT,
             required=True,
             label_visibility="collapsed",
             size="large",
-            key="view",
-            **IN_ADDRESS,
+            **state.in_address("view", NEXT, (NEXT, CHECK)),
         )
         options = listing.filters(run, disabled=view == CHECK)
     try:
@@ -94,8 +91,7 @@ def _user_picker(run: MovieRun) -> str:
         label_visibility="collapsed",
         autocomplete="off",
         width=190,
-        key="user",
-        **IN_ADDRESS,
+        **state.in_address("user", ""),
     ).strip()
     st.button("Random user", icon=":material/casino:", on_click=_pick_at_random, args=(run.users, typed))
     return typed
@@ -103,7 +99,7 @@ def _user_picker(run: MovieRun) -> str:
 
 def _pick_at_random(users: np.ndarray, now: str) -> None:
     drawn = [str(users[row]) for row in random.sample(range(len(users)), min(2, len(users)))]
-    st.session_state["user"] = drawn[-1] if drawn[0] == (now or str(users[0])) else drawn[0]
+    state.write("user", drawn[-1] if drawn[0] == (now or str(users[0])) else drawn[0])
 
 
 def _as_of(run: MovieRun, user: int | str) -> bool:
@@ -114,7 +110,7 @@ def _as_of(run: MovieRun, user: int | str) -> bool:
     last = _last_day(run.record.id, run)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         said = st.empty()
-        today = st.toggle("As of the catalogue's last day", key="today", **IN_ADDRESS)
+        today = st.toggle("As of the catalogue's last day", **state.in_address("today", False))
         day, meaning = (last, "the catalogue's last day") if today else (own, "their last rating")
         said.caption(f"As of **{day.day} {day:%B %Y}**, {meaning}", width="stretch")
     return today

@@ -1,0 +1,109 @@
+"""Where the app keeps what a user meant. A widget only shows it, and is never the only record of it.
+
+- The address holds what is on view, so a reload or a link brings it back: `in_address`, `read`, `write`.
+- The browser tab holds unfinished work, which outlives a look at another page: `in_tab`, `kept`.
+- The workspace holds runs, the job, datasets and profiles. Pages read it anew each time they are drawn.
+
+Anything else, such as whether a run is active, is derived when it is shown.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from recsys.ui.display import prose
+
+T = TypeVar("T")
+Address = dict[str, list[str]]
+
+CARRIED = ("horizon", "run", "off", "on", "settings")  # These follow the user from page to page.
+PAGE, EVERY_PAGE = "page-in-view", "every page"
+
+
+def kept(name: str, make: Callable[[], T]) -> T:
+    """This tab's object of that name, which is made on first use."""
+    if name not in st.session_state:
+        st.session_state[name] = make()
+    return st.session_state[name]
+
+
+def in_tab(key: str) -> dict[str, Any]:
+    """The arguments of a widget whose value lasts while it is out of sight."""
+    return {"key": key, "persist_state": "session"}
+
+
+def showing(key: str, value: T, save: Callable[[T], object]) -> dict[str, Any]:
+    """The arguments of a widget that shows `value`, and hands a change to `save`. Give it no default."""
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+    return {"key": key, "on_change": lambda: save(st.session_state[key])}
+
+
+def in_address(name: str, default: Any, allowed: Collection[Any] | None = None) -> dict[str, Any]:
+    """The arguments of a widget that shows `read(...)`. The address leaves out a value that is `default`."""
+    value = read(name, default, allowed)
+    return showing(name, value, lambda new: write(name, None if new == default else new))
+
+
+def read(name: str, default: T, allowed: Collection[Any] | None = None) -> T:
+    """A value in the address, typed like `default`: text, a number, a switch, a list of texts, or a range.
+
+    `allowed` is the choices for text, or the lowest and highest number. A range of one number is that
+    number twice. What cannot be used is dropped, with a notice.
+    """
+    values = []
+    for text in list(texts := _address(name).get(name, [])):
+        try:
+            values.append(_parsed(text, default, allowed))
+        except ValueError:
+            texts.remove(text)
+            st.toast(prose(f"Left out {name} = {text[:80]}, which does not apply here."), duration="long")
+    if not values:
+        return default
+    whole: Any = {list: list(dict.fromkeys(values)), tuple: (min(values), max(values))}
+    return whole.get(type(default), values[-1])
+
+
+def write(name: str, value: object) -> None:
+    """Put a value into the address, or with None take it out. Its widget follows."""
+    values = value if isinstance(value, list | tuple) else [] if value is None else [value]
+    _address(name)[name] = [str(each).lower() if isinstance(each, bool) else str(each) for each in values]
+
+
+@contextmanager
+def viewing(page: str) -> Iterator[None]:
+    """Draw a page inside this. A link or Back sets its address, and the menu returns to its last one."""
+    addresses: dict[str, Address] = kept("addresses", dict)
+    given = {name: st.query_params.get_all(name) for name in st.query_params}
+    if st.session_state.get(PAGE) != page:
+        addresses.setdefault(EVERY_PAGE, {name: given[name] for name in given if name in CARRIED})
+        addresses[page] = {name: given[name] for name in given if name not in CARRIED} or addresses.get(
+            page, {}
+        )
+        st.session_state[PAGE] = page
+    try:
+        yield
+    finally:
+        now = {name: texts for name, texts in (addresses[page] | addresses[EVERY_PAGE]).items() if texts}
+        if now != given:
+            st.query_params.from_dict(now)
+
+
+def _address(name: str) -> Address:
+    return st.session_state["addresses"][EVERY_PAGE if name in CARRIED else st.session_state[PAGE]]
+
+
+def _parsed(text: str, default: object, allowed: Collection[Any] | None) -> Any:
+    kind = type(default[0] if isinstance(default, tuple) else default)
+    if kind is bool:
+        return bool(("false", "true").index(text.lower()))
+    if kind in (int, float):
+        number = kind(text)
+        if allowed and not min(allowed) <= number <= max(allowed):
+            raise ValueError(text)
+        return number
+    if allowed is None or text in allowed:
+        return text
+    return list(allowed)[[choice.casefold() for choice in allowed].index(text.casefold())]
