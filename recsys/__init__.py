@@ -24,6 +24,7 @@ _API = {
     "feature_sets": "api:feature_sets",
     "import_ratings": "api:import_ratings",
     "compare": "api:compare",
+    "evaluate": "api:evaluate",
     "export": "api:export",
     "list_runs": "runs.store:list_runs",
     "active_run": "runs.store:active_run",
@@ -39,6 +40,7 @@ _API = {
     "ClickRun": "clicks.run:ClickRun",
     "RunRecord": "runs.record:RunRecord",
     "Comparison": "experiments.compare:Comparison",
+    "Scoreboard": "experiments.scoreboard:Scoreboard",
     "Ablation": "experiments.ablation:Ablation",
     "RecsysError": "errors:RecsysError",
     "SuspectRunWarning": "runs.record:SuspectRunWarning",
@@ -48,6 +50,7 @@ _API = {
 # Editors and type checkers see these imports in place of the table. A test keeps the two alike.
 if TYPE_CHECKING:
     from recsys.api import compare as compare
+    from recsys.api import evaluate as evaluate
     from recsys.api import export as export
     from recsys.api import feature_sets as feature_sets
     from recsys.api import import_ratings as import_ratings
@@ -63,6 +66,7 @@ if TYPE_CHECKING:
     from recsys.experiments.ablation import Ablation as Ablation
     from recsys.experiments.ablation import ablate as ablate
     from recsys.experiments.compare import Comparison as Comparison
+    from recsys.experiments.scoreboard import Scoreboard as Scoreboard
     from recsys.movies.run import MovieRun as MovieRun
     from recsys.movies.training import train_movielens as train_movielens
     from recsys.personal.profiles import ProfileStore as ProfileStore

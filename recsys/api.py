@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypedDict, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, overload
 
 from recsys.errors import RecsysError
 from recsys.files import PARTIAL, explained
+from recsys.progress import Reporter, silent
 from recsys.runs import store
 from recsys.task import DEFAULT_TASK, TaskName, get_task
 
 if TYPE_CHECKING:
     from recsys.clicks.run import ClickRun
     from recsys.experiments.compare import Comparison
+    from recsys.experiments.scoreboard import Scoreboard
     from recsys.movies.run import MovieRun
     from recsys.personal.importing import Imported
     from recsys.runs.run import Run
@@ -83,6 +86,23 @@ def compare(run_a: str | Run, run_b: str | Run) -> Comparison:
     from recsys.runs.run import open_run
 
     return comparing.compare(*(open_run(r) if isinstance(r, str) else r for r in (run_a, run_b)))
+
+
+def evaluate(runs: str | Run | Sequence[str | Run], data: Any, *, report: Reporter = silent) -> Scoreboard:
+    """Score runs of one task on new data, and judge each against the first.
+
+    `data` is whatever training takes. Rows that any of the runs has learned from are left out.
+    """
+    from recsys.experiments.compare import task_of
+
+    given = runs if isinstance(runs, Sequence) and not isinstance(runs, str) else [runs]
+    loaded = [load_run(run) if isinstance(run, str) else run for run in given]
+    if not loaded or data is None:
+        raise RecsysError("Give one run or more, and the new data to score them on.")
+    named = {run.name or f"unsaved {place}": run for place, run in enumerate(loaded, 1)}
+    if len(named) < len(loaded):
+        raise RecsysError("Two of the runs have the same name. Give each run once.", "runs")
+    return task_of(loaded).evaluate(named, data, report)
 
 
 def export(run: str | Run, folder: str | Path) -> Path:

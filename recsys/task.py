@@ -16,6 +16,7 @@ from recsys.errors import RecsysError
 if TYPE_CHECKING:
     from recsys.config import DeclaredSet, RunConfig
     from recsys.experiments.compare import Comparison
+    from recsys.experiments.scoreboard import Scoreboard
     from recsys.progress import Reporter
     from recsys.runs.record import RunRecord
     from recsys.runs.run import Run
@@ -96,6 +97,10 @@ class Task(ABC, Generic[R]):
     @abstractmethod
     def compare(self, a: R, b: R) -> Comparison:
         """Judge run b against run a. The task chooses, for this pair, the metric and what is paired."""
+
+    @abstractmethod
+    def evaluate(self, runs: Mapping[str, R], data: Any, report: Reporter) -> Scoreboard:
+        """Score runs, given by name, on the rows of some data that none of them has learned from."""
 
     @abstractmethod
     def export(self, run: R, folder: Path) -> None:

@@ -30,6 +30,7 @@ COMMANDS = {
     "runs": ("runs:runs", "List, activate, rename and delete runs"),
     "ablate": ("experiments:ablate", "Measure what each feature set is worth"),
     "compare": ("experiments:compare", "Say whether one run is better than another"),
+    "evaluate": ("experiments:evaluate", "Score runs on new data, each against the first"),
     "export": ("runs:export", "Write a run as a TensorFlow SavedModel"),
     "serve": ("serving:serve", "Serve the active runs as a JSON API"),
 }

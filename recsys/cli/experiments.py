@@ -1,11 +1,11 @@
-"""`recsys ablate` and `recsys compare`."""
+"""`recsys ablate`, `recsys compare` and `recsys evaluate`."""
 
 from argparse import ArgumentParser, Namespace
 
 import recsys
 from recsys import api
 from recsys.cli.options import Command, add_json, add_run
-from recsys.cli.output import print_frame, print_json, printable, progress_display
+from recsys.cli.output import note, print_estimates, print_frame, print_json, printable, progress_display
 
 
 def ablate(parser: ArgumentParser) -> Command:
@@ -20,6 +20,13 @@ def compare(parser: ArgumentParser) -> Command:
     parser.add_argument("run_b", metavar="RUN_B")
     add_json(parser)
     return _compare
+
+
+def evaluate(parser: ArgumentParser) -> Command:
+    parser.add_argument("runs", metavar="RUN", nargs="+")
+    parser.add_argument("--data", metavar="PATH|NAME", required=True, help="New ratings, or labelled rows")
+    add_json(parser)
+    return _evaluate
 
 
 def _ablate(arguments: Namespace) -> None:
@@ -45,3 +52,15 @@ def _compare(arguments: Namespace) -> None:
         if not table.empty:
             print(f"\n{title}")
             print_frame(table)
+
+
+def _evaluate(arguments: Namespace) -> None:
+    with progress_display() as report:
+        board = api.evaluate(arguments.runs, arguments.data, report=report)
+    note(*board.notices)
+    figures = board.as_dict()
+    if arguments.json:
+        note(board.summary)
+        return print_json(figures)
+    print(*map(printable, board.summary.split("\n")), "", sep="\n")
+    return print_estimates(figures)

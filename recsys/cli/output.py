@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from recsys.progress import Progress, Reporter
-    from recsys.runs.record import RunRecord
+    from recsys.runs.record import Metrics, RunRecord
 
 # Titles come from other people's files, and must not move the cursor or recolour the terminal.
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -83,14 +83,18 @@ def print_results(record: RunRecord) -> None:
     """A table of a run's metrics beside its baselines', for each way in which it was measured."""
     for place, (method, metrics, baselines, _) in enumerate(record.results):
         print("\n" * bool(place) + printable(method))
-        models = {record.name: metrics, **baselines}
         if metrics:
-            print_table(
-                [
-                    {"metric": metric} | {model: interval(of.get(metric, {})) for model, of in models.items()}
-                    for metric in metrics
-                ]
-            )
+            print_estimates({record.name: metrics, **baselines})
+
+
+def print_estimates(models: Mapping[str, Metrics]) -> None:
+    """A table with a column for each model and a row for each metric."""
+    print_table(
+        [
+            {"metric": metric} | {model: interval(of.get(metric, {})) for model, of in models.items()}
+            for metric in dict.fromkeys(metric for of in models.values() for metric in of)
+        ]
+    )
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from recsys.clicks.config import ClickConfig
     from recsys.clicks.run import ClickRun
     from recsys.experiments.compare import Comparison
+    from recsys.experiments.scoreboard import Scoreboard
+    from recsys.progress import Reporter
 
 CHANCE_AUC = 0.5
 # Three standard errors, in margins of a 95% interval. At one margin, 1 in 40 shuffled tables would pass.
@@ -174,6 +176,11 @@ class ClickTask(Task["ClickRun"]):
         from recsys.clicks.experiments import compare_clicks
 
         return compare_clicks(a, b)
+
+    def evaluate(self, runs: Mapping[str, ClickRun], data: Any, report: Reporter) -> Scoreboard:
+        from recsys.clicks.new_rows import score_clicks
+
+        return score_clicks(runs, data, report)
 
     def export(self, run: ClickRun, folder: Path) -> None:
         from recsys.clicks.export import export_clicks

@@ -210,7 +210,7 @@ def smallest_hashes(spool: Spool, earlier: ClickRun | None) -> np.ndarray:
     """The smallest row hashes of this table and of earlier runs, by which a warm start spots overlap."""
     kept = earlier.seen if earlier else np.empty(0, np.uint64)
     for chunk in spool:
-        merged = np.sort(np.concatenate([kept, chunk.hashes[chunk.hashes <= _largest_known_hash(kept)]]))
+        merged = np.sort(np.concatenate([kept, chunk.hashes[chunk.hashes <= largest_known_hash(kept)]]))
         kept = merged[np.append(True, merged[1:] != merged[:-1])][:MAX_SEEN]  # np.unique is far slower
     return kept
 
@@ -223,14 +223,12 @@ def fresh_rows(spool: Spool, earlier: ClickRun | None) -> tuple[HoldOutPool, lis
     seen = earlier.seen
 
     def fresh(hashes: np.ndarray) -> np.ndarray:
-        return (hashes <= _largest_known_hash(seen)) & (
-            seen.take(np.searchsorted(seen, hashes), mode="clip") != hashes
-        )
+        return (hashes <= largest_known_hash(seen)) & ~is_among(hashes, seen)
 
     classes, checked = np.zeros(2, np.int64), 0
     for chunk in spool:
         classes += np.bincount(chunk.labels[fresh(chunk.hashes)], minlength=2)
-        checked += int((chunk.hashes <= _largest_known_hash(seen)).sum())
+        checked += int((chunk.hashes <= largest_known_hash(seen)).sum())
     share = 1 - classes.sum() / checked if checked else 0.0
     if share <= CHANCE_SHARE:
         return everything, []
@@ -242,6 +240,10 @@ def fresh_rows(spool: Spool, earlier: ClickRun | None) -> tuple[HoldOutPool, lis
     ]
 
 
-def _largest_known_hash(seen: np.ndarray) -> np.uint64:
+def is_among(hashes: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    return seen.take(np.searchsorted(seen, hashes), mode="clip") == hashes
+
+
+def largest_known_hash(seen: np.ndarray) -> np.uint64:
     """The largest row hash that `seen` covers. It keeps the MAX_SEEN smallest, as a bottom-k sketch."""
     return seen[-1] if len(seen) == MAX_SEEN else np.uint64(np.iinfo(np.uint64).max)

@@ -5,7 +5,7 @@ for any model), so the interval is far narrower than their own intervals suggest
 seen its held-out ratings, so nothing here asks a run to recommend or predict.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
@@ -15,7 +15,7 @@ import pandas as pd
 from recsys.errors import RecsysError
 from recsys.runs.record import SIDES, Metrics, RunRecord
 from recsys.runs.run import Run
-from recsys.task import get_task, metric_label, on_horizon
+from recsys.task import Task, get_task, metric_label, on_horizon
 
 Verdict = Literal["better", "worse", "not distinguishable", "not comparable"]
 PHRASES = {"better": "better than", "worse": "worse than", "not distinguishable": "not distinguishable from"}
@@ -45,6 +45,18 @@ class Difference:
 
     def as_row(self) -> dict[str, float]:
         return {"a": self.a, "b": self.b, "difference": self.value, "low": self.low, "high": self.high}
+
+    def describe(self, metric: str, paired: str) -> str:
+        """Both figures and the interval, as a clause. `paired` is such as "600 users"."""
+        interval = (
+            f"95% interval {self.low:+.4f} to {self.high:+.4f}, paired over {paired}"
+            if self.has_interval
+            else f"with no interval from only {paired}"
+        )
+        return (
+            f"{metric_label(metric)} is {self.b:.4f} against {self.a:.4f}, "
+            f"a difference of {self.value:+z.4f} ({interval})"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,12 +172,7 @@ class Comparison:
         } | {name: getattr(self, name).to_dict("records") for name in tables}
 
     def _grounds(self) -> str:
-        gap = self.headline
-        return (
-            f"{metric_label(self.metric)} is {gap.b:.4f} against {gap.a:.4f}, a difference of "
-            f"{gap.value:+z.4f} (95% interval {gap.low:+.4f} to {gap.high:+.4f}, paired over "
-            f"{self.size:,} {self.paired_over}{self.on_horizon})"
-        )
+        return self.headline.describe(self.metric, f"{self.size:,} {self.paired_over}{self.on_horizon}")
 
     def _settings(self, run: Run) -> dict[str, str]:
         """A run's data, feature sets and settings. Sets that are off are left out."""
@@ -176,12 +183,18 @@ class Comparison:
 
 def compare(run_a: Run, run_b: Run) -> Comparison:
     """Judge `run_b` against `run_a`. Runs of different tasks are an error."""
-    a, b = run_a.record, run_b.record
-    if a.task != b.task:
+    return task_of([run_a, run_b]).compare(run_a, run_b)
+
+
+def task_of(runs: Sequence[Run]) -> Task[Any]:
+    """The task that some runs share, or an error that names two that differ."""
+    first = runs[0]
+    if other := next((run for run in runs if run.task is not first.task), None):
         raise RecsysError(
-            f"Run {run_a.name!r} is a {a.task} run and {run_b.name!r} a {b.task} run. Choose two of one task."
+            f"Run {first.name!r} is a {first.task.name} run and {other.name!r} a {other.task.name} run. "
+            "Choose runs of one task."
         )
-    return get_task(a.task).compare(run_a, run_b)
+    return first.task
 
 
 def own_figures(a: Metrics, b: Metrics) -> dict[str, Difference]:

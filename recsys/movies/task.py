@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
@@ -14,8 +14,10 @@ from recsys.text import counted
 if TYPE_CHECKING:
     from features.sets import FeatureSet
     from recsys.experiments.compare import Comparison
+    from recsys.experiments.scoreboard import Scoreboard
     from recsys.movies.config import MovieConfig
     from recsys.movies.run import MovieRun
+    from recsys.progress import Reporter
 
 Horizon = Literal["visit", "sitting"]
 VISIT: Horizon = "visit"  # what someone will like when they come back
@@ -280,6 +282,11 @@ class MovieTask(Task["MovieRun"]):
         from recsys.movies.experiments import compare_movies
 
         return compare_movies(a, b)
+
+    def evaluate(self, runs: Mapping[str, MovieRun], data: Any, report: Reporter) -> Scoreboard:
+        from recsys.movies.new_ratings import score_movies
+
+        return score_movies(runs, data, report)
 
     def export(self, run: MovieRun, folder: Path) -> None:
         from recsys.movies.export import export_movies

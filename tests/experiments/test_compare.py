@@ -219,7 +219,7 @@ def test_runs_that_were_not_measured_alike_get_no_verdict(change, cause):
 
 
 def test_runs_of_different_tasks_are_refused():
-    with pytest.raises(RecsysError, match="Choose two of one task"):
+    with pytest.raises(RecsysError, match="Choose runs of one task"):
         compare(made_up("a", [1]), made_up_clicks("b", [0, 1], [0.1, 0.9]))
 
 
