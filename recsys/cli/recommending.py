@@ -27,11 +27,18 @@ def recommend(parser: ArgumentParser) -> Command:
     who = parser.add_argument_group("whose list")
     who.add_argument("--user", metavar="ID", action="append", default=[], help="A user of the run's data")
     who.add_argument(
-        "--ratings", metavar="FILE", action="append", default=[], help="Someone's exported ratings"
+        "--ratings",
+        metavar="FILE",
+        action="append",
+        default=[],
+        help="Someone's exported ratings, or a --user's fresh ones",
     )
     who.add_argument("--profile", metavar="NAME", action="append", default=[], help="A saved profile")
     who.add_argument("--together", action="store_true", help="One list for all the people named")
     who.add_argument("--all-users", action="store_true", help="A list for each user of the run's data")
+    who.add_argument(
+        "--popular-if-unknown", action="store_true", help="Take a --user that the run lacks for someone new"
+    )
     who.add_argument("--scale", metavar="N", type=float, help="The top of a plain sheet's rating scale")
     what = parser.add_argument_group("what is on it")
     what.add_argument("-n", type=int, default=10, help="Movies in a list. Default: 10")
@@ -44,6 +51,16 @@ def recommend(parser: ArgumentParser) -> Command:
     names: dict[str, Any] = {"type": comma_separated, "action": "extend", "default": []}
     what.add_argument(
         "--genre", metavar="G", help="Only movies of this genre; repeat for any of several", **names
+    )
+    what.add_argument(
+        "--exclude-genre", metavar="G", help="No movies of this genre; may be repeated", **names
+    )
+    what.add_argument(
+        "--among", metavar="FILE", help="Only the movies of a watchlist, or a file of titles or ids"
+    )
+    what.add_argument("--exclude", metavar="FILE", help="None of the movies of such a file")
+    what.add_argument(
+        "--min-stars", metavar="X", type=float, help="Only movies predicted to get X stars or more"
     )
     what.add_argument("--years", type=_years, help="Only movies of these years: 1990-1999, 1995 or 2000-")
     what.add_argument("--niche", metavar="0..1", type=float, default=0.0, help="Favour less-known movies")
@@ -59,7 +76,7 @@ def recommend(parser: ArgumentParser) -> Command:
 
 
 def similar(parser: ArgumentParser) -> Command:
-    parser.add_argument("movie", metavar="MOVIE", help="A movie's id")
+    parser.add_argument("movie", metavar="MOVIE", help='An id, or a title such as Persona or "300 (2007)"')
     parser.add_argument("-n", type=int, default=10, help="Movies in the list. Default: 10")
     add_run(parser)
     add_format(parser)
@@ -77,7 +94,7 @@ def _check_people(arguments: Namespace) -> None:
     named = len(arguments.user) + len(arguments.ratings) + len(arguments.profile)
     if arguments.all_users == bool(named):
         raise RecsysError("Say whose list to make, with one of --user, --ratings, --profile and --all-users.")
-    if named > 1 and not arguments.together:
+    if named > 1 and not arguments.together and (named, len(arguments.user)) != (2, 1):
         raise RecsysError("Several people are named. Add --together for one list that suits them all.")
     if named < 2 and arguments.together:
         raise RecsysError("--together needs two people or more. Repeat --user, --ratings or --profile.")
@@ -95,10 +112,9 @@ def _recommend(arguments: Namespace) -> None:
 
     _check_people(arguments)
     run = chosen_run(arguments, MOVIES)
-    options = {
-        name: getattr(arguments, name) for name in ("n", "years", "niche", "variety", "today", "explain")
-    }
-    options |= {"genres": tuple(arguments.genre), "off": tuple(arguments.off)}
+    alike = ("n", "years", "among", "exclude", "min_stars", "niche", "variety", "off", "today", "explain")
+    options = {name: getattr(arguments, name) for name in alike}
+    options |= {"genres": arguments.genre, "exclude_genres": arguments.exclude_genre, "notify": note}
     options["horizon"], notices = run.served(arguments.horizon)
     note(*notices)
     histories = [imported_ratings(path, run, arguments.scale) for path in arguments.ratings]
@@ -109,13 +125,16 @@ def _recommend(arguments: Namespace) -> None:
             lists = run.recommend_all(**options)
         elif arguments.together:
             lists = run.recommend_together(arguments.user + histories, names=_names(arguments), **options)
-        elif histories:
-            lists = run.recommend(ratings=histories[0], **options)
         else:
-            lists = run.recommend(user=arguments.user[0], **options)
+            user, ratings = (next(iter(each), None) for each in (arguments.user, histories))
+            if arguments.user and histories:
+                note(f"These ratings count as user {user}'s latest. For two people, add --together.")
+            lists = run.recommend(
+                user, ratings=ratings, popular_if_unknown=arguments.popular_if_unknown, **options
+            )
 
     if lists.empty:
-        note("No unseen movie fits. Widen --genre or --years.")
+        note("No unseen movie fits. Widen the filters.")
     elif (lists["source"] == POPULAR).any():
         note("With no ratings to go on, the list is of popular movies.")
     elif len(ranks := lists["rank"][lists["source"] == LEAST_DISLIKED]):
@@ -141,4 +160,7 @@ def _print_lists(lists: pd.DataFrame, with_users: bool) -> None:
 
 
 def _similar(arguments: Namespace) -> None:
-    print_frame(chosen_run(arguments, MOVIES).similar(arguments.movie, arguments.n), arguments.format)
+    similar = chosen_run(arguments, MOVIES).similar(arguments.movie, arguments.n)
+    note(f"Movies like {similar.attrs['movie']}. {similar.attrs['basis']}")
+    note(*similar.attrs["notices"])
+    print_frame(similar, arguments.format)

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,8 +76,7 @@ def number_hint(table: MovieTable, given: object) -> str:
     number = str(given).strip()
     if not number.isdecimal():
         return ""
-    rows = [row for row, title in enumerate(table.titles) if title.startswith(number)]
-    films = _choices(table, [row for row in rows if table.title(row) == number])
+    films = _choices(table, [row for row in table.numbered if table.title(row) == number])
     return f"A number is read as an id. For that title, add the year: {'; '.join(films)}." if films else ""
 
 
@@ -124,13 +124,28 @@ class Lookup:
         ]
 
     def _listed(self, movies: Any, field: str) -> tuple[np.ndarray, np.ndarray]:
+        if isinstance(movies, str | PathLike):
+            return self._read(Path(movies).expanduser(), field)
         if isinstance(movies, pd.DataFrame):
             movies = movies.get(MOVIE)
-        if isinstance(movies, PathLike) or not pd.api.types.is_list_like(movies):
+        if not pd.api.types.is_list_like(movies):
             raise RecsysError(
                 f"Give {field} as a list of movie ids or titles, a table with {MOVIE}, or a file.", field
             )
         return self.rows(movies, field)
+
+    def _read(self, path: Path, field: str) -> tuple[np.ndarray, np.ndarray]:
+        """Like `rows`, for a watchlist or any other file of titles or ids."""
+        from recsys.personal.film_lists import match_list
+
+        def rows(ids: Iterable[object]) -> np.ndarray:
+            return np.array([self.table.ids.row(each, field) for each in ids], np.int32)
+
+        listed = match_list(path, self.table.index)
+        for line, title, year, status, candidates, _ in listed.left_out.itertuples(index=False):
+            name = f"{split_year(title)[0]} ({year})" if title and pd.notna(year) else title or f"line {line}"
+            self._noted(Match(status, tuple(rows(candidates))), name, field)
+        return rows(listed.movie_ids), rows(listed.movie_ids + listed.candidates)
 
     def _noted(self, found: Match, given: object, field: str) -> Match:
         if found.status != MATCHED:

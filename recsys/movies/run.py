@@ -25,12 +25,13 @@ from recsys.movies.candidates import CandidateGenerator
 from recsys.movies.config import MovieConfig
 from recsys.movies.evaluation import Evaluation
 from recsys.movies.lists import Lister
-from recsys.movies.lookup import Lookup, movie_row
+from recsys.movies.lookup import Lookup, movie_row, number_hint
 from recsys.movies.model import MovieModel, field_weights, network_for
-from recsys.movies.options import ListOptions, Options, best_first
+from recsys.movies.options import ListOptions, Options
 from recsys.movies.people import Person, Ratings, dataset_user, newcomer, with_fresh_ratings
 from recsys.movies.ranker import Ranker
 from recsys.movies.reasons import Fans
+from recsys.movies.similar import SimilarMovies
 from recsys.movies.table import MovieTable
 from recsys.movies.task import MOVIES, SITTING, VISIT, Horizon, MovieRecord
 from recsys.runs.run import Parts, Run
@@ -82,6 +83,10 @@ class MovieRun(Run):
     @cached_property
     def _lister(self) -> Lister:
         return Lister(self.ranker, self._table, Fans(self.log, len(self.ranker.catalogue)))
+
+    @cached_property
+    def _similar(self) -> SimilarMovies:
+        return SimilarMovies(self.ranker, self._table)
 
     def _parts(self, kind: str) -> dict[Any, Arrays]:
         return {part.removeprefix(kind): each for part, each in self.arrays.items() if part.startswith(kind)}
@@ -252,12 +257,15 @@ class MovieRun(Run):
         return inputs
 
     def similar(self, movie: object, n: int = 10) -> pd.DataFrame:
-        """The movies most like one: movieId, title, year, genres, and a similarity of at most 1."""
-        row = movie_row(self._table, movie, "movie")
-        others = np.delete(np.arange(len(self.ranker.catalogue)), row)
-        similarity = (self.ranker.likeness @ self.ranker.likeness[row])[others].astype(float)
-        best = best_first(similarity, Options(n).n)
-        return pd.DataFrame(self._table.describe(others[best]) | {"similarity": similarity[best]})
+        """The movies most like one: movieId, title, year, genres, and a similarity of at most 1.
+
+        `attrs["movie"]` names the movie that an id or title was taken for. `attrs["basis"]` says what the
+        similarity rests on, which for a barely rated movie is mostly its genres, year, title and tags.
+        `attrs["notices"]` says so if the id is also another movie's title.
+        """
+        similar = self._similar.to(movie_row(self._table, movie, "movie"), Options(n).n)
+        similar.attrs["notices"] = list(filter(None, [number_hint(self._table, movie)]))
+        return similar
 
     def learned_rules(self, movie: object = None, *, feature_set: str | None = None) -> pd.DataFrame:
         """The pairs that FTRL left a weight on, strongest first: all, or those that apply to `movie`.

@@ -62,6 +62,15 @@ class MovieTable:
     def index(self) -> TitleIndex:
         return TitleIndex(self.frame)
 
+    @cached_property
+    def numbered(self) -> list[int]:
+        """The movies whose whole title is a number."""
+        return [
+            row
+            for row, text in enumerate(self.titles)
+            if text[:1].isdecimal() and self.title(row).isdecimal()
+        ]
+
     def describe(self, movies: np.ndarray) -> dict[str, Any]:
         """The id, title, year and genres of some movies, as columns."""
         unknown = np.isnan(years := self.years[movies])
@@ -77,7 +86,8 @@ class MovieTable:
 
     def label(self, movie: int) -> str:
         """The title with its year: "The Matrix (1999)"."""
-        return self.index.label(self.ids.texts[movie])
+        year = self.years[movie]
+        return self.title(movie) + ("" if np.isnan(year) else f" ({year:.0f})")
 
     @cached_property
     def by_genre(self) -> dict[str, np.ndarray]:

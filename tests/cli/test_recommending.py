@@ -39,6 +39,8 @@ def sheet(movie_run, tmp_path):
         ("--genre Horror --genre Drama", {"genres": ["Horror", "Drama"]}),
         ("--years 1990-1999", {"years": (1990, 1999)}),
         ("--years 2000-", {"years": (2000, 3000)}),
+        ("--exclude-genre Horror,Drama", {"exclude_genres": ["Horror", "Drama"]}),
+        ("--min-stars 3.8", {"min_stars": 3.8}),
         ("--niche 0.8", {"niche": 0.8}),
         ("--variety 1", {"variety": 1}),
         ("--today", {"today": True}),
@@ -49,6 +51,31 @@ def test_each_flag_is_the_option_of_the_python_api(flags, options, cli, movie_ru
     printed = cli(f"recommend --user 7 --format csv {flags}").csv
     assert_same_lists(printed, movie_run.recommend(user=7, **options))
     assert set(printed["userId"]) == {7}
+
+
+def test_files_choose_the_movies_and_what_is_left_out_is_named(cli, sheet, movie_run, tmp_path):
+    path, ratings = sheet
+    first, *rest = ratings
+    (unwanted := tmp_path / "ids.txt").write_text(f"{first}\n")
+    result = cli("recommend --user 7 --format csv --among", path, "--exclude", unwanted)
+    assert_same_lists(result.csv, movie_run.recommend(7, among=rest, notify=print))
+    assert "not in the catalogue: Zzyzx Qwrt (2021)" in result.err
+
+
+def test_a_user_may_bring_fresh_ratings_or_be_unknown(cli, sheet, movie_run):
+    path, ratings = sheet
+    printed = cli("recommend --user 7 --format csv --ratings", path).csv
+    assert_same_lists(printed, movie_run.recommend(7, ratings=ratings))
+    result = cli("recommend --user nobody --popular-if-unknown --format csv")
+    assert_same_lists(result.csv, movie_run.recommend(ratings={}))
+    assert "no user 'nobody'" in result.err
+
+
+def test_similar_takes_a_title_and_says_what_it_rests_on(cli, movie_run):
+    expected = movie_run.similar(4)
+    result = cli("similar --format csv", expected.attrs["movie"])
+    assert result.csv["movieId"].tolist() == expected["movieId"].tolist()
+    assert expected.attrs["basis"] in result.err
 
 
 def test_sets_can_be_switched_off(cli, movie_run):

@@ -18,14 +18,16 @@ TITLES = {
     6: "Amelie (Fabuleux destin d'Amélie Poulain, Le) (2001)",
     7: "2046 (2004)",
 }
+SEQUEL = "Matrix 2: Again, The (2017)"
 
 
 @pytest.fixture(scope="module")
 def run(movie_run):
     """The shared run, whose first movies have other titles."""
     movies = movie_run.movies.set_index("movieId")
-    movies.loc[list(TITLES), "title"] = list(TITLES.values())
-    movies.loc[list(TITLES), "year"] = [float(title[-5:-1]) for title in TITLES.values()]
+    titles = TITLES | {movies.index[movies["genres"] == movies["genres"][5]][-1]: SEQUEL}
+    movies.loc[list(titles), "title"] = list(titles.values())
+    movies.loc[list(titles), "year"] = [float(title[-5:-1]) for title in titles.values()]
     renamed = {"title": pack_texts(movies["title"]), "year": movies["year"].to_numpy(float)}
     return MovieRun(movie_run.record, movie_run.arrays | {"movies": movie_run.arrays["movies"] | renamed})
 
@@ -96,6 +98,31 @@ def test_a_title_serves_wherever_an_id_does(run, title, movie):
 def test_a_doubtful_title_gets_its_candidates(run, title, error, message):
     with pytest.raises(error, match=message):
         run.similar(title)
+
+
+def test_a_barely_rated_movie_is_likened_by_what_else_is_known_and_says_so(run):
+    def with_count(count):
+        movies = run.arrays["movies"] | {"rating_count": np.where(np.arange(300) == 4, count, 50)}
+        return MovieRun(run.record, run.arrays | {"movies": movies}).similar("The Matrix", 299)
+
+    unrated, barely, solid = map(with_count, (0, 2, 20))
+    likeness = run.ranker.likeness
+    assert solid["similarity"].tolist() == pytest.approx(sorted(np.delete(likeness @ likeness[4], 4))[::-1])
+    assert solid.attrs["basis"].startswith("By who watches") and solid.attrs["movie"] == "The Matrix (1999)"
+    assert "only 2 ratings" in barely.attrs["basis"] and "who rated it" in barely.attrs["basis"]
+    assert unrated.attrs["basis"].startswith("Nobody has rated it, so this goes by its genres")
+    assert unrated["title"][0] == barely["title"][0] == SEQUEL and barely["similarity"].max() <= 1
+    twins = unrated[1:][unrated["genres"][1:] == run.movies["genres"][4]]
+    assert len(twins) > 1 and (twins["year"] - 1999).abs().is_monotonic_increasing
+
+
+def test_a_file_of_titles_is_a_list(run, tmp_path):
+    (path := tmp_path / "films.txt").write_text("Persona\nThe Matrix (1999)\nEmma\nDune (2021)\n")
+    with pytest.warns(UserWarning, match="Emma .which may be|catalogue: Dune .2021.") as caught:
+        assert set(ids(run.recommend(ratings={}, among=path))) == {1, 5}
+        kept = ids(run.recommend(ratings={}, n=300, exclude=str(path)))
+    assert set(range(1, 301)) - set(kept) == {1, 2, 3, 5}
+    assert len(caught) == 4
 
 
 def test_movies_that_cannot_be_used_are_named_and_the_rest_are_used(run):

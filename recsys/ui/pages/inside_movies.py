@@ -78,7 +78,7 @@ def show_similar(model: Model) -> None:
     listed, mapped = st.columns([2, 3], gap="large")
     with listed:
         st.subheader("Most alike")
-        st.caption("By who watches and likes them, and a little by genre. 1 is identical.")
+        st.caption(f"{similar.attrs['basis']} 1 is identical.")
         rows = [
             Row(label(each), value, f"{value:.2f}", genres.replace(GENRE_SEPARATOR, " · "), colour=DEEP)
             for each, genres, value in similar[[MOVIE, GENRES, "similarity"]].itertuples(index=False)
