@@ -103,6 +103,10 @@ class Task(ABC, Generic[R]):
         """Score runs, given by name, on the rows of some data that none of them has learned from."""
 
     @abstractmethod
+    def to_keras(self, run: R) -> Any:
+        """A run as a `keras.Model` with the same scores."""
+
+    @abstractmethod
     def export(self, run: R, folder: Path) -> None:
         """Write a run as a TensorFlow SavedModel."""
 

@@ -1,4 +1,4 @@
-"""A click run as a TensorFlow SavedModel that takes raw rows. The feature sets' own code runs inside it."""
+"""A click run as a Keras model, and as a SavedModel that takes raw rows. Both run the feature sets."""
 
 import re
 import unicodedata
@@ -14,7 +14,45 @@ from recsys.clicks.scoring import ClickModel
 from recsys.datasets.clicks.cells import LARGEST, SPELLINGS
 from recsys.datasets.tables.numbers import MISSING
 from recsys.model.backend import keras, tf
+from recsys.model.blocks import Batch
+from recsys.model.keras_model import Step, WideDeep, logit_layers
 from recsys.model.saved import write_saved_model
+
+
+def clicks_in_keras(model: ClickModel) -> keras.Model:
+    """It takes the arrays of `run.keras_inputs`, and gives probabilities [rows, 1]."""
+    ops, support, vocabulary = keras.ops, model.encoder.support, model.encoder.vocabulary
+
+    def impute(_: Batch, given: Batch) -> tuple[dict[str, Tensor], Tensor]:
+        """The rows to score, with copies for those that need imputing, and the given row behind each."""
+        rows = support.bounded(ops, Rows(**given))
+        lacks = support.lacks(ops, rows)
+        whole, lacking = tf.where(~lacks)[:, 0], tf.where(lacks)[:, 0]
+        filled = support.filled(
+            ops, Rows(**{name: tf.gather(getattr(rows, name), lacking) for name in given})
+        )
+        scored = {
+            name: tf.concat(
+                [tf.gather(getattr(rows, name), whole), tf.cast(getattr(filled, name), each.dtype)], 0
+            )
+            for name, each in given.items()
+        }
+        return scored, tf.concat([whole, tf.repeat(lacking, IMPUTATIONS)], 0)
+
+    def average(_: Batch, given: list[Tensor]) -> Tensor:
+        logits, owners = given
+        return tf.math.unsorted_segment_mean(
+            tf.sigmoid(logits), owners, tf.reduce_max(tf.pad(owners + 1, [[0, 1]]))
+        )
+
+    inputs = {
+        "ids": keras.Input([len(vocabulary.names)], dtype="int32", name="ids"),
+        "numbers": keras.Input([len(vocabulary.numeric)], name="numbers"),
+    }
+    rows, owners = Step("imputed", impute)(inputs)
+    batch = Step("feature_sets", lambda _, given: model.encoder.inputs(Rows(**given), ops))(rows)
+    logits = logit_layers(model.network, model.weights, batch)
+    return WideDeep(inputs, Step(PROBABILITY, average)([logits, owners]), name="wide_and_deep")
 
 
 def export_clicks(run: ClickRun, folder: Path) -> None:
@@ -70,12 +108,14 @@ def _respelled(cells: Tensor) -> Tensor:
 class _Module(tf.Module):
     def __init__(self, model: ClickModel) -> None:
         super().__init__()
-        self.model, self.weights = model, {name: tf.Variable(w) for name, w in model.weights.items()}
+        layers = clicks_in_keras(model)
+        self.model, self.weights = model, [each.value for each in layers.weights]
+        self.probabilities = layers.__call__
         self.tables = [_hash_table(lookup) for lookup in model.encoder.vocabulary.lookups]
 
     def score(self, columns: tuple[Tensor, ...]) -> dict[str, Tensor]:
-        """The counterpart of `Vocabulary.encode`, then the shared features and forward pass."""
-        support, edges = self.model.encoder.support, self.model.encoder.vocabulary.edges
+        """The counterpart of `Vocabulary.encode`, then the Keras model."""
+        edges = self.model.encoder.vocabulary.edges
         numbers = [
             tf.where(tf.math.is_nan(column), column, tf.clip_by_value(column, -LARGEST, LARGEST))
             for column in columns[: len(edges)]
@@ -91,16 +131,7 @@ class _Module(tf.Module):
                 for text, lookup, table in zip(texts, lookups, self.tables, strict=True)
             ]
         table = tf.stack(numbers, axis=1) if numbers else tf.zeros([tf.shape(ids[0])[0], 0])
-        rows = support.bounded(keras.ops, Rows(tf.stack(ids, axis=1), table))
-        lacking = tf.where(support.lacks(keras.ops, rows))
-        own = Rows(tf.gather(rows.ids, lacking[:, 0]), tf.gather(rows.numbers, lacking[:, 0]))
-        filled = tf.reshape(self._probabilities(support.filled(keras.ops, own)), (-1, IMPUTATIONS))
-        means = tf.reduce_mean(filled, axis=1)
-        return {PROBABILITY: tf.tensor_scatter_nd_update(self._probabilities(rows), lacking, means)}
-
-    def _probabilities(self, rows: Rows) -> Tensor:
-        batch = self.model.encoder.inputs(rows, keras.ops)
-        return tf.sigmoid(self.model.network.logits(keras.ops, self.weights, batch)[:, 0])
+        return {PROBABILITY: self.probabilities({"ids": tf.stack(ids, axis=1), "numbers": table})[:, 0]}
 
     def score_text(self, rows: Tensor) -> dict[str, Tensor]:
         numeric = len(self.model.encoder.vocabulary.numeric)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from features.clicks.encoder import SUPPORT, VOCABULARY, Encoder
+from features.clicks.sets import Rows
 from features.clicks.support import Support
 from features.clicks.vocabulary import Vocabulary
 from features.clicks.wide import crosses
@@ -19,6 +20,7 @@ from recsys.clicks.scoring import ClickModel, UnseenValues
 from recsys.clicks.task import CLICKS, ClickRecord
 from recsys.datasets.clicks.cells import cells_of, respelled
 from recsys.datasets.clicks.pieces import LABEL, ClickSource, pieces_to_score
+from recsys.errors import RecsysError
 from recsys.model.network import Network
 from recsys.runs.run import Parts, Run
 
@@ -86,16 +88,23 @@ class ClickRun(Run):
 
     def predict_chunks(self, rows: ClickSource, notify: Notify = warnings.warn) -> Iterator[np.ndarray]:
         """Like `predict`, a piece at a time and in flat memory. Notices follow the last piece."""
-        encoder = self.model.encoder
-        unseen = UnseenValues(encoder.support, self.record.details.plan["min_count"])
-        for piece in pieces_to_score(rows, encoder.vocabulary.names):
-            encoded = encoder.rows(
-                cells_of(piece, encoder.vocabulary.numeric, encoder.vocabulary.categorical)
-            )
+        unseen = UnseenValues(self.model.encoder.support, self.record.details.plan["min_count"])
+        for encoded in self._encoded(rows):
             unseen.add(encoded)
             yield self.model.probabilities(encoded)
         for notice in unseen.notices():
             notify(notice)
+
+    def keras_inputs(self, rows: ClickSource) -> Arrays:
+        """What the model of `to_keras` takes: each cell's vocabulary id, and the numeric columns' numbers."""
+        if not (pieces := list(self._encoded(rows))):
+            raise RecsysError("There are no rows. Give at least one.", "rows")
+        return {name: np.concatenate([getattr(each, name) for each in pieces]) for name in ("ids", "numbers")}
+
+    def _encoded(self, rows: ClickSource) -> Iterator[Rows]:
+        encoder, vocabulary = self.model.encoder, self.model.encoder.vocabulary
+        for piece in pieces_to_score(rows, vocabulary.names):
+            yield encoder.rows(cells_of(piece, vocabulary.numeric, vocabulary.categorical))
 
     def strongest_crosses(self, n: int = 10) -> pd.DataFrame:
         """The `n` pairs of values that raise the log-odds most, and the `n` that lower them most."""

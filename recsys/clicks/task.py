@@ -182,6 +182,11 @@ class ClickTask(Task["ClickRun"]):
 
         return score_clicks(runs, data, report)
 
+    def to_keras(self, run: ClickRun) -> Any:
+        from recsys.clicks.export import clicks_in_keras
+
+        return clicks_in_keras(run.model)
+
     def export(self, run: ClickRun, folder: Path) -> None:
         from recsys.clicks.export import export_clicks
 

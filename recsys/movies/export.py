@@ -1,4 +1,4 @@
-"""A movie run as a TensorFlow SavedModel that scores one person's candidates from their feature arrays."""
+"""A movie run as a Keras model and as a SavedModel. Both score candidates from their feature arrays."""
 
 from pathlib import Path
 
@@ -6,34 +6,50 @@ from features.columns import MOVIE, SCORE, STARS
 from features.layout import SIDES
 from features.statistics.stars import EXPECTED_STARS
 from recsys.model.backend import keras, tf
-from recsys.model.blocks import Tensor
+from recsys.model.blocks import Batch, Tensor
+from recsys.model.keras_model import Step, WideDeep, keras_name, logit_layers
 from recsys.model.saved import write_saved_model
 from recsys.movies.model import standardise, stars_of
 from recsys.movies.run import RERANKING, MovieRun
 from recsys.movies.task import VISIT
 
 
-def export_movies(run: MovieRun, folder: Path) -> None:
-    """Write the model, whose inputs are those of `run.feature_arrays`, and `inputs.json` to describe them."""
-    model, module = run.ranker.model, tf.Module()
-    module.weights = {name: tf.Variable(values) for name, values in model.weights.items()}
-    specs = {}
-    for name, values in run.feature_arrays({}, run.movies[MOVIE][:1]).items():
-        by_candidate = name in (*SIDES, RERANKING) or name.endswith("_codes")
-        specs[name] = tf.TensorSpec(
-            (None, *values.shape[1:]) if by_candidate else values.shape, values.dtype, name
-        )
+def movies_in_keras(run: MovieRun) -> keras.Model:
+    """It takes the arrays of `run.keras_inputs`, and each of its outputs is [people, movies]."""
+    model = run.ranker.model
+    inputs = {
+        name: keras.Input(spec.shape, dtype=spec.dtype.name, name=keras_name(name))
+        for name, spec in _specs(run).items()
+    }
+    batch = {"/".join(name.rsplit("_", 1)): each for name, each in inputs.items()}
+    columns = {side: batch[side] for side in SIDES}
+    batch |= Step("standardised", lambda _, given: standardise(dict(given), model.scaling))(columns)
 
-    def score(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-        batch = {"/".join(name.rsplit("_", 1)): values[None] for name, values in inputs.items()}
-        logits = model.network.logits(keras.ops, dict(module.weights), standardise(batch, model.scaling))
-        if RERANKING not in inputs:
-            return {SCORE: logits[:, 0]}
-        heads = {f"{horizon}_logit": logits[:, model.head(horizon)] for horizon in model.horizons}
+    def scores(_: Batch, given: Batch) -> dict[str, Tensor]:
+        logits = keras.ops.reshape(
+            given["logits"], (*keras.ops.shape(given["wide"])[:2], model.network.heads)
+        )
+        if RERANKING not in given:
+            return {SCORE: logits[..., 0]}
+        heads = {f"{horizon}_logit": logits[..., model.head(horizon)] for horizon in model.horizons}
         stars = keras.ops.clip(
             stars_of(logits), *run.ranker.statistics[EXPECTED_STARS.name]["range"].tolist()
         )
-        return heads | {SCORE: logits[:, model.head(VISIT)] + inputs[RERANKING], STARS: stars}
+        return heads | {SCORE: logits[..., model.head(VISIT)] + given[RERANKING], STARS: stars}
+
+    read = {name: inputs[name] for name in ("wide", RERANKING) if name in inputs}
+    outputs = Step("scores", scores)(read | {"logits": logit_layers(model.network, model.weights, batch)})
+    return WideDeep(inputs, outputs, name="wide_and_deep")
+
+
+def export_movies(run: MovieRun, folder: Path) -> None:
+    """Write the model, whose inputs are those of `run.feature_arrays`, and `inputs.json` to describe them."""
+    model, layers, specs, module = run.ranker.model, movies_in_keras(run), _specs(run), tf.Module()
+    module.weights = [each.value for each in layers.weights]
+
+    def score(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        outputs = layers({name: values[None] for name, values in inputs.items()})
+        return {name: values[0] for name, values in outputs.items()}
 
     fields = run.ranker.catalogue.fields
     described = {
@@ -48,3 +64,16 @@ def export_movies(run: MovieRun, folder: Path) -> None:
     write_saved_model(
         module, {"serving_default": tf.function(score, [specs], autograph=False)}, described, folder
     )
+
+
+def _specs(run: MovieRun) -> dict[str, tf.TensorSpec]:
+    """The arrays of one person. An axis that grows with the number of movies has no fixed length."""
+    one, two = (run.feature_arrays({}, [run.movies[MOVIE].iloc[0]] * count) for count in (1, 2))
+    return {
+        name: tf.TensorSpec(
+            [a if a == b else None for a, b in zip(values.shape, two[name].shape, strict=True)],
+            values.dtype,
+            name,
+        )
+        for name, values in one.items()
+    }

@@ -256,6 +256,10 @@ class MovieRun(Run):
             inputs[RERANKING] = np.nan_to_num(added).astype(np.float32)
         return inputs
 
+    def keras_inputs(self, who: object, movies: Iterable[object]) -> Arrays:
+        """`feature_arrays` as a batch of one person, which is what the model of `to_keras` takes."""
+        return {name: values[None] for name, values in self.feature_arrays(who, movies).items()}
+
     def similar(self, movie: object, n: int = 10) -> pd.DataFrame:
         """The movies most like one: movieId, title, year, genres, and a similarity of at most 1.
 

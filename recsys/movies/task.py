@@ -288,6 +288,11 @@ class MovieTask(Task["MovieRun"]):
 
         return score_movies(runs, data, report)
 
+    def to_keras(self, run: MovieRun) -> Any:
+        from recsys.movies.export import movies_in_keras
+
+        return movies_in_keras(run)
+
     def export(self, run: MovieRun, folder: Path) -> None:
         from recsys.movies.export import export_movies
 

@@ -62,6 +62,10 @@ class Run(ABC):
     def check_model(self) -> None:
         """Build the model now, so that a run which cannot score fails here."""
 
+    def to_keras(self) -> Any:
+        """A `keras.Model` with a copy of the weights, which gives the run's scores for its `keras_inputs`."""
+        return self.task.to_keras(self)
+
     def warm_up(self) -> None:
         """Do now what would otherwise slow the first request."""
         self.check_model()

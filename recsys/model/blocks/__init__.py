@@ -139,7 +139,7 @@ class Table(Block):
     def of_candidates(self, xp: Any, weights: Batch, batch: Batch, scores: Tensor) -> Tensor:
         """[B * C, 1]: each candidate's sum of the `scores` [B, tokens] of the tokens that it holds."""
         scores = scores @ weights[f"{self.name}/field"]
-        starts = xp.arange(scores.shape[0], dtype="int32")[:, None] * scores.shape[1]
+        starts = xp.arange(xp.shape(scores)[0], dtype="int32")[:, None] * scores.shape[1]
         return xp.take(xp.reshape(scores, (-1,)), xp.reshape(batch[f"{self.name}/codes"] + starts, (-1, 1)))
 
 
