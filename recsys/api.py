@@ -88,10 +88,13 @@ def compare(run_a: str | Run, run_b: str | Run) -> Comparison:
     return comparing.compare(*(open_run(r) if isinstance(r, str) else r for r in (run_a, run_b)))
 
 
-def evaluate(runs: str | Run | Sequence[str | Run], data: Any, *, report: Reporter = silent) -> Scoreboard:
+def evaluate(
+    runs: str | Run | Sequence[str | Run], data: Any, *, report: Reporter = silent, **options: Any
+) -> Scoreboard:
     """Score runs of one task on new data, and judge each against the first.
 
-    `data` is whatever training takes. Rows that any of the runs has learned from are left out.
+    `data` is whatever training takes. Rows that any of the runs has learned from are left out. It is read
+    as the first run's data was, unless `options` such as `scale` say otherwise.
     """
     from recsys.experiments.compare import task_of
 
@@ -102,7 +105,9 @@ def evaluate(runs: str | Run | Sequence[str | Run], data: Any, *, report: Report
     named = {run.name or f"unsaved {place}": run for place, run in enumerate(loaded, 1)}
     if len(named) < len(loaded):
         raise RecsysError("Two of the runs have the same name. Give each run once.", "runs")
-    return task_of(loaded).evaluate(named, data, report)
+    task = task_of(loaded)
+    task.check_flags(options)
+    return task.evaluate(named, data, report, **options)
 
 
 def export(run: str | Run, folder: str | Path) -> Path:

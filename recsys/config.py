@@ -47,7 +47,7 @@ class RunSettings(TypedDict, total=False):
     seed: int
 
 
-def keywords(types: type, defaults: object) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def keywords(types: type, *defaults: object) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Spell out a function's `**keywords`: the attributes of `defaults`, typed by the TypedDict `types`.
 
     `help` and notebooks then show each one, and any other keyword is a RecsysError that names the nearest.
@@ -56,7 +56,7 @@ def keywords(types: type, defaults: object) -> Callable[[Callable[P, R]], Callab
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
         signature, kind = inspect.signature(function), inspect.Parameter
         known = {name: each for name, each in signature.parameters.items() if each.kind != kind.VAR_KEYWORD}
-        for name, default in vars(defaults).items():
+        for name, default in (item for each in defaults for item in vars(each).items()):
             annotation = types.__annotations__.get(name, kind.empty)
             known.setdefault(name, kind(name, kind.KEYWORD_ONLY, default=default, annotation=annotation))
 

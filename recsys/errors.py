@@ -18,6 +18,13 @@ IN_APP = {
     "--numeric": "“Read as numbers”",
     "--categorical": "“Read as categories”",
     "--ignore": "“Leave out”",
+    "--scale": "“Scale”",
+    "--liked": "“Liked from”",
+    "--user-column": "“User column”",
+    "--movie-column": "“Movie column”",
+    "--rating-column": "“Rating column”",
+    "--count-column": "“Count column”",
+    "--time-column": "“Time column”",
     "recsys data": "the Datasets page",
     "recsys runs": "the Experiments page",
 }

@@ -9,9 +9,9 @@ import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
-from recsys.errors import RecsysError
+from recsys.errors import Notify, RecsysError
 
 if TYPE_CHECKING:
     from recsys.config import DeclaredSet, RunConfig
@@ -36,6 +36,10 @@ class DataEntry(NamedTuple):
     description: str = ""
 
 
+# Keywords that are also flags, each with its placeholder and its meaning.
+Flags = Mapping[str, tuple[str, str]]
+
+
 class Task(ABC, Generic[R]):
     """One kind of prediction. `R` is the class of its runs."""
 
@@ -43,6 +47,8 @@ class Task(ABC, Generic[R]):
     label: str  # a heading, such as "Movies"
     purpose: str  # what its runs do, such as "Recommend movies"
     data_help: str  # what `--data` may name
+    table_flags: ClassVar[Flags] = {}  # further tables that training and `add_data` take
+    reading_flags: ClassVar[Flags] = {}  # how to read the data, for those two and `evaluate`
     runs_hold_data: bool  # whether another run can be trained on a run's own copy of its data
     record_class: type[RunRecord]
 
@@ -70,6 +76,13 @@ class Task(ABC, Generic[R]):
     def feature_sets(self) -> Sequence[DeclaredSet]:
         """Every feature set that a run may choose."""
 
+    def check_flags(self, options: Mapping[str, Any]) -> None:
+        """Fail on an option for the data that this task does not have."""
+        known = [*self.table_flags, *self.reading_flags]
+        if unknown := [name for name in options if name not in known]:
+            remedy = f"Choose from: {', '.join(known)}." if known else "Leave it out."
+            raise RecsysError(f"The {self.name} task has no option {unknown[0]}. {remedy}", unknown[0])
+
     def recognises(self, path: Path) -> bool:
         """Whether a file is plainly this task's data. What no task recognises goes to the default task."""
         return False
@@ -79,7 +92,7 @@ class Task(ABC, Generic[R]):
         """What `--data` can name."""
 
     @abstractmethod
-    def add_data(self, path: Path, name: str | None, replace: bool) -> str:
+    def add_data(self, path: Path, name: str | None, replace: bool, notify: Notify, **options: Any) -> str:
         """Check some data, keep a copy in the workspace, and return the name that it goes by."""
 
     @abstractmethod
@@ -99,7 +112,7 @@ class Task(ABC, Generic[R]):
         """Judge run b against run a. The task chooses, for this pair, the metric and what is paired."""
 
     @abstractmethod
-    def evaluate(self, runs: Mapping[str, R], data: Any, report: Reporter) -> Scoreboard:
+    def evaluate(self, runs: Mapping[str, R], data: Any, report: Reporter, **options: Any) -> Scoreboard:
         """Score runs, given by name, on the rows of some data that none of them has learned from."""
 
     @abstractmethod

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from recsys.cli.options import Command, add_actions, add_json, run_action
+from recsys.cli.options import Command, add_actions, add_data_flags, add_json, data_options, run_action
 from recsys.cli.output import note, print_json, print_table, progress_display
 from recsys.datasets.movies import load
 from recsys.errors import RecsysError
@@ -17,6 +17,7 @@ def data(parser: ArgumentParser) -> Command:
     adding.add_argument("--name", help="What to call it. Default: its file's name")
     adding.add_argument("--task", choices=TASKS, help="Ratings or clicks. Default: told from its columns")
     adding.add_argument("--replace", action="store_true", help="Replace the dataset of that name")
+    add_data_flags(adding, *({**task.table_flags, **task.reading_flags} for task in all_tasks()))
     add_json(add("list", _list, "List what --data can name"))
     add("download", _download, "Fetch a MovieLens edition into the workspace", "edition")
     removing = add("remove", _remove, "Delete the workspace's copy; runs trained on it keep working", "name")
@@ -26,8 +27,11 @@ def data(parser: ArgumentParser) -> Command:
 
 def _add(arguments: Namespace) -> None:
     path = Path(arguments.path).expanduser()
-    task = arguments.task or next((each.name for each in all_tasks() if each.recognises(path)), DEFAULT_TASK)
-    name = get_task(task).add_data(path, arguments.name, arguments.replace)
+    options = data_options(arguments)
+    fitting = [each for each in all_tasks() if options.keys() <= {*each.table_flags, *each.reading_flags}]
+    task = arguments.task or next((each.name for each in fitting if each.recognises(path)), DEFAULT_TASK)
+    get_task(task).check_flags(options)
+    name = get_task(task).add_data(path, arguments.name, arguments.replace, note, **options)
     note(f"Added. Train on it with: recsys train {task} --data {name}")
     print(name)
 

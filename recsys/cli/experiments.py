@@ -4,8 +4,9 @@ from argparse import ArgumentParser, Namespace
 
 import recsys
 from recsys import api
-from recsys.cli.options import Command, add_json, add_run
+from recsys.cli.options import Command, add_data_flags, add_json, add_run, data_options
 from recsys.cli.output import note, print_estimates, print_frame, print_json, printable, progress_display
+from recsys.task import all_tasks
 
 
 def ablate(parser: ArgumentParser) -> Command:
@@ -26,6 +27,7 @@ def evaluate(parser: ArgumentParser) -> Command:
     parser.add_argument("runs", metavar="RUN", nargs="+")
     parser.add_argument("--data", metavar="PATH|NAME", required=True, help="New ratings, or labelled rows")
     add_json(parser)
+    add_data_flags(parser, *(task.reading_flags for task in all_tasks()))
     return _evaluate
 
 
@@ -56,7 +58,7 @@ def _compare(arguments: Namespace) -> None:
 
 def _evaluate(arguments: Namespace) -> None:
     with progress_display() as report:
-        board = api.evaluate(arguments.runs, arguments.data, report=report)
+        board = api.evaluate(arguments.runs, arguments.data, report=report, **data_options(arguments))
     note(*board.notices)
     figures = board.as_dict()
     if arguments.json:

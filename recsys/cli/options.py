@@ -1,11 +1,11 @@
 """Flags that several commands share."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable
 
 from recsys.cli.output import note
 from recsys.runs import store
-from recsys.task import R, Task
+from recsys.task import Flags, R, Task, all_tasks
 
 Command = Callable[[Namespace], None]
 
@@ -20,6 +20,19 @@ def add_format(parser: ArgumentParser) -> None:
 
 def add_run(parser: ArgumentParser) -> None:
     parser.add_argument("--run", help="The run to use. Default: the active one")
+
+
+def add_data_flags(parser: ArgumentParser, *declared: Flags) -> None:
+    """The flags that say how to read the data. Absent ones stay absent."""
+    group = parser.add_argument_group("reading the data")
+    for name, (metavar, meaning) in {name: each[name] for each in declared for name in each}.items():
+        group.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=meaning, default=SUPPRESS)
+
+
+def data_options(arguments: Namespace) -> dict[str, str]:
+    """Those of any task's flags for its data that were given."""
+    known = {name for task in all_tasks() for name in (*task.table_flags, *task.reading_flags)}
+    return {name: value for name, value in vars(arguments).items() if name in known}
 
 
 def chosen_run(arguments: Namespace, task: Task[R]) -> R:

@@ -7,7 +7,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from typing import Any, Literal
 
 from recsys import api
-from recsys.cli.options import Command, add_json, comma_separated
+from recsys.cli.options import Command, add_data_flags, add_json, comma_separated
 from recsys.cli.output import note, print_json, print_results, print_table, progress_display
 from recsys.config import RunConfig
 from recsys.runs import store
@@ -45,6 +45,7 @@ def train(parser: ArgumentParser) -> Command:
             "--no-activate", dest="activate", action="store_false", help="Leave the active run as it is"
         )
         add_json(flags)
+        add_data_flags(flags, task.table_flags, task.reading_flags)
         _add_settings(flags, task.config_class)
     return _train
 

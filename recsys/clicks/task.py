@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from recsys.errors import Notify
 from recsys.runs.record import DIVERGED, DataSummary, Details, RunRecord, describe_estimate
 from recsys.task import DataEntry, Retrainer, Task, TaskName
 
@@ -152,7 +153,7 @@ class ClickTask(Task["ClickRun"]):
         kept = [DataEntry(name, True) for name in list_click_tables()]
         return [*kept, DataEntry(SYNTHETIC, False, "Generated rows in Criteo's layout")]
 
-    def add_data(self, path: Path, name: str | None, replace: bool) -> str:
+    def add_data(self, path: Path, name: str | None, replace: bool, notify: Notify, **options: Any) -> str:
         from recsys.datasets.clicks.find import add_click_table
 
         return add_click_table(path, name, replace=replace)
@@ -177,7 +178,9 @@ class ClickTask(Task["ClickRun"]):
 
         return compare_clicks(a, b)
 
-    def evaluate(self, runs: Mapping[str, ClickRun], data: Any, report: Reporter) -> Scoreboard:
+    def evaluate(
+        self, runs: Mapping[str, ClickRun], data: Any, report: Reporter, **options: Any
+    ) -> Scoreboard:
         from recsys.clicks.new_rows import score_clicks
 
         return score_clicks(runs, data, report)

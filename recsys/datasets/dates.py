@@ -97,7 +97,8 @@ def check_dataset_dates(table: Table, times: pd.Series, notices: list[str]) -> N
             line = (known & times.between(era[0] * year, (era[-1] + 1) * year)).idxmax()
             notices.append(
                 f"{table.name}: {count:,} rating(s) are dated over {STRAY_YEARS} years from nearly all "
-                f"others (the first on line {line}, {_day(times[line])}). If that is a slip, correct it."
+                f"others (the first on {table.place(line)}, {_day(times[line])}). "
+                "If that is a slip, correct it."
             )
 
 

@@ -71,9 +71,17 @@ class Library:
         return self.folder / (name + ending)
 
     def add(
-        self, path: Path, write: Callable[[IO[bytes]], None], is_same: Callable[[Path], bool], replace: bool
+        self,
+        path: Path,
+        write: Callable[[IO[bytes]], None],
+        is_same: Callable[[Path], bool],
+        replace: bool,
+        notify: Callable[[str], object] = lambda notice: None,
     ) -> None:
-        """Write an entry whole or not at all. A taken name needs `replace`, unless its entry `is_same`."""
+        """Write an entry whole or not at all. A taken name needs `replace`, unless its entry `is_same`.
+
+        A replaced file that may not be a copy is moved to the folder SET_ASIDE, and `notify` is told where.
+        """
         name = self.name_of(path.name)
         with explained(f"save the {self.kind} {name}"):
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -88,12 +96,15 @@ class Library:
                         "Choose another name (--name), or replace it (--replace)."
                     )
                 self._clear_partial_copies()
+                old = existing if existing and existing.is_file() and existing.parent == self.folder else None
                 with replacing(path) as target:
                     write(target)
+                    if old and not self._is_copy(old):
+                        target.flush()  # A full disk must show while the old file is still in its place.
+                        notify(f"In case the old {old.name} is your only copy, it is now {_set_aside(old)}.")
                 write_receipt(path)
-                is_ours = existing and existing.is_file() and existing.parent == self.folder
-                if existing and is_ours and not existing.samefile(path):
-                    existing.unlink()
+                if old and old.exists() and not old.samefile(path):
+                    old.unlink()
 
     def remove(self, name: str) -> Path | None:
         """Delete a copy that was added or downloaded. Runs that were trained on it keep working.
@@ -102,22 +113,22 @@ class Library:
         """
         path, moved = self.require(name), None
         with explained(f"remove the {self.kind} {name}"):
-            if (receipt := _receipt(path)).is_file():
-                is_copy: bool | None = receipt.read_bytes() == _stamp(path)
-            else:
-                is_copy = path.parent == self.folder and path.is_file() and self.is_copy(path)
-            if is_copy:
+            if is_copy := self._is_copy(path):
                 path.unlink()
             elif is_copy is None:
-                (home() / SET_ASIDE).mkdir(exist_ok=True)
-                moved = path.rename(Path(tempfile.mkdtemp(prefix="", dir=home() / SET_ASIDE)) / path.name)
+                moved = _set_aside(path)
             else:
                 raise RecsysError(
                     f"{path} was put there by hand and may be the only copy. Delete it yourself."
                 )
-            receipt.unlink(missing_ok=True)
+            _receipt(path).unlink(missing_ok=True)
             first_release_lock(path).unlink(missing_ok=True)
         return moved
+
+    def _is_copy(self, path: Path) -> bool | None:
+        if (receipt := _receipt(path)).is_file():
+            return receipt.read_bytes() == _stamp(path)
+        return path.parent == self.folder and path.is_file() and self.is_copy(path)
 
     def _paths(self) -> Iterable[Path]:
         """Every entry. Among those of one name, the one to use comes first."""
@@ -160,6 +171,11 @@ def first_release_lock(path: Path) -> Path:
 def write_receipt(path: Path) -> None:
     """Record that this program made the file, which is therefore a copy of something else."""
     _receipt(path).write_bytes(_stamp(path))
+
+
+def _set_aside(path: Path) -> Path:
+    (home() / SET_ASIDE).mkdir(exist_ok=True)
+    return path.rename(Path(tempfile.mkdtemp(prefix="", dir=home() / SET_ASIDE)) / path.name)
 
 
 def _receipt(path: Path) -> Path:

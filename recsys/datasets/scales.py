@@ -25,13 +25,14 @@ class Scale:
         """The ratings out of five."""
         return ratings * STARS / self.top
 
-    def check(self, table: Table, ratings: pd.Series) -> None:
+    def check(self, table: Table, ratings: pd.Series, otherwise: str = "") -> None:
         """Fail on the first rating outside the range. `ratings` are indexed by line."""
         if (outside := (ratings < self.bottom) | (ratings > self.top)).any():
             line = outside.idxmax()
             raise table.error(
                 line,
-                f"the rating {ratings[line]:g} is not within {self.bottom:g} to {self.top:g}. Correct it.",
+                f"the rating {ratings[line]:g} is not within {self.bottom:g} to {self.top:g}. "
+                f"Correct it{otherwise}.",
             )
 
 
@@ -60,10 +61,10 @@ def infer_scale(table: Table, ratings: pd.Series, otherwise: str) -> Scale:
     return Scale(USUAL_TOPS[place])
 
 
-def check_zeros(table: Table, ratings: pd.Series, scale: Scale, if_unrated: str) -> None:
+def check_zeros(table: Table, ratings: pd.Series, scale: Scale, if_unrated: str, if_lowest: str = "") -> None:
     """Fail if there are too many zeros to be sure that they are the lowest rating and not "not rated".
 
-    On a scale up to 1 they are dislikes. `if_unrated` tells the user how to mark them as not rated.
+    On a scale up to 1 they are dislikes. `if_unrated` and `if_lowest` tell the user how to say which.
     """
     zeros = ratings == 0
     count = int(zeros.sum())
@@ -76,5 +77,5 @@ def check_zeros(table: Table, ratings: pd.Series, scale: Scale, if_unrated: str)
             zeros.idxmax(),
             f'{count:,} of the {len(ratings):,} ratings are 0, which may mean "not rated" or the lowest '
             f"rating, a dislike. If it means not rated, {if_unrated}. "
-            f"If it is the lowest rating, replace it with {scale.top / 10:g}.",
+            f"If it is the lowest rating, {if_lowest or f'replace it with {scale.top / 10:g}'}.",
         )

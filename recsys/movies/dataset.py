@@ -6,6 +6,7 @@ import pandas as pd
 from features.columns import GENRES, IMDB, MOVIE, RATING, TAG, TIME, TITLE, TMDB, USER, YEAR
 from features.sets import Arrays
 from recsys.datasets.movies.data import MovieData
+from recsys.datasets.movies.reading import Reading
 from recsys.movies.run import MovieRun
 from recsys.movies.table import pack_texts, unpack_texts
 
@@ -30,6 +31,7 @@ def dataset_of(run: MovieRun) -> MovieData:
         {name: unpack_texts(buffer) for name, buffer in run.arrays["tags"].items()}, dtype="str"
     )
     kept = {name: getattr(facts, name) for name in ("name", "fingerprint", "scale", "fallback", "generated")}
+    kept |= {"implicit": facts.implicit, "reading": Reading.of(**facts.options)}
     return MovieData(
         ratings=pd.DataFrame(ratings), movies=movies, tags=tags, notices=tuple(facts.notices), **kept
     )

@@ -6,7 +6,7 @@ whole catalogue. Users and movies are numbered across the runs and the file, so 
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from features.histories import Histories
 from features.log import LIKED, RatingLog
 from recsys.datasets.ids import spelled_like
 from recsys.datasets.movies.data import MovieData
-from recsys.datasets.movies.load import load_movielens
+from recsys.datasets.movies.load import Location, as_dataset
 from recsys.errors import RecsysError
 from recsys.experiments.scoreboard import Scoreboard
 from recsys.movies import metrics
@@ -45,10 +45,15 @@ class Exam:
     notices: list[str]
 
 
-def score_movies(runs: Mapping[str, MovieRun], data: str | Path | MovieData, report: Reporter) -> Scoreboard:
+def score_movies(
+    runs: Mapping[str, MovieRun], data: Location | MovieData, report: Reporter, **options: Any
+) -> Scoreboard:
     """Each run's figures on the ratings of `data` that are new to them all."""
-    dataset = data if isinstance(data, MovieData) else load_movielens(data, within(report, 0.0, 0.1))
+    first, *later = runs
+    dataset = as_dataset(data, within(report, 0.0, 0.1), runs[first].record.data.reading, **options)
     ancestors, notices = _ancestors(runs)
+    if len({(run.record.data.reading.scale, run.record.data.reading.liked) for run in runs.values()}) > 1:
+        notices.append(f"The runs differ in their scale or in what is a like. Those of {first!r} lead.")
     exam = _exam(dataset, [*runs.values(), *ancestors])
     listed = {name: exam.movies.isin(_ids(run)[1])[exam.wanted[MOVIE]] for name, run in runs.items()}
     common = exam.wanted[np.logical_and.reduce(list(listed.values()))]
@@ -62,7 +67,6 @@ def score_movies(runs: Mapping[str, MovieRun], data: str | Path | MovieData, rep
             )
         if run.record.horizon_notice:
             notices.append(run.record.horizon_notice)
-    first, *later = runs
     users = counted(len(by_user[first]), "user")
     return Scoreboard(
         figures,

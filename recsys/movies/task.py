@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
+from recsys.datasets.movies.reading import OPTIONS, Reading
+from recsys.errors import Notify
 from recsys.runs.record import DIVERGED, DataSummary, Details, Metrics, Result, RunRecord, describe_estimate
-from recsys.task import DataEntry, Retrainer, Task, TaskName
+from recsys.task import DataEntry, Flags, Retrainer, Task, TaskName
 from recsys.text import counted
 
 if TYPE_CHECKING:
@@ -58,13 +60,23 @@ GLOSSARY = """
 
 @dataclass(frozen=True, kw_only=True)
 class RatingsSummary(DataSummary):
-    """`scale` is the top of the file's rating scale. `fallback` marks a stand-in for a failed download."""
+    """`scale` is the top of the file's rating scale. `fallback` marks a stand-in for a failed download.
+
+    `implicit` data has likes and no stars. `options` are those of the `Reading` that it was read with.
+    """
 
     ratings: int = 0
     users: int = 0
     movies: int = 0
     scale: float = 5.0
     fallback: bool = False
+    implicit: bool = False
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def reading(self) -> Reading:
+        """What reads more ratings as these were read."""
+        return Reading.of(**self.options).over(Reading(None if self.implicit else (0.0, self.scale)))
 
 
 @dataclass(frozen=True)
@@ -221,6 +233,11 @@ class MovieTask(Task["MovieRun"]):
         "A folder or zip of ratings, a dataset in the workspace, or a MovieLens edition. "
         "Default: ml-latest-small"
     )
+    table_flags: ClassVar[Flags] = {
+        "movies": ("FILE", "The movies' table, in place of one in the data. Further columns are fields"),
+        "users": ("FILE", "The users' table, in place of one in the data. Its columns are fields"),
+    }
+    reading_flags = OPTIONS
     runs_hold_data = True
     record_class = MovieRecord
 
@@ -258,10 +275,10 @@ class MovieTask(Task["MovieRun"]):
         about[BUNDLED] = "The 2016 edition of MovieLens Small, which comes with the install"
         return [DataEntry(name, name in kept, about.get(name, "")) for name in dict.fromkeys([*kept, *about])]
 
-    def add_data(self, path: Path, name: str | None, replace: bool) -> str:
+    def add_data(self, path: Path, name: str | None, replace: bool, notify: Notify, **options: Any) -> str:
         from recsys.datasets.movies.load import add_dataset
 
-        return add_dataset(path, name, replace=replace)
+        return add_dataset(path, name, replace=replace, notify=notify, **options)
 
     def remove_data(self, name: str) -> Path | None:
         from recsys.datasets.movies.load import remove_dataset
@@ -283,10 +300,12 @@ class MovieTask(Task["MovieRun"]):
 
         return compare_movies(a, b)
 
-    def evaluate(self, runs: Mapping[str, MovieRun], data: Any, report: Reporter) -> Scoreboard:
+    def evaluate(
+        self, runs: Mapping[str, MovieRun], data: Any, report: Reporter, **options: Any
+    ) -> Scoreboard:
         from recsys.movies.new_ratings import score_movies
 
-        return score_movies(runs, data, report)
+        return score_movies(runs, data, report, **options)
 
     def to_keras(self, run: MovieRun) -> Any:
         from recsys.movies.export import movies_in_keras

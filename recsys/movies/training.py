@@ -8,7 +8,6 @@ import dataclasses
 import time
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -23,7 +22,9 @@ from features.sets import Arrays, Context, Statistic
 from features.statistics.stars import EXPECTED_STARS
 from features.statistics.taste import LIKED_TOGETHER
 from recsys.config import choose_sets, keywords
-from recsys.datasets.movies.load import MovieData, load_movielens
+from recsys.datasets.movies.load import Location, MovieData, as_dataset
+from recsys.datasets.movies.reading import AS_IT_COMES, OPTIONS, Reading, ReadingOptions
+from recsys.datasets.sources import TableSource
 from recsys.errors import RecsysError
 from recsys.model.blocks import Batch
 from recsys.model.losses import RANKING_LOSSES
@@ -58,10 +59,16 @@ ALWAYS_COUNTED = (*retrieval.NEEDS, LIKED_TOGETHER, EXPECTED_STARS)  # for lists
 CONSTANT = 1e-4  # a column that varies less than this is not rescaled
 
 
-@keywords(MovieSettings, MovieConfig.of())
+class TrainingOptions(MovieSettings, ReadingOptions, total=False):
+    """A run's settings, and how to read its ratings."""
+
+
+@keywords(TrainingOptions, AS_IT_COMES, MovieConfig.of())
 def train_movielens(
-    data: str | Path | MovieData | None = None,
+    data: Location | MovieData | None = None,
     *,
+    movies: TableSource | None = None,
+    users: TableSource | None = None,
     name: str | None = None,
     replace: bool = False,
     activate: bool = True,
@@ -70,16 +77,19 @@ def train_movielens(
     data_of: str | None = None,
     builder: examples.Builder = examples.build,
     report: Reporter = silent,
-    **settings: Unpack[MovieSettings],
+    **options: Unpack[TrainingOptions],
 ) -> MovieRun:
-    """Train a run and save it. `settings` are the fields of `MovieConfig`.
+    """Train a run and save it. `options` are the fields of `MovieConfig` and of `Reading`.
 
-    `data` is a folder, a zip, a file or a dataset's name; the default is MovieLens Small. `data_of` names
+    `data` is a DataFrame, a folder, a zip, a file or a dataset's name; the default is MovieLens Small.
+    `movies` and `users` are tables whose further columns are fields. `data_of` names
     a run whose own copy of its data is used instead. With `warm_start`, that run's weights and settings are
     the starting point, and its data the default.
     `builder` counts the examples; an ablation's variants share one.
     """
     started = time.perf_counter()
+    settings: dict[str, Any] = dict(options)
+    reading = Reading.of(**{name: settings.pop(name, None) for name in OPTIONS})
     base = MovieRun.load(warm_start) if warm_start else None
     config = MovieConfig.of(**(_inherited(base) if base else {}) | settings)
     sets = choose_sets(movie_sets(), config)
@@ -89,7 +99,10 @@ def train_movielens(
     report(Progress("Reading the data", 0.0))
     if holder := MovieRun.load(data_of) if data_of else base if data is None else None:
         data = dataset_of(holder)
-    dataset = data if isinstance(data, MovieData) else load_movielens(data, within(report, 0.0, 0.05))
+    earlier = base.record.data.reading if base else AS_IT_COMES
+    dataset = as_dataset(
+        data, within(report, 0.0, 0.05), earlier, movies=movies, users=users, **reading.options
+    )
 
     log, notices = rating_log(dataset.ratings), list(dataset.notices)
     if not log.dated and (timeless := [each.name for each in sets if each.needs_dates]):
@@ -281,6 +294,8 @@ def _describe(dataset: MovieData, notices: list[str]) -> RatingsSummary:
         users=len(dataset.ratings[USER].cat.categories),
         movies=len(dataset.movies),
         scale=dataset.scale,
+        implicit=dataset.implicit,
+        options=dataset.reading.options,
         fallback=dataset.fallback,
         generated=dataset.generated,
         notices=list(dict.fromkeys(notices)),

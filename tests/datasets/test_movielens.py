@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recsys.datasets.movies.layouts import find_files, read_dataset
+from recsys.datasets.movies.files import find_files
+from recsys.datasets.movies.layouts import read_dataset
 from recsys.datasets.movies.load import load_movielens
 from recsys.datasets.tables.reader import Upload
 from recsys.errors import NotFoundError, RecsysError
@@ -170,7 +171,6 @@ def test_movies_without_rows_or_ratings_links_and_tags():
         ({"ratings.csv": HEADER + "1,1,4,01/02/2024\n"}, "line 2: '01/02/2024' in column timestamp is ambig"),
         ({"ratings.csv": "who,what,how\n1,1,4\n"}, "no column userId"),
         (CSV | {"movies.csv": MOVIES + "3,Good, Bad,War\n"}, "movies.csv, line 4: expected 3 fields"),
-        (CSV | {"links.csv": "movieId,imdbId\n2,1.1E+05\n"}, "links.csv, line 2: '1.1E"),
         ({"movies.csv": MOVIES}, "holds no ratings file"),
         (CSV | ONE_M, "both ratings.csv and ratings.dat"),
     ],

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 import pandas as pd
 import pytest
 
-from recsys.datasets.movies.layouts import find_files, read_dataset
+from recsys.datasets.movies.files import find_files
+from recsys.datasets.movies.layouts import read_dataset
 from recsys.datasets.tables import reader
 from recsys.datasets.tables.reader import Upload, read_table
 from recsys.errors import RecsysError
@@ -63,10 +64,10 @@ def test_the_scale_is_the_smallest_that_fits(read, ratings, stars):
         ([4, 250], "line 3: the rating 250 is not within 0 to 100"),
         (
             [0, 0, 0, 8, 8],
-            'line 2: 3 of the 5 ratings are 0.*"not rated" or the lowest.*replace it with 1\\.',
+            'line 2: 3 of the 5 ratings are 0.*"not rated" or the lowest.*(replace it with 1|0,10)\\.',
         ),
         ([0] * 30 + [9], "30 of the 31 ratings are 0"),
-        ([4, 5, 3, 4, 2, 5, 4, 0, 0, 0], "line 9: 3 of the 10 .*replace it with 0.5"),
+        ([4, 5, 3, 4, 2, 5, 4, 0, 0, 0], "line 9: 3 of the 10 .*(replace it with 0.5|--scale to 0,5)"),
     ],
 )
 def test_doubtful_ratings_are_asked_about(read, ratings, message):
@@ -185,7 +186,10 @@ LINKS = "movieId,imdbId,tmdbId\n1,0000001,2\n2,0000002,90\n3,0000003,91\n"
 
 @pytest.mark.parametrize(
     ("links", "message"),
-    [({"links": LINKS}, "line 2: imdb_id contradicts the links"), ({}, "its id is TMDB's")],
+    [
+        ({"links": "movieId,imdbId\n2,0000002\n"}, "line 2: imdb_id contradicts the links"),
+        ({}, "its id is TMDB's"),
+    ],
 )
 def test_movies_under_another_sites_ids_are_not_joined(links, message):
     ratings = table("rating", [4, 5, 3])

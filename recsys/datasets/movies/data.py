@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from features.columns import MOVIE, RATING, TIME, USER
+from recsys.datasets.movies.reading import AS_IT_COMES, Reading
 from recsys.datasets.scales import STARS
 
 GENERATED_MARKER = "generated.txt"  # a folder that holds this file is labelled as generated
@@ -28,6 +29,7 @@ class MovieData:
         other is text like the genres: "A", "A|B" or "". A user with fields needs no ratings.
     implicit: whether the data has no stars of its own. Every rating is then a like.
     scale: the top of the file's rating scale.
+    reading: the options that would read more ratings as these were read.
     notices: all that was assumed or switched off, as sentences.
     fallback: whether the 2016 edition stood in for a download that failed.
     generated: whether the data is made up.
@@ -42,6 +44,7 @@ class MovieData:
     user_fields: pd.DataFrame = field(repr=False, default_factory=pd.DataFrame)
     implicit: bool = False
     scale: float = STARS
+    reading: Reading = AS_IT_COMES
     notices: tuple[str, ...] = ()
     fallback: bool = False
     generated: bool = False

@@ -111,11 +111,14 @@ def write_movielens(data: MovieData, folder: str | Path) -> Path:
     """Write any dataset in the CSV layout, on the five-star scale, and return the folder."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    table = pa.Table.from_pandas(data.ratings, preserve_index=False)
+    ratings = data.ratings.drop(columns=[RATING] * data.implicit)
+    table = pa.Table.from_pandas(ratings, preserve_index=False)
     quotes = any(data.ratings[name].cat.categories.str.contains('[",\n]').any() for name in (USER, MOVIE))
     options = arrow_csv.WriteOptions(quoting_style="needed" if quotes else "none", quoting_header="none")
     arrow_csv.write_csv(table, folder / "ratings.csv", options)
-    data.movies[[MOVIE, TITLE, GENRES]].to_csv(folder / "movies.csv", index=False)
+    data.movies[[MOVIE, TITLE, GENRES]].join(data.movie_fields).to_csv(folder / "movies.csv", index=False)
+    if len(data.user_fields.columns):
+        data.user_fields.set_axis(ratings[USER].cat.categories).to_csv(folder / "users.csv", index_label=USER)
     data.movies[[MOVIE, IMDB, TMDB]].to_csv(folder / "links.csv", index=False)
     data.tags.to_csv(folder / "tags.csv", index=False)
     if data.generated:

@@ -1,101 +1,94 @@
-"""Finding a dataset's files in a folder, an archive or a set of uploads, and reading them as one."""
+"""Reading a dataset's files, in any layout, as one MovieData."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from pathlib import PurePosixPath
+from typing import TypeVar
 
 import pandas as pd
 import pyarrow as pa
 
 from features.columns import GENRES, IMDB, MOVIE, TITLE, USER, YEAR
-from recsys.datasets import ids, limits
+from recsys.datasets import ids
 from recsys.datasets.movies import metadata
-from recsys.datasets.movies.data import GENERATED_MARKER, GENERATED_NOTICE, MovieData, fingerprint
-from recsys.datasets.movies.ratings import find_scale, read_ratings, tidy_ratings
-from recsys.datasets.sources import File, Source, as_file, as_folder, files_in
+from recsys.datasets.movies.data import GENERATED_NOTICE, MovieData, fingerprint
+from recsys.datasets.movies.feedback import read_feedback
+from recsys.datasets.movies.fields import in_order, make_fields
+from recsys.datasets.movies.files import Files
+from recsys.datasets.movies.ratings import named_in, read_ratings, tidy_ratings
+from recsys.datasets.movies.reading import AS_IT_COMES, Reading
+from recsys.datasets.movies.users import read_users
+from recsys.datasets.scales import STARS
+from recsys.datasets.sources import File
+from recsys.datasets.tables.reader import Table
 from recsys.errors import RecsysError
 
-STEMS = {
-    "ratings": ("ratings", "rating"),
-    "movies": ("movies", "movie", "items"),
-    "links": ("links", "link"),
-    "tags": ("tags", "tag"),
-}
-ENDINGS = (".csv", ".dat", ".tsv", ".txt")
-ROLES = {stem + ending: role for role, stems in STEMS.items() for stem in stems for ending in ENDINGS} | {
-    "u.data": "ratings",
-    "u.item": "movies",
-    "u.genre": "genres",
-    GENERATED_MARKER: "generated",
-}
-MAX_DEPTH = 3  # unzipping into a folder of the same name leaves the files two folders down
+SHOWN_FILES = 30  # of those that were left out for one reason
 
-Location = Source | Sequence[Source]
+T = TypeVar("T")
 
 
-def find_files(location: Location) -> dict[str, File]:
-    """The dataset's files by role: "ratings", and any of the other values of ROLES.
+def read_dataset(name: str, files: Files, earlier: Reading = AS_IT_COMES) -> MovieData:
+    """Read and check the files that `find_files` found.
 
-    They may lie in a folder below the one given. A lone file holds the ratings, whatever its name.
+    `earlier` is how a run's own data was read. It holds where it fits, and the files' reading says nothing.
     """
-    label = name_of(location)
-    files = _files(location)
-    rated = [file for file in files if _role(file) == "ratings"]
-    if not rated:
-        rated = [file for file in files if not _role(file) and _looks_like_ratings(file, len(files))]
-    if not rated:
-        raise RecsysError(
-            f"{label} holds no ratings file. It needs ratings.csv, ratings.dat or u.data, "
-            "with movies.csv, movies.dat or u.item beside it."
-        )
-    depth = min(len(file.path.parts) for file in rated)
-    rated = [file for file in rated if len(file.path.parts) == depth]
-    beside = [file for file in files if file.path.parent == rated[0].path.parent]
-    found = {"ratings": _only(rated, label)}
-    for role in sorted({role for file in beside if (role := _role(file))} - {"ratings"}):
-        if filled := [file for file in beside if _role(file) == role and file.size]:
-            found[role] = _only(filled, label)
-    return {role: replace(file, name=file.path.name) for role, file in found.items()}
+    reading, generated = files.reading, "generated" in files.by_role
+    if earlier.columns:
+        reading = reading.over(named_in(files.by_role["ratings"], earlier))
+    notices = [GENERATED_NOTICE] if generated else []
 
+    def read(role: str, reader: Callable[[File, list[str]], T]) -> T | None:
+        """The role's file as `reader` gives it. None if there is none, or if it is optional and at fault."""
+        if (file := files.by_role.get(role)) is None:
+            return None
+        try:
+            result = reader(file, said := [])
+        except RecsysError as error:
+            if role in files.needed:
+                raise
+            notices.append(f"{file.name} was left out. {error}")
+            return None
+        notices.extend(said)
+        return result
 
-def name_of(location: Location) -> str:
-    """What to call the dataset: its folder's name, or its (first) file's without the ending."""
-    if not isinstance(location, Source):
-        return name_of(location[0]) if location else "The upload"
-    if folder := as_folder(location):
-        return folder.resolve().name
-    return PurePosixPath(as_file(location).path.name.removesuffix(".gz")).stem
+    def read_movies(file: File, said: list[str]) -> Table:
+        movies = metadata.read_movies(file, files.by_role.get("genres"), reading, said)
+        movies = metadata.through_links(movies, links, said)
+        metadata.check_same_ids(movies, links, written, said)
+        return movies
 
-
-def standard_name(role: str, file: File) -> str:
-    """A name under which `find_files` gives the file that role again. It is never a path."""
-    if _role(file) == role:
-        return file.name.lower()
-    return f"{role}.dat" if file.name.lower().endswith((".dat", ".data")) else f"{role}.csv"
-
-
-def read_dataset(name: str, files: dict[str, File]) -> MovieData:
-    """Read and check the files that `find_files` found."""
-    notices = [GENERATED_NOTICE] if "generated" in files else []
-    table = read_ratings(files["ratings"], notices)
-    scale = find_scale(table, notices)
-    links = metadata.read_links(files["links"], notices) if "links" in files else None
-    if "movies" in files:
-        movie_table = metadata.read_movies(files["movies"], files.get("genres"), notices)
-        metadata.check_same_ids(movie_table, links, table.frame[MOVIE].cat.categories, notices)
-        listed = movie_table.frame
-    else:
-        listed = _movies_within(table.frame)
-
+    table = read_ratings(files.by_role["ratings"], reading, "movies" not in files.needed, notices)
+    feedback = read_feedback(table, reading, earlier, notices)
+    if len(feedback.stars) < len(table.frame):
+        table = _only_rows(table, feedback.stars.index)
     written = ids.without_point(table.frame[MOVIE].cat.categories)
+    links = read("links", lambda file, said: metadata.read_links(file, reading, said))
+    described = read("movies", read_movies)
+    listed = described.frame if described else _movies_within(table.frame)
+
     rated = ids.spelled_like(written, pd.Index(listed[MOVIE]))
     if not rated.equals(written):
         notices.append("Movie ids were matched between the files without regard to leading zeros.")
-    movies = metadata.build_catalogue(listed, links, rated, notices)
+    movies = metadata.build_catalogue(listed, links, rated, bool(described), notices)
     movie_ids = pd.Index(movies[MOVIE]).rename(None)
-    ratings = tidy_ratings(table, ids.recode(table.frame[MOVIE], rated, movie_ids), scale, notices)
-    tags = metadata.read_tags(files.get("tags"), ratings[USER].cat.categories, movie_ids, notices)
-    if tags.empty:
+    ratings = tidy_ratings(table, ids.recode(table.frame[MOVIE], rated, movie_ids), feedback, notices)
+
+    movie_fields = user_fields = pd.DataFrame()
+    if described:
+        further = listed.drop(columns=list(metadata.KNOWN), errors="ignore")
+        movie_fields = in_order(
+            make_fields(replace(described, frame=further), MOVIE, ratings, notices), movie_ids
+        )
+    user_ids = ratings[USER].cat.categories
+    users = read("users", lambda file, said: read_users(file, ratings, reading, said))
+    if users is not None and len(users.columns):
+        everyone = ids.natural_sorted(user_ids.append(users.index)).rename(None)
+        ratings[USER] = ids.recode(ratings[USER], user_ids, everyone)
+        user_fields = in_order(users, everyone)
+
+    tags = read("tags", lambda file, said: metadata.read_tags(file, user_ids, movie_ids, reading, said))
+    if tags is None or tags.empty:
+        tags = metadata.no_tags()
         notices.append("There are no tags, so movies are described without them.")
     if (movies[IMDB] == "").all():
         notices.append("There are no IMDb links, so imports are matched by title and year.")
@@ -107,10 +100,20 @@ def read_dataset(name: str, files: dict[str, File]) -> MovieData:
         ratings,
         movies,
         tags,
-        scale=scale.top,
-        notices=tuple(notices),
-        generated="generated" in files,
+        movie_fields,
+        user_fields,
+        implicit=feedback.implicit,
+        scale=feedback.reading.scale[1] if feedback.reading.scale else STARS,
+        reading=feedback.reading,
+        notices=(*notices, *_unused_files(files)),
+        generated=generated,
     )
+
+
+def _only_rows(table: Table, lines: pd.Index) -> Table:
+    frame = table.frame.loc[lines]
+    used = {name: frame[name].cat.remove_unused_categories() for name in (USER, MOVIE)}
+    return replace(table, frame=frame.assign(**used))
 
 
 def _movies_within(ratings: pd.DataFrame) -> pd.DataFrame:
@@ -121,31 +124,10 @@ def _movies_within(ratings: pd.DataFrame) -> pd.DataFrame:
     return listed.drop_duplicates(MOVIE)
 
 
-def _files(location: Location) -> list[File]:
-    if not isinstance(location, Source):
-        return [file for source in location for file in _files(source)]
-    if not as_folder(location):
-        return files_in(location, limits.MAX_TABLE_BYTES)
-    for depth in range(1, MAX_DEPTH + 1):
-        files = files_in(location, depth=depth)
-        if any(_role(file) == "ratings" or _looks_like_ratings(file, 0) for file in files):
-            return files
-    return []
-
-
-def _role(file: File) -> str | None:
-    return ROLES.get(file.path.name.lower().removesuffix(".gz"))
-
-
-def _looks_like_ratings(file: File, among: int) -> bool:
-    name = file.path.name.lower().removesuffix(".gz")
-    return among == 1 or ("rating" in name and name.endswith(ENDINGS))
-
-
-def _only(files: list[File], label: str) -> File:
-    if len(files) > 1:
-        raise RecsysError(
-            f"{label} holds both {files[0].name} and {files[1].name}, and only one can be used. "
-            "Name the folder that you mean, or remove one."
-        )
-    return files[0]
+def _unused_files(files: Files) -> list[str]:
+    notices = []
+    for reason in dict.fromkeys(files.unused.values()):
+        names = [name for name, its_reason in files.unused.items() if its_reason == reason]
+        more = f" and {len(names) - SHOWN_FILES:,} more" * (len(names) > SHOWN_FILES)
+        notices.append(f"Left out the file(s) {', '.join(names[:SHOWN_FILES])}{more}: {reason}.")
+    return notices

@@ -6,15 +6,18 @@ import shutil
 import zipfile
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, Unpack
 
+from recsys.config import keywords
 from recsys.datasets.download import download
 from recsys.datasets.library import ALGORITHMS, Library, digest, first_release_lock, name_from
 from recsys.datasets.movies.data import MovieData
 from recsys.datasets.movies.editions import BUNDLED, DEFAULT, EDITIONS, bundled_files
-from recsys.datasets.movies.layouts import Location, find_files, name_of, read_dataset, standard_name
-from recsys.datasets.sources import File, as_file
-from recsys.errors import NotFoundError, RecsysError
+from recsys.datasets.movies.files import Files, Location, find_files, name_of, standard_name
+from recsys.datasets.movies.layouts import read_dataset
+from recsys.datasets.movies.reading import AS_IT_COMES, Reading, ReadingOptions
+from recsys.datasets.sources import TableSource, as_file
+from recsys.errors import NotFoundError, Notify, RecsysError
 from recsys.progress import Progress, Reporter, silent
 
 ZIP64_VERSION = 45
@@ -49,28 +52,62 @@ DATASETS = Library(
 )
 
 
-def load_movielens(data: str | Path | None = None, report: Reporter = silent) -> MovieData:
-    """Load a folder, a zip or a lone ratings file; else the workspace's dataset or the edition of that name.
+@keywords(ReadingOptions, AS_IT_COMES)
+def load_movielens(
+    data: Location | None = None,
+    report: Reporter = silent,
+    *,
+    movies: TableSource | None = None,
+    users: TableSource | None = None,
+    earlier: Reading = AS_IT_COMES,
+    **options: Unpack[ReadingOptions],
+) -> MovieData:
+    """Load a DataFrame, a folder, a zip or a lone ratings file; else the dataset or edition of that name.
 
     None means MovieLens Small. If that is not in the workspace and cannot be downloaded, its 2016 edition
-    stands in, with `fallback` set and the cause in the first notice.
+    stands in, with `fallback` set and the cause in the first notice. `movies` and `users` are tables to
+    use in place of any that `data` holds. `options` are the fields of `Reading`. They override those that
+    the dataset was added with, and those override `earlier`, which is how a run's own data was read.
     """
+    reading = Reading.of(**options)
+
+    def read(name: str, location: Location) -> MovieData:
+        report(Progress(f"Reading {name}", 0.0))
+        return read_dataset(name, find_files(location, movies=movies, users=users, reading=reading), earlier)
+
+    if data is not None and not isinstance(data, str | Path):
+        return read(name_of(data), data)
     name = DEFAULT if data is None else str(data)
     if data is not None and os.path.exists(os.path.expanduser(name)):  # noqa: PTH110, PTH111 (these never raise)
-        return _read(name_of(name), name, report)
+        return read(name_of(name), name)
     if name == BUNDLED:
-        return _read(name, bundled_files(), report)
+        return read(name, bundled_files())
     if name not in EDITIONS:
-        return _read(name, DATASETS.require(name), report)
+        return read(name, DATASETS.require(name))
     try:
         path = fetch_edition(name, report)
     except RecsysError as error:
         if name != DEFAULT:
             raise
-        older = _read(BUNDLED, bundled_files(), report)
+        older = read(BUNDLED, bundled_files())
         notice = f"Using the 2016 edition of MovieLens Small in place of the 2018 one. {error}"
         return replace(older, notices=(notice, *older.notices), fallback=True)
-    return _read(name, path, report)
+    return read(name, path)
+
+
+def as_dataset(
+    data: Location | MovieData | None, report: Reporter, earlier: Reading = AS_IT_COMES, **options: Any
+) -> MovieData:
+    """Like `load_movielens`, for data that may have been read already."""
+    if not isinstance(data, MovieData):
+        return load_movielens(data, report, earlier=earlier, **options)
+    if given := [name for name, value in options.items() if value is not None]:
+        raise RecsysError(
+            f"The ratings of {data.name} have been read already, so {given[0]} cannot apply. "
+            "Give their files or a DataFrame as the data (--data).",
+            given[0],
+        )
+    return data
 
 
 def list_datasets() -> list[str]:
@@ -78,27 +115,42 @@ def list_datasets() -> list[str]:
     return DATASETS.names()
 
 
-def add_dataset(source: Location, name: str | None = None, *, replace: bool = False) -> str:
-    """Check a folder, zip, ratings file or list of uploads, keep a copy, and return the name it goes by.
+@keywords(ReadingOptions, AS_IT_COMES)
+def add_dataset(
+    source: Location,
+    name: str | None = None,
+    *,
+    replace: bool = False,
+    movies: TableSource | None = None,
+    users: TableSource | None = None,
+    notify: Notify = lambda notice: None,
+    **options: Unpack[ReadingOptions],
+) -> str:
+    """Check what `load_movielens` can read, keep a copy that remembers `options`, and return its name.
 
-    Adding the same files again changes nothing. Other files under a taken name need `replace`.
+    Adding the same files again changes nothing. Other files under a taken name need `replace`. `notify` is
+    given each notice.
     """
-    files = find_files(source)
+    files = find_files(source, movies=movies, users=users, reading=Reading.of(**options))
     if name is None:
         name = name_from(name_of(source)) or "ratings"
     path = DATASETS.path_for(name, ".zip")
-    read_dataset(name, files)
+    notices = read_dataset(name, files).notices
 
     def write(target: IO[bytes]) -> None:
         with zipfile.ZipFile(target, "w") as archive:
-            for role, file in files.items():
+            for role, file in files.to_keep.items():
                 with (
                     file.open() as stream,
                     archive.open(standard_name(role, file), "w", force_zip64=True) as member,
                 ):
                     shutil.copyfileobj(stream, member)
 
-    DATASETS.add(path, write, lambda existing: _digests(find_files(existing)) == _digests(files), replace)
+    DATASETS.add(
+        path, write, lambda existing: _digests(find_files(existing)) == _digests(files), replace, notify
+    )
+    for notice in notices:
+        notify(notice)
     return name
 
 
@@ -120,10 +172,5 @@ def fetch_edition(name: str, report: Reporter = silent) -> Path:
         ) from None
 
 
-def _digests(files: dict[str, File]) -> dict[str, str]:
-    return {role: digest(file) for role, file in files.items()}
-
-
-def _read(name: str, location: Location, report: Reporter) -> MovieData:
-    report(Progress(f"Reading {name}", 0.0))
-    return read_dataset(name, find_files(location))
+def _digests(files: Files) -> dict[str, str]:
+    return {role: digest(file) for role, file in files.to_keep.items()}

@@ -14,6 +14,7 @@ DOUBLE_COLON = "::"
 SEPARATORS = (DOUBLE_COLON, "\t", ";", ",", "|")
 SHOWN_COLUMNS, SHOWN_NAME_LENGTH = 12, 30
 _REMARK = re.compile(r"```|# |sep=.?$")
+_DECLARED = re.compile(r"(?s)(.*?)(?::(token|token_seq|float|float_seq))?")
 
 Kind = Literal["text", "id", "number", "time"]
 Rows = list[list[str]]
@@ -25,6 +26,7 @@ class Column:
 
     An "id" is text that repeats a lot, and comes back as a Categorical. `rivals` are groups of synonyms
     that rank equally. If the best header is in a group and the file has another of it, reading fails.
+    `header` is one that the user chose: no other will then do. `remedy` is another way out of a failure.
     """
 
     name: str
@@ -32,6 +34,13 @@ class Column:
     kind: Kind = "text"
     required: bool = True
     rivals: Sequence[Sequence[str]] = ()
+    header: str = ""
+    remedy: str = ""
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """The headers that it may have, the best first."""
+        return (self.header,) if self.header else (self.name, *self.synonyms)
 
 
 @dataclass(frozen=True)
@@ -63,9 +72,15 @@ class Shape:
         return ", ".join(cell[:SHOWN_NAME_LENGTH] for cell in self.header[:SHOWN_COLUMNS]) + more
 
 
+def declared_type(header: str) -> tuple[str, str]:
+    """A header's name, and the type that RecBole writes after it (`age:token`) or else ""."""
+    name, declared = _DECLARED.fullmatch(header).groups("")  # type: ignore[union-attr]
+    return name, declared
+
+
 def header_key(name: str) -> str:
     """What is compared of a column's name: `User Id`, `user_id` and `userId` are one."""
-    return re.sub(r"[\W_]+", "", name).casefold() or name.strip()
+    return re.sub(r"[\W_]+", "", declared_type(name)[0]).casefold() or name.strip()
 
 
 def is_filler(fields: Sequence[str]) -> bool:
@@ -77,9 +92,13 @@ def locate(header: Sequence[str], columns: Sequence[Column]) -> dict[str, int]:
     """The position in `header` of each column that it has. No position is given out twice."""
     keys = [header_key(cell) for cell in header]
     cells = [cell.strip() for cell in header]
-    found = {column.name: cells.index(column.name) for column in columns if column.name in cells}
+    columns = sorted(columns, key=lambda column: not column.header)
+    exact = {
+        cells.index(column.words[0]): column.name for column in columns[::-1] if column.words[0] in cells
+    }
+    found = {name: position for position, name in exact.items()}
     for column in columns:
-        for key in map(header_key, () if column.name in found else (column.name, *column.synonyms)):
+        for key in map(header_key, () if column.name in found else column.words):
             if key in keys and keys.index(key) not in found.values():
                 found[column.name] = keys.index(key)
                 break
@@ -96,14 +115,16 @@ def find_shape(name: str, lines: list[str], columns: Sequence[Column], names: Se
         raise RecsysError(f"{name} has more than {limits.MAX_COLUMNS:,} columns, the limit. Remove some.")
 
     wanted = columns or [Column(name) for name in names]
-    known = {header_key(word) for column in wanted for word in (column.name, *column.synonyms)}
+    known = {header_key(word) for column in wanted for word in column.words}
     hits, _, place, separator = max(
         (len(known.intersection(map(header_key, row))), separator == usual, -place, separator)
         for separator, rows in splits.items()
         for place, row in enumerate(rows)
     )
     # One matching word further down is more likely a title ("Movie") or a cell than a header.
-    if hits > 1 or (hits == 1 and not names and len(splits[separator][-place]) >= _width(splits[usual])):
+    row = splits[separator][-place]
+    is_plain = not names or (locate(row, wanted[:1]) and not any(cell.strip().isdigit() for cell in row))
+    if hits > 1 or (hits == 1 and is_plain and len(row) >= _width(splits[usual])):
         return _headed(name, separator, splits[separator], -place)
     if names and (shape := _headless(splits, usual, columns, names)):
         return shape
@@ -116,10 +137,10 @@ def choose_columns(name: str, shape: Shape, columns: Sequence[Column]) -> dict[s
     place = f"{name}, line {max(shape.skip, 1)}" if shape.separator else name
     for column in columns:
         if column.name not in found and column.required:
-            also = f" (or {', '.join(column.synonyms[:4])})" if column.synonyms else ""
+            also = f" (or {', '.join(column.synonyms[:4])})" if len(column.words) > 1 else ""
             raise RecsysError(
-                f"{place}: there is no column {column.name}{also}. "
-                f"The columns are: {shape.listing}. Add or rename that column."
+                f"{place}: there is no column {column.words[0]}{also}. "
+                f"The columns are: {shape.listing}. Add or rename that column{column.remedy}."
             )
     for position in found.values():
         if shape.header.count(cell := shape.header[position]) > 1:
@@ -128,14 +149,14 @@ def choose_columns(name: str, shape: Shape, columns: Sequence[Column]) -> dict[s
         if column.name in found and (rival := _rival(shape.header, column, found)):
             raise RecsysError(
                 f"{place}: the columns {shape.header[found[column.name]]} and {rival} "
-                f"could both be {column.name}. Rename or remove the one that is not."
+                f"could both be {column.name}. Rename or remove the one that is not{column.remedy}."
             )
     return found
 
 
 def _rival(header: Sequence[str], column: Column, found: dict[str, int]) -> str | None:
     """A header that is not in use, and has as good a claim to be `column` as the one that was found."""
-    if not column.synonyms:
+    if len(column.words) == 1:
         return None
     key = header_key(header[found[column.name]])
     groups = [set(map(header_key, group)) for group in column.rivals]
@@ -202,6 +223,6 @@ def _headless(
         return None
     if any(cell.strip() for cell in rows[0][len(names) :]):
         return None
-    if any(column.required and column.name not in names[:width] for column in columns):
+    if any(column.required and (column.header or column.name not in names[:width]) for column in columns):
         return None
     return Shape(separator, tuple(names[:width]), False, 0, width)

@@ -7,11 +7,12 @@ from typing import Any
 import pyarrow as pa
 
 from recsys.datasets import limits
-from recsys.datasets.frames import check_names
+from recsys.datasets.frames import as_text, check_names
 from recsys.datasets.sources import File, reading, starts_with
 from recsys.errors import RecsysError
 
 MAGIC = b"PAR1"
+PART_ROWS = 2**16
 
 
 def is_parquet(file: File) -> bool:
@@ -35,6 +36,23 @@ def parquet_batches(
         for batch in reader.iter_batches(rows, columns=list(names)):
             limits.check_unpacked(file.name, file.size, unpacked := unpacked + batch.nbytes, limit)
             yield batch
+
+
+def joined(name: str, parts: Sequence[File]) -> File:
+    """One Parquet file in memory, from the parts in which Spark or Dask saved a table."""
+    from pyarrow import parquet
+
+    batches, names, size = [], parquet_columns(parts[0]), 0
+    for part in parts:
+        for batch in parquet_batches(part, parquet_columns(part), PART_ROWS):
+            limits.check_size(name, size := size + batch.nbytes, limits.MAX_TABLE_BYTES, "a table")
+            if batch.schema.names != names:
+                raise RecsysError(f"{name}: the part {part.name} has other columns than the first. Move it.")
+            batches.append(pa.table([as_text(column) for column in batch.columns], names))
+    table = pa.concat_tables(batches) if batches else pa.table({header: [] for header in names})
+    parquet.write_table(table, sink := pa.BufferOutputStream(), compression="none")
+    content = sink.getvalue()
+    return File(name, content.size, lambda: pa.BufferReader(content))
 
 
 @contextmanager

@@ -49,6 +49,11 @@ class Table:
         """Such as "line 7", or "row 7" where there are no lines."""
         return f"{self.shape.unit} {line}"
 
+    @property
+    def unread(self) -> list[str]:
+        """The headers of the file's columns that were not asked for."""
+        return [header for header in self.shape.header if header and header not in self.headers.values()]
+
     def error(self, line: int, problem: str) -> RecsysError:
         """An error about one row, to raise. `problem` gives the cause and the remedy."""
         return RecsysError(f"{self.name}, {self.place(line)}: {problem}")
