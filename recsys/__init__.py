@@ -23,6 +23,7 @@ _API = {
     "load_run": "api:load_run",
     "feature_sets": "api:feature_sets",
     "import_ratings": "api:import_ratings",
+    "import_watchlist": "api:import_watchlist",
     "compare": "api:compare",
     "evaluate": "api:evaluate",
     "export": "api:export",
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from recsys.api import export as export
     from recsys.api import feature_sets as feature_sets
     from recsys.api import import_ratings as import_ratings
+    from recsys.api import import_watchlist as import_watchlist
     from recsys.api import load_run as load_run
     from recsys.clicks.run import ClickRun as ClickRun
     from recsys.clicks.training import train_criteo as train_criteo

@@ -14,6 +14,8 @@ from recsys.runs import store
 from recsys.task import DEFAULT_TASK, TaskName, get_task
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from recsys.clicks.run import ClickRun
     from recsys.experiments.compare import Comparison
     from recsys.experiments.scoreboard import Scoreboard
@@ -68,16 +70,34 @@ def feature_sets(task: TaskName = DEFAULT_TASK) -> dict[str, list[FeatureSetInfo
 
 
 def import_ratings(
-    source: str | Path, run: str | MovieRun | None = None, scale: float | None = None
+    source: str | Path | pd.DataFrame,
+    run: str | MovieRun | None = None,
+    scale: float | None = None,
+    *,
+    person: str | None = None,
 ) -> Imported:
-    """Match a Letterboxd, IMDb or movielens.org export, or a plain sheet, to a run's catalogue.
+    """Match a site's export, or a sheet as a file or a DataFrame, to a run's catalogue.
 
     Pass the result's `.ratings` to `run.recommend(ratings=...)`. `scale` is the top of a plain sheet's scale.
+    `person` says whose rows to read from a file of several people, such as Netflix's.
     """
     from recsys.personal import importing
 
-    loaded = load_run(run, "movielens") if run is None or isinstance(run, str) else run
-    return importing.import_ratings(source, loaded.movies, scale=scale)
+    return importing.import_ratings(source, _movies_of(run), scale=scale, person=person)
+
+
+def import_watchlist(source: str | Path | pd.DataFrame, run: str | MovieRun | None = None) -> Imported:
+    """Match a watchlist, or any list of titles or ids, to a run's catalogue.
+
+    Pass the result's `.movie_ids` to `run.recommend(among=...)`, or add it to a profile.
+    """
+    from recsys.personal import importing
+
+    return importing.import_watchlist(source, _movies_of(run))
+
+
+def _movies_of(run: str | MovieRun | None) -> pd.DataFrame:
+    return (load_run(run, "movielens") if run is None or isinstance(run, str) else run).movies
 
 
 def compare(run_a: str | Run, run_b: str | Run) -> Comparison:

@@ -25,7 +25,7 @@ COMMANDS = {
     "train": ("training:train", "Train, measure and save a run"),
     "recommend": ("recommending:recommend", "Print top-N lists"),
     "similar": ("recommending:similar", "Print the movies most like one"),
-    "import-ratings": ("personal:import_ratings", "Match a Letterboxd, IMDb or spreadsheet export"),
+    "import-ratings": ("personal:import_ratings", "Match your exported ratings or watchlist"),
     "profiles": ("personal:profiles", "List, show, export, rename and delete saved profiles"),
     "predict": ("runs:predict", "Print a click probability for each row of a table"),
     "runs": ("runs:runs", "List, activate, rename and delete runs"),

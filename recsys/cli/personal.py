@@ -10,21 +10,30 @@ import recsys
 from recsys import api
 from recsys.cli.options import Command, add_actions, add_format, add_json, add_run, chosen_run, run_action
 from recsys.cli.output import note, print_frame, print_json, printable
+from recsys.errors import RecsysError
 from recsys.movies.task import MOVIES
+from recsys.text import counted, plain
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from recsys.movies.run import MovieRun
+    from recsys.personal.importing import Imported
+    from recsys.personal.index import MovieId
     from recsys.personal.profiles import Profile
 
-MAX_NAMED = 20  # Of the rows that did not match; the table shows them all.
+MAX_NAMED = 20  # of the rows that did not match, unless --all is given
+MAX_UNMATCHED = 5  # in a summary, since there is little to decide about them
+ROW_COLUMNS = ["line", "title", "year", "rating", "status", "movieId", "matched_title", "candidates", "note"]
 
 
 def import_ratings(parser: ArgumentParser) -> Command:
-    parser.add_argument("file", metavar="FILE", help="A CSV file, or Letterboxd's whole zip")
+    parser.add_argument("file", metavar="FILE", help="A CSV or Parquet file, or an export's zip or folder")
+    parser.add_argument("--watchlist", action="store_true", help="The file lists films to watch")
+    parser.add_argument("--person", metavar="NAME", help="Whose rows to read, if the file has several people")
     parser.add_argument("--scale", metavar="N", type=float, help="The top of a plain sheet's rating scale")
     parser.add_argument("--profile", metavar="NAME", help="Save the ratings in this profile, new or not")
+    parser.add_argument("--all", action="store_true", help="Show every row, and what became of it")
     add_run(parser)
     add_format(parser)
     return _import
@@ -35,6 +44,7 @@ def profiles(parser: ArgumentParser) -> Command:
     add = add_actions(parser, _list)
     add_json(add("list", _list, "List the profiles"))
     show = add("show", _show, "Print a profile's entries and what they match", "name")
+    show.add_argument("--watchlist", action="store_true", help="The films to watch, and not those seen")
     add_run(show)
     add_format(show)
     add("export", _export, "Print a profile as CSV that import-ratings reads back", "name")
@@ -54,10 +64,29 @@ def open_profile(name: str, run: MovieRun) -> Profile:
     return recsys.ProfileStore().open(name, run.movies)
 
 
+def watchlist_of(profiles: list[Profile], arguments: Namespace) -> list[MovieId]:
+    """The movies that any of the profiles has to watch, after saying how many the catalogue lacks."""
+    if not profiles or arguments.among is not None:
+        raise RecsysError("--watchlist ranks a --profile's watchlist. For a file, use --among in its place.")
+    for profile in profiles:
+        covered = profile.coverage(watchlist=True)
+        empty = "It is empty. Fill it with `recsys import-ratings FILE --watchlist --profile NAME`."
+        note(f"The watchlist of {profile.name!r}: {covered.summary or empty}")
+    return [movie for profile in profiles for movie in profile.watchlist()]
+
+
 def _import(arguments: Namespace) -> None:
+    if arguments.watchlist and (arguments.scale, arguments.person) != (None, None):
+        raise RecsysError("--scale and --person are for ratings. Leave them out with --watchlist.")
     run = chosen_run(arguments, MOVIES)
-    imported = api.import_ratings(arguments.file, run, arguments.scale)
-    note(*imported.notices, imported.summary)
+    if arguments.watchlist:
+        imported = api.import_watchlist(arguments.file, run)
+    else:
+        imported = api.import_ratings(arguments.file, run, arguments.scale, person=arguments.person)
+    note(*imported.notices)
+    tell = print if arguments.format == "table" and not arguments.all else note
+    for line in filter(None, _summary(imported)):
+        tell(line)
     if arguments.profile is not None:
         name = recsys.ProfileStore().create(arguments.profile, exist_ok=True)
         profile = open_profile(name, run)
@@ -67,16 +96,53 @@ def _import(arguments: Namespace) -> None:
                 f"{profile.overruled} film(s) stay as they were in the profile: the file has no later rating."
             )
 
-    if arguments.format == "table":
-        shown = ["line", "title", "year", "rating", "status", "movieId", "matched_title", "note"]
-        return print_frame(imported.rows[shown])
+    if arguments.all:
+        print_frame(imported.rows[ROW_COLUMNS], arguments.format)
+    elif arguments.format == "table":
+        _print_undecided(imported, run)
+    else:
+        _print_matched(imported, run, arguments)
+
+
+def _summary(imported: Imported) -> list[str]:
+    covered = imported.coverage
+    switch = covered.edition and f"To switch to it: recsys train movielens --data {covered.edition.name}"
+    return [imported.summary, covered.summary, covered.advice, switch or ""]
+
+
+def _print_undecided(imported: Imported, run: MovieRun) -> None:
+    """Print the ambiguous rows with their candidates, and the first few that have no match."""
+    from recsys.personal.index import TitleIndex
+
+    index = TitleIndex(run.movies)
+    for status, most, heading in (
+        ("ambiguous", MAX_NAMED, "These rows need a decision. Correct the file, or choose in the app:"),
+        ("unmatched", MAX_UNMATCHED, "Not in the catalogue:"),
+    ):
+        rows = imported.rows[imported.rows["status"] == status]
+        if len(rows):
+            print(f"\n{heading}")
+        for row in plain(rows.head(most)):
+            year = f" ({row['year']})" if row["year"] else ""
+            print(printable(f"  {row['file']}, line {row['line']}: {row['title']}{year}. {row['note']}"))
+            for movie, label in zip(row["candidates"], index.distinct_labels(row["candidates"]), strict=True):
+                print(printable(f"      movieId {movie}: {label}"))
+        if len(rows) > most:
+            print(f"  And {len(rows) - most:,} more, which --all shows.")
+
+
+def _print_matched(imported: Imported, run: MovieRun, arguments: Namespace) -> None:
+    """Print the matched movies for a program, and name the other rows on standard error."""
     left_out = imported.rows[imported.rows["status"] != "matched"]
     for row in left_out.head(MAX_NAMED).itertuples():
         note(printable(f"Line {row.line}, {row.title}: {row.status}. {row.note}"))
     if len(left_out) > MAX_NAMED:
-        note(f"And {len(left_out) - MAX_NAMED} more, which --format table shows.")
-    matched = imported.ratings.merge(run.movies[["movieId", "title"]], how="left")
-    matched = matched[matched["movieId"].isin(imported.rows["movieId"].dropna().tolist())]
+        note(f"And {counted(len(left_out) - MAX_NAMED, 'other row')}, which --all shows.")
+    titles = run.movies[["movieId", "title"]]
+    if arguments.watchlist:
+        return print_frame(titles[titles["movieId"].isin(imported.movie_ids)], arguments.format)
+    matched = imported.ratings[imported.ratings["movieId"].isin(imported.movie_ids)]
+    matched = matched.astype({"movieId": titles["movieId"].dtype}).merge(titles, how="left")
     if arguments.format == "csv" and (unrated := matched["rating"].isna()).any():
         note(
             printable(
@@ -100,7 +166,8 @@ def _list(arguments: Namespace) -> None:
 
 
 def _show(arguments: Namespace) -> None:
-    entries = open_profile(arguments.name, chosen_run(arguments, MOVIES)).entries()
+    profile = open_profile(arguments.name, chosen_run(arguments, MOVIES))
+    entries = profile.entries(watchlist=arguments.watchlist)
     print_frame(entries[["title", "year", "opinion", "rating", "status", "movieId"]], arguments.format)
 
 

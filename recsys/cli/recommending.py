@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from recsys.cli.options import Command, add_format, add_run, chosen_run, comma_separated
 from recsys.cli.output import note, print_frame, printable, table_lines
-from recsys.cli.personal import imported_ratings, open_profile
+from recsys.cli.personal import imported_ratings, open_profile, watchlist_of
 from recsys.errors import RecsysError
 from recsys.movies.task import HORIZON_LABELS, MOVIES, VISIT
 from recsys.text import plain
@@ -57,6 +57,9 @@ def recommend(parser: ArgumentParser) -> Command:
     )
     what.add_argument(
         "--among", metavar="FILE", help="Only the movies of a watchlist, or a file of titles or ids"
+    )
+    what.add_argument(
+        "--watchlist", action="store_true", help="Only the movies that a --profile has to watch"
     )
     what.add_argument("--exclude", metavar="FILE", help="None of the movies of such a file")
     what.add_argument(
@@ -118,7 +121,10 @@ def _recommend(arguments: Namespace) -> None:
     options["horizon"], notices = run.served(arguments.horizon)
     note(*notices)
     histories = [imported_ratings(path, run, arguments.scale) for path in arguments.ratings]
-    histories += [open_profile(name, run).ratings() for name in arguments.profile]
+    profiles = [open_profile(name, run) for name in arguments.profile]
+    histories += [profile.ratings() for profile in profiles]
+    if arguments.watchlist:
+        options["among"] = watchlist_of(profiles, arguments)
 
     with threadpool_limits(1):  # The matrices are small, so a second BLAS thread only spins.
         if arguments.all_users:

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import threading
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from recsys.personal.entries import Entry
 from recsys.personal.matching import Film
 
 FORMAT_VERSION = 2
+LONGEST_NAME = 60
 LOCK_WAIT_SECONDS = 30.0
 _IN_MEMORY = ":memory:"
 
@@ -75,6 +77,12 @@ class Database:
         self._memory = _connect(_IN_MEMORY) if path is None else None
         self._memory_lock = threading.Lock()
 
+    @property
+    def changes(self) -> int:
+        """How many rows have been written so far, for a database in memory."""
+        assert self._memory is not None
+        return self._memory.total_changes
+
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[sqlite3.Connection]:
         """All of the block takes effect or none of it, also if the process is killed. Writers take turns."""
@@ -134,6 +142,28 @@ def _connect(target: Path | str) -> sqlite3.Connection:
     return connection
 
 
+def checked_name(name: str) -> str:
+    """A profile's name without stray spaces. It has no slashes, because an export is named after it."""
+    tidy = " ".join(unicodedata.normalize("NFC", name).split())
+    if not 0 < len(tidy) <= LONGEST_NAME or not tidy.isprintable() or set(tidy) & set("/\\"):
+        raise RecsysError(
+            f"{name[: LONGEST_NAME + 1]!r} cannot be a profile's name. "
+            f"Use 1 to {LONGEST_NAME} printable characters, without slashes."
+        )
+    return tidy
+
+
+def read_profiles(connection: sqlite3.Connection) -> dict[int, str]:
+    """The profiles' names by their ids, in the order of the names."""
+    return dict(connection.execute("SELECT id, name FROM profiles ORDER BY folded_name"))
+
+
+def write_profile(connection: sqlite3.Connection, name: str, key: int | None = None) -> None:
+    """Add an empty profile, under a new id or this one."""
+    query = "INSERT INTO profiles (id, name, folded_name) VALUES (?, ?, ?)"
+    connection.execute(query, (key, name, name.casefold()))
+
+
 class Record(NamedTuple):
     """A stored entry with its history.
 
@@ -161,6 +191,13 @@ def with_history(connection: sqlite3.Connection, key: int, entry: Entry) -> Reco
     return Record(
         entry, edited, rows and tuple(Entry(Film(*film), *rest) for film, *rest in json.loads(rows))
     )
+
+
+def read_records(connection: sqlite3.Connection, profile: int) -> dict[int, Record]:
+    """Like `read_entries`, with each entry's history. It needs format 2."""
+    return {
+        key: with_history(connection, key, each) for key, each in read_entries(connection, profile).items()
+    }
 
 
 def write(connection: sqlite3.Connection, profile: int, record: Record, key: int | None = None) -> None:

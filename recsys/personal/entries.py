@@ -43,9 +43,10 @@ def description(film: Film) -> Hashable:
 
 
 def replaces(new: Entry, old: Entry) -> bool:
-    """Whether `new` replaces `old`: a rating beats none, and a later date beats an earlier one."""
-    if (new.stars is None) != (old.stars is None):
-        return new.stars is not None
+    """Whether `new` replaces `old`: a rating beats "seen", that beats "to watch", then the later date."""
+    new_rank, old_rank = ((entry.stars is not None, entry.opinion != WANTED) for entry in (new, old))
+    if new_rank != old_rank:
+        return new_rank > old_rank
     return new.timestamp is None or old.timestamp is None or new.timestamp >= old.timestamp
 
 

@@ -19,9 +19,10 @@ from recsys.personal.entries import (
     OPINION,
     RATED,
     SEEN,
+    WANTED,
     Entry,
 )
-from recsys.personal.export_files import DATE, KIND, LINK, OTHER_TITLE, OWN_RATING, RELEASED, WATCHED
+from recsys.personal.export_files import DATE, KIND, LINK, OTHER_TITLE, OWN_RATING, RELEASED, SEASON, WATCHED
 from recsys.personal.matching import Film
 from recsys.personal.titles import LONGEST_TITLE, split_year
 
@@ -32,13 +33,20 @@ _NOT_A_FILM = re.compile(
     r"s[eé]ri|[eé]pis[oó]d|folge|podcast|game|videospiel|jeu|juego|gioco|jogo|सीरीज|एपिसोड|^(tv|(tv.?)?(show|season))$",
     re.IGNORECASE,
 )
-_SERIES_IN_TITLE = re.compile(r"\((tv )?(mini.?)?(series|show)\b|\bseason \d+\)?$", re.IGNORECASE)
+_SERIES_IN_TITLE = re.compile(
+    r"\((tv )?(mini.?)?(series|show)\b|\b(season \d+\)?|\(episode \d+\))$"
+    # Netflix writes "Show: Season 1: Pilot", in the account's language.
+    r"|: ((season|series|staffel|saison|temporada|stagione|seizoen|parte?|volume|book) \d+"
+    r"|limited series|mini.?s[eé]ries?):",
+    re.IGNORECASE,
+)
+_SERIES_PAGE = "criticker.com/tv/"
 _DRAWN_STARS = re.compile(r"([★⭐*]*)(½?)☆*")
 _OUT_OF = r"\s*(?:/|out of)\s*([0-9]+)$"
 # The apostrophe with which our own CSV files keep spreadsheets from taking a cell for a formula.
 _FORMULA_GUARD = r"^'([=+@-])"
 _CONTROL_CHARACTERS = r"[\x00-\x1f\x7f-\x9f]+"
-_GIVE_SCALE = 'give the top of your scale (--scale, or "Its ratings are out of" in the app)'
+_GIVE_SCALE = "give the top of your scale (--scale)"
 _NOTHING = ("-", "–", "—", "?")
 
 
@@ -56,6 +64,8 @@ def read_entries(table: Table, scale: float | None, notices: list[str]) -> list[
         timestamp = time if time > 0 else None
         if opinion == NOT_FOR_ME and (math.isnan(stars) or stars == NOT_FOR_ME_STARS):
             entries.append(Entry(film, NOT_FOR_ME, NOT_FOR_ME_STARS, timestamp))
+        elif opinion == WANTED and math.isnan(stars):
+            entries.append(Entry(film, WANTED))
         elif math.isnan(stars):
             entries.append(Entry(film, SEEN, None, timestamp))
         else:
@@ -90,7 +100,8 @@ def read_films(table: Table) -> list[Film]:
         "imdb_id": imdb_ids,
         "tmdb_id": ids.link_digits(_text(table, TMDB)),
         "movie_id": ids.without_point(pd.Index(_text(table, MOVIE))),
-        "kind": _text(table, KIND),
+        "kind": _text(table, KIND).mask(_text(table, LINK).str.contains(_SERIES_PAGE, regex=False), "series"),
+        "season": _text(table, SEASON),
     }
     films = []
     for row in pd.DataFrame(columns).itertuples():
@@ -99,7 +110,8 @@ def read_films(table: Table) -> list[Film]:
             title=row.title,
             other_title="" if row.other_title == row.title else row.other_title,
             year=split_year(row.title)[1] if math.isnan(row.year) else int(row.year),
-            imdb_id=row.imdb_id,
+            # Trakt gives an episode the id of its whole series, which the catalogue may have.
+            imdb_id="" if is_series and row.season else row.imdb_id,
             # TMDB numbers series apart from films, so a series' id there is also some film's.
             tmdb_id="" if is_series else row.tmdb_id,
             movie_id=row.movie_id,

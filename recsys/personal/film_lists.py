@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from features.columns import TITLE, YEAR
-from recsys.datasets.sources import File, open_text
+from recsys.datasets.sources import File, TableSource, open_text
 from recsys.datasets.tables.headers import is_filler, locate
-from recsys.datasets.tables.reader import Source, read_header
+from recsys.datasets.tables.reader import read_header
 from recsys.personal.entries import STATUS, WANTED, Entry, entry_table
 from recsys.personal.export_files import (
     FILM_COLUMNS,
@@ -44,7 +44,7 @@ class MatchedList:
     left_out: pd.DataFrame
 
 
-def match_list(source: Source, movies: pd.DataFrame | TitleIndex) -> MatchedList:
+def match_list(source: TableSource, movies: pd.DataFrame | TitleIndex) -> MatchedList:
     """Match a watchlist, alone or in an export's zip or folder, or any list of titles or ids."""
     index = TitleIndex.of(movies)
     listed = read_list(find_list(source), index)

@@ -1,18 +1,20 @@
 """A catalogue of movies, looked up by id, by IMDb or TMDB id, or by title."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from features.columns import COUNT, IMDB, MOVIE, TITLE, TMDB, YEAR
+from features.columns import COUNT, GENRE_SEPARATOR, GENRES, IMDB, MOVIE, TITLE, TMDB, YEAR
 from recsys.datasets.ids import Ids, link_digits
 from recsys.errors import NotFoundError
 from recsys.personal.search import WordSearch
 from recsys.personal.title_matching import TitleMatcher
 from recsys.personal.titles import display_title, names
+from recsys.text import counted
 
 MovieId = int | str
 
@@ -42,6 +44,22 @@ class TitleIndex:
         row = self.row(movie_id)
         title, year = display_title(self.titles[row]), self.years[row]
         return title if year is None else f"{title} ({year})"
+
+    def distinct_labels(self, movie_ids: Sequence[MovieId]) -> list[str]:
+        """A label for each movie. Equal ones gain genres and a count of ratings, and if need be the id."""
+        labels = [self.label(movie) for movie in movie_ids]
+        for detail in (self._details, "id {}".format):
+            uses = Counter(labels)
+            labels = [
+                f"{label} · {detail(movie)}" if uses[label] > 1 else label
+                for label, movie in zip(labels, movie_ids, strict=True)
+            ]
+        return labels
+
+    def _details(self, movie_id: MovieId) -> str:
+        row = self.row(movie_id)
+        genres = self.movies[GENRES].iloc[row].replace(GENRE_SEPARATOR, ", ") if GENRES in self.movies else ""
+        return " · ".join(filter(None, [genres, counted(int(self.counts[row]), "rating")]))
 
     def find(self, movie_id: MovieId) -> int | None:
         """The row of a movie given as a number or as text, or None if there is no such movie."""

@@ -5,7 +5,16 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from recsys.personal.database import Choices, Record
-from recsys.personal.entries import SEEN, Entry, description, identity, replaces, winning_entries
+from recsys.personal.entries import (
+    REMOVED,
+    SEEN,
+    WANTED,
+    Entry,
+    description,
+    identity,
+    replaces,
+    winning_entries,
+)
 from recsys.personal.index import TitleIndex
 from recsys.personal.matching import Film, match_film, match_films
 from recsys.personal.title_matching import AMBIGUOUS, MATCHED
@@ -79,7 +88,8 @@ def merge(
             merged.added.append(Record(new, None, history))
         else:
             merged.kept[present[found]] = record._replace(imported=history)
-            merged.overruled += record.edited is not None and not is_same
+            is_rival = new.opinion != WANTED or record.entry.opinion == REMOVED
+            merged.overruled += record.edited is not None and is_rival and not is_same
     return merged
 
 
@@ -108,6 +118,9 @@ def _overrides(new: Entry, old: Record) -> bool:
     """Whether an export's entry replaces a stored one. A hand edit gives way only to a later rating."""
     if old.edited is None:
         return replaces(new, old.entry)
+    was_only_wanted = old.imported is not None and all(row.opinion == WANTED for row in old.imported)
+    if was_only_wanted and old.entry.opinion in (WANTED, REMOVED):
+        return new.opinion != WANTED  # An edit of the watchlist does not deny that the film was seen.
     earlier = [_rating(row) for row in old.imported or () if row.stars is not None]
     if new.stars is None or _rating(new) in earlier:
         return False

@@ -2,7 +2,6 @@
 
 import sqlite3
 import time
-import unicodedata
 from pathlib import Path
 
 import pandas as pd
@@ -10,8 +9,9 @@ import pandas as pd
 from features.columns import IMDB, MOVIE, RATING, TIME, TITLE, TMDB, YEAR
 from recsys import workspace
 from recsys.errors import NotFoundError, RecsysError
-from recsys.personal import database
-from recsys.personal.database import Database, Record
+from recsys.personal import database, snapshot
+from recsys.personal.coverage import Coverage, coverage
+from recsys.personal.database import Database, Record, checked_name
 from recsys.personal.entries import (
     FEWEST_STARS,
     MOST_STARS,
@@ -21,6 +21,7 @@ from recsys.personal.entries import (
     RATED,
     REMOVED,
     SEEN,
+    WANTED,
     Entry,
     entry_table,
     identity,
@@ -29,13 +30,14 @@ from recsys.personal.entries import (
 from recsys.personal.export_files import KIND, OTHER_TITLE
 from recsys.personal.importing import Imported
 from recsys.personal.index import MovieId, TitleIndex
-from recsys.personal.matching import film_at, match_films
+from recsys.personal.matching import Film, film_at, match_films
 from recsys.personal.merging import merge
 from recsys.personal.title_matching import Match
 from recsys.text import to_csv
 
 FILE_NAME = "profiles.sqlite"
-LONGEST_NAME = 60
+
+Removal = list[Record]  # what was removed, for `Profile.restore`
 
 
 class ProfileStore:
@@ -52,25 +54,27 @@ class ProfileStore:
         return store
 
     def names(self) -> list[str]:
+        return list(self.names_by_id().values())
+
+    def names_by_id(self) -> dict[int, str]:
+        """The names by ids that outlast a renaming, and are not given out again."""
         with self._database.transaction(write=False) as connection:
-            return _names(connection)
+            return database.read_profiles(connection)
 
     def create(self, name: str, *, exist_ok: bool = False) -> str:
         """Add an empty profile, and return its name as stored."""
-        name = _checked(name)
+        name = checked_name(name)
         with self._database.transaction(write=True) as connection:
             if taken := _find(connection, name):
                 if exist_ok:
                     return taken[1]
                 raise _name_taken(taken[1])
-            connection.execute(
-                "INSERT INTO profiles (name, folded_name) VALUES (?, ?)", (name, name.casefold())
-            )
+            database.write_profile(connection, name)
         return name
 
     def rename(self, old: str, new: str) -> str:
         """Give a profile a free name, and return it as stored."""
-        new = _checked(new)
+        new = checked_name(new)
         with self._database.transaction(write=True) as connection:
             profile, _ = _require(connection, old)
             if (taken := _find(connection, new)) and taken[0] != profile:
@@ -109,6 +113,21 @@ class ProfileStore:
         }
         return to_csv(pd.DataFrame(columns).astype({YEAR: "Int64", TIME: "Int64"}))
 
+    @property
+    def changes(self) -> int:
+        """A number that grows with each change to a store that is in memory."""
+        return self._database.changes
+
+    def dump(self) -> str:
+        """All of a store that is in memory, as a text for `load`."""
+        with self._database.transaction(write=False) as connection:
+            return snapshot.dump(connection)
+
+    def load(self, text: object) -> None:
+        """Replace every profile by what `dump` gave. Anything else is refused, and changes nothing."""
+        with self._database.transaction(write=True) as connection:
+            snapshot.load(connection, text)
+
 
 class Profile:
     """One person's entries. Every method is one transaction: there is nothing to save.
@@ -121,6 +140,7 @@ class Profile:
         self.overruled = 0
         self._database = storage
         self._index = index
+        self._matches: dict[tuple[Film, ...], list[Match]] = {}  # of the films that were read last
 
     def ratings(self) -> pd.DataFrame:
         """movieId, rating and timestamp of the entries that the catalogue has, ready for a run.
@@ -131,12 +151,24 @@ class Profile:
         _, entries, matches = self._listed()
         return ratings_table(entries, matches, self._index)
 
-    def entries(self) -> pd.DataFrame:
-        """Every entry, the last edited first, with its `entry` id and what the catalogue makes of it."""
-        keys, entries, matches = self._listed()
+    def entries(self, *, watchlist: bool = False) -> pd.DataFrame:
+        """Every film seen, or every film to watch, with its `entry` id and what the catalogue makes of it.
+
+        The last edited comes first.
+        """
+        keys, entries, matches = self._listed(wanted=watchlist)
         table = entry_table(entries[::-1], matches[::-1], self._index)
         table.insert(0, "entry", pd.Series(keys[::-1], dtype="int64"))
         return table
+
+    def watchlist(self) -> list[MovieId]:
+        """The films to watch that the catalogue has, ready for a list's `among`."""
+        return list(dict.fromkeys(self.entries(watchlist=True)[MOVIE].dropna()))
+
+    def coverage(self, *, watchlist: bool = False) -> Coverage:
+        """How many of the films seen, or of those to watch, the catalogue has, and what may have more."""
+        _, entries, matches = self._listed(wanted=watchlist)
+        return coverage(entries, matches, self._index)
 
     def rate(self, movie_id: MovieId, stars: float) -> None:
         """Give a movie 0.5 to 5 stars. The moment is not kept: the order of typing says nothing of taste."""
@@ -150,12 +182,27 @@ class Profile:
         """Keep a movie out of the lists, and count it as disliked."""
         self._set(movie_id, NOT_FOR_ME, NOT_FOR_ME_STARS)
 
-    def forget(self, movie_id: MovieId) -> None:
+    def want(self, movie_id: MovieId) -> None:
+        """Put an unseen movie on the watchlist. It leaves once it is rated, marked or forgotten."""
+        self._set(movie_id, WANTED, None)
+
+    def forget(self, movie_id: MovieId) -> Removal:
         """Remove whatever the profile says about a movie."""
-        self._set(movie_id, REMOVED, None)
+        return self._set(movie_id, REMOVED, None)
+
+    def restore(self, removal: Removal) -> None:
+        """Undo `forget` or `remove`, with the dates and the history. A later opinion of the film stands."""
+        films = {record.entry.film for record in removal}
+        with self._database.transaction(write=True) as connection:
+            profile = self._id(connection)
+            since = {k: e for k, e in database.read_entries(connection, profile).items() if e.film in films}
+            if all(entry.opinion == REMOVED for entry in since.values()):
+                database.delete(connection, since)
+                for record in removal:
+                    database.write(connection, profile, record)
 
     def add(self, imported: Imported) -> int:
-        """Take over an import, rows without a match included, and count the entries added or changed.
+        """Take over an import with its watchlist and unmatched rows, and count the entries added or changed.
 
         A row replaces an imported entry, unless that has a later date, or stars where the row has none.
         What was changed or removed by hand gives way only to a later rating, and a fixed row stays fixed.
@@ -163,10 +210,7 @@ class Profile:
         with self._database.transaction(write=True) as connection:
             profile = self._id(connection)
             database.write_choices(connection, profile, imported.choices())
-            stored = {
-                key: database.with_history(connection, key, entry)
-                for key, entry in database.read_entries(connection, profile).items()
-            }
+            stored = database.read_records(connection, profile)
             merged = merge(
                 stored, imported.entries(), database.read_choices(connection, profile), self._index
             )
@@ -192,7 +236,9 @@ class Profile:
             )
             others = {key: other for key, other in self._about(connection, row).items() if key != entry}
             edited = time.time() if others else old.edited
-            fixed = Record(old.entry._replace(film=film), edited, _joined([old, *others.values()]))
+            seen = [each.entry for each in others.values() if each.entry.opinion not in (WANTED, REMOVED)]
+            said = seen[-1] if seen and old.entry.opinion == WANTED else old.entry
+            fixed = Record(said._replace(film=film), edited, _joined([old, *others.values()]))
             database.delete(connection, [int(entry), *others])
             database.write(connection, profile, fixed)
 
@@ -201,25 +247,31 @@ class Profile:
         stars = None if stars is None or pd.isna(stars) else _checked_stars(stars)
         self._change(entry, SEEN if stars is None else RATED, stars)
 
-    def remove(self, entry: int) -> None:
+    def remove(self, entry: int) -> Removal:
         """Remove an entry, whether or not the catalogue has its film."""
-        self._change(entry, REMOVED, None)
+        return self._change(entry, REMOVED, None)
 
-    def _change(self, entry: int, opinion: str, stars: float | None) -> None:
+    def _change(self, entry: int, opinion: str, stars: float | None) -> Removal:
         with self._database.transaction(write=True) as connection:
             old = self._require(connection, entry)
             database.delete(connection, [int(entry)])
             self._write_edit(connection, old, opinion, stars, int(entry))
+        return [old]
 
-    def _set(self, movie_id: MovieId, opinion: str, stars: float | None) -> None:
+    def _set(self, movie_id: MovieId, opinion: str, stars: float | None) -> Removal:
         row = self._index.row(movie_id)
         with self._database.transaction(write=True) as connection:
             earlier = self._about(connection, row)
             olds = list(earlier.values())
+            if opinion == WANTED and any(old.entry.opinion not in (WANTED, REMOVED) for old in olds):
+                raise RecsysError(
+                    f"The profile has {self._index.label(movie_id)} as seen. Remove that to watch it again."
+                )
             # An imported entry keeps its description and its date: only the opinion has changed.
             base = olds[-1].entry if olds else Entry(film_at(row, self._index), opinion)
             database.delete(connection, earlier)
             self._write_edit(connection, Record(base, imported=_joined(olds)), opinion, stars)
+        return [old for old in olds if old.entry.opinion != REMOVED]
 
     def _write_edit(
         self,
@@ -240,14 +292,24 @@ class Profile:
         return _require(connection, self.name)[0]
 
     def _matched(self, stored: dict[int, Entry]) -> list[tuple[int, Entry, Match]]:
-        matches = match_films([entry.film for entry in stored.values()], self._index)
+        films = tuple(entry.film for entry in stored.values())
+        matches = self._matches.get(films) or match_films(films, self._index)
+        self._matches = {films: matches}
         return list(zip(stored, stored.values(), matches, strict=True))
 
-    def _listed(self) -> tuple[list[int], list[Entry], list[Match]]:
-        """The ids, entries and matches. Removed films are not listed, but no namesake takes their place."""
+    def _listed(self, *, wanted: bool = False) -> tuple[list[int], list[Entry], list[Match]]:
+        """The ids, entries and matches of the films seen, or of those on the watchlist.
+
+        Removed films are not listed, but no namesake takes their place.
+        """
         with self._database.transaction(write=False) as connection:
             stored = database.read_entries(connection, self._id(connection))
-        listed = [each for each in self._matched(stored) if each[1].opinion != REMOVED]
+        every = self._matched(stored)
+        listed = [each for each in every if each[1].opinion not in (WANTED, REMOVED)]
+        if wanted:
+            # Two descriptions may turn out to be one film only in this catalogue.
+            seen = {identity(*each[1:]) for each in listed}
+            listed = [each for each in every if each[1].opinion == WANTED and identity(*each[1:]) not in seen]
         return [each[0] for each in listed], [each[1] for each in listed], [each[2] for each in listed]
 
     def _about(self, connection: sqlite3.Connection, row: int) -> dict[int, Record]:
@@ -280,34 +342,19 @@ def _checked_stars(stars: float) -> float:
     return float(stars)
 
 
-def _checked(name: str) -> str:
-    """A name without stray spaces. It has no slashes, because an export's file is named after it."""
-    tidy = " ".join(unicodedata.normalize("NFC", name).split())
-    if not 0 < len(tidy) <= LONGEST_NAME or not tidy.isprintable() or set(tidy) & set("/\\"):
-        raise RecsysError(
-            f"{name[: LONGEST_NAME + 1]!r} cannot be a profile's name. "
-            f"Use 1 to {LONGEST_NAME} printable characters, without slashes."
-        )
-    return tidy
-
-
 def _name_taken(name: str) -> RecsysError:
     return RecsysError(f"There is already a profile named {name!r}. Choose another name.")
-
-
-def _names(connection: sqlite3.Connection) -> list[str]:
-    return [name for (name,) in connection.execute("SELECT name FROM profiles ORDER BY folded_name")]
 
 
 def _find(connection: sqlite3.Connection, name: str) -> tuple[int, str] | None:
     """A profile's id and its name as stored."""
     query = "SELECT id, name FROM profiles WHERE folded_name = ?"
-    return connection.execute(query, (_checked(name).casefold(),)).fetchone()
+    return connection.execute(query, (checked_name(name).casefold(),)).fetchone()
 
 
 def _require(connection: sqlite3.Connection, name: str) -> tuple[int, str]:
     if found := _find(connection, name):
         return found
-    known = ", ".join(_names(connection))
+    known = ", ".join(database.read_profiles(connection).values())
     remedy = f"The profiles are: {known}." if known else "Rate a film or import a file to start one."
     raise NotFoundError(f"There is no profile named {name!r}. {remedy}")

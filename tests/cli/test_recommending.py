@@ -116,6 +116,28 @@ def test_an_import_prints_the_matches_and_names_the_rest(cli, sheet):
     assert "unmatched" in cli("import-ratings", path).out
 
 
+def test_an_import_prints_a_summary_and_not_every_row(cli, tmp_path):
+    rows = [f"{movie},,4" for movie in range(1, 201)] + [f",Zzyzx {'q' * n},3" for n in range(1, 41)]
+    (path := tmp_path / "mine.csv").write_text("\n".join(["movieId,title,rating", *rows]))
+    printed = cli("import-ratings", path).out
+    assert "200 of your 240 films count" in printed and "--data ml-32m" in printed
+    assert "And 35 more" in printed and len(printed.splitlines()) < 15
+    assert len(cli("import-ratings --all --format csv", path).csv) == 240
+
+
+def test_a_profiles_watchlist_is_ranked(cli, sheet, movie_run, tmp_path):
+    path, ratings = sheet
+    wanted = [movie for movie in range(1, 300, 40) if movie not in ratings]
+    (listed := tmp_path / "soon.txt").write_text("\n".join(map(str, wanted)))
+    cli("import-ratings --profile me", path)
+    assert "It is empty" in cli("recommend --profile me --watchlist").err
+    cli("import-ratings --watchlist --profile me", listed)
+    ranked = cli("recommend --profile me --watchlist --format csv").csv
+    assert sorted(ranked["movieId"]) == wanted
+    assert_same_lists(ranked, movie_run.recommend(ratings=ratings, among=wanted))
+    assert len(cli("profiles show me --watchlist --format json").json) == len(wanted)
+
+
 def test_a_watched_but_unrated_movie_is_no_row_of_ratings(cli, tmp_path):
     (path := tmp_path / "mine.csv").write_text("movieId,rating\n1,5\n2,\n")
     result = cli("import-ratings --format csv", path)

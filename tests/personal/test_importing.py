@@ -101,7 +101,7 @@ def test_rows_say_what_became_of_each_line(read):
     assert imported.rows["matched_title"][0] == "The Glass Harbour (1999)"
     assert "only from 1984, 2000" in imported.rows["note"][4]
     assert imported.summary == "Read 5 rows (Letterboxd ratings): 4 matched, 1 unmatched."
-    assert "ends in 2016, before 1 of" in imported.notices[0]
+    assert imported.coverage.summary == "4 of your 5 films count in this catalogue (80%)."
 
 
 def test_in_a_diary_the_latest_rating_stands_and_unrated_is_seen(read, stars):
