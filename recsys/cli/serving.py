@@ -23,6 +23,7 @@ def serve(parser: ArgumentParser) -> Command:
     parser.add_argument(
         "--allow-host", metavar="NAME", action="append", default=[], help="Also answer under this host name"
     )
+    parser.add_argument("--quiet", action="store_true", help="Do not log each request")
     return _serve
 
 
@@ -41,4 +42,4 @@ def _app(arguments: Namespace) -> None:
 def _serve(arguments: Namespace) -> None:
     from recsys.server.listener import serve
 
-    serve(arguments.host, arguments.port, arguments.allow_host, announce=note)
+    serve(arguments.host, arguments.port, arguments.allow_host, announce=note, log=not arguments.quiet)

@@ -25,7 +25,7 @@ from recsys.movies.candidates import CandidateGenerator
 from recsys.movies.config import MovieConfig
 from recsys.movies.evaluation import Evaluation
 from recsys.movies.lists import Lister
-from recsys.movies.lookup import Lookup, movie_row, number_hint
+from recsys.movies.lookup import Lookup, is_title, movie_row, number_hint
 from recsys.movies.model import MovieModel, field_weights, network_for
 from recsys.movies.options import ListOptions, Options
 from recsys.movies.people import Person, Ratings, dataset_user, newcomer, with_fresh_ratings
@@ -142,6 +142,13 @@ class MovieRun(Run):
         """The saved lists behind `metrics`."""
         return self.evaluations[self.record.details.horizon]
 
+    def has_user(self, user: object) -> bool:
+        return self._users.find(user) is not None
+
+    def count_titles(self, movies: Iterable[object]) -> int:
+        """How many of these are no id of the catalogue, and would be looked up as titles."""
+        return sum(is_title(each) and self._table.ids.find(each) is None for each in movies)
+
     def user_id(self, user: object) -> int | str:
         """A user's id as this run's tables spell it, or an error if there is no such user."""
         return self.users.item(self._users.row(user, "user"))
@@ -188,7 +195,7 @@ class MovieRun(Run):
         if user is None and ratings is None:
             raise RecsysError("Give a user, ratings or both.", "user")
         chosen, lookup = self._options(n, options), Lookup(self._table)
-        if user is not None and popular_if_unknown and self._users.find(user) is None:
+        if user is not None and popular_if_unknown and not self.has_user(user):
             notify(f"There is no user {str(user)!r} in this run's data, so this is a list for someone new.")
             user = None
         if user is None:

@@ -1,6 +1,7 @@
 """Running the API on a port."""
 
 import socket
+import sys
 from collections.abc import Callable, Sequence
 
 import numpy  # noqa: F401 (loads the BLAS that threadpool_limits must find)
@@ -10,10 +11,18 @@ from threadpoolctl import threadpool_limits
 from recsys.errors import RecsysError
 from recsys.server.active import ActiveRuns
 from recsys.server.app import create_app
+from recsys.server.log import in_background, logged
+
+SWITCH_SECONDS = 0.0005
 
 
-def serve(host: str, port: int, allowed_hosts: Sequence[str], announce: Callable[[str], None]) -> None:
-    """Answer requests until the process is interrupted. Port 0 is any free port."""
+def serve(
+    host: str, port: int, allowed_hosts: Sequence[str], announce: Callable[[str], None], log: bool = True
+) -> None:
+    """Answer requests until the process is interrupted. Port 0 is any free port.
+
+    `announce` is told the address, each change of run and, with `log`, each request.
+    """
     is_ipv6 = ":" in host
     name = f"[{host}]" if is_ipv6 else host
     try:
@@ -24,10 +33,17 @@ def serve(host: str, port: int, allowed_hosts: Sequence[str], announce: Callable
         ) from None
     # Or an answer's body, written after its headers, can wait 40 ms for their acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    active = ActiveRuns(announce)
+    # A quick list lets go of the GIL hundreds of times, and by default a busy thread then keeps it for 5 ms.
+    sys.setswitchinterval(SWITCH_SECONDS)
     # A request's matrices are small, so a second BLAS thread only spins, on a core that others need.
-    with listener, threadpool_limits(1), active.following():
+    with (
+        listener,
+        threadpool_limits(1),
+        in_background(announce) as say,
+        (active := ActiveRuns(say)).following(),
+    ):
         app = create_app(active, [name, *allowed_hosts])
         address = f"http://{name}:{listener.getsockname()[1]}"
-        announce(f"Listening on {address}, described at {address}/docs. Ctrl-C stops it.")
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False)).run([listener])
+        say(f"Listening on {address}, described at {address}/docs. Ctrl-C stops it.")
+        config = uvicorn.Config(logged(app, say) if log else app, log_level="warning", access_log=False)
+        uvicorn.Server(config).run([listener])

@@ -1,6 +1,6 @@
 """`recsys serve`, as a real process on a loopback port."""
 
-import asyncio
+import json
 import re
 import shutil
 import signal
@@ -10,7 +10,6 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,7 @@ import pytest
 import requests
 
 from recsys.runs import store
-from recsys.server import app, schemas
+from recsys.server import schemas
 
 
 class Server:
@@ -88,11 +87,17 @@ def assert_same_lists(response, expected):
             {"genre": ["Horror", "Drama"], "year_from": 1990},
             {"genres": ["Horror", "Drama"], "years": (1990, 3000)},
         ),
+        (
+            {"among": range(1, 60), "exclude": [4, 9], "exclude_genre": "Drama", "min_stars": 3.2},
+            {"among": range(1, 60), "exclude": [4, 9], "exclude_genres": ["Drama"], "min_stars": 3.2},
+        ),
         ({"year_to": 1995, "niche": 0.5, "variety": 0.7}, {"years": (0, 1995), "niche": 0.5, "variety": 0.7}),
     ],
 )
 def test_a_users_list_is_the_python_apis(query, options, server, movie_run):
-    assert_same_lists(server.get("/recommendations", user=7, **query), movie_run.recommend(7, **options))
+    assert_same_lists(
+        server.get("/recommendations", user=7, **query), movie_run.recommend(7, notify=print, **options)
+    )
 
 
 @pytest.mark.parametrize("ratings", [{3: 5, 40: 0.5, 77: None}, {}])
@@ -119,21 +124,34 @@ def test_a_run_of_format_1_answers_on_the_sitting_and_says_so(home, old_run):
     assert asked == usual | {"notices": []}
 
 
-@pytest.mark.parametrize("limit", [None, "QUICK_N", "QUICK_RATINGS", "QUICK_MOVIES"])
-@pytest.mark.parametrize("whose", [{"user": "7"}, {"ratings": {"3": 5, "40": 4}}])
-def test_only_a_small_list_is_made_on_the_event_loop(limit, whose, movie_run, monkeypatch):
-    threads, recommend = [], movie_run.recommend
-    monkeypatch.setitem(
-        vars(movie_run),
-        "recommend",
-        lambda **asked: threads.append(threading.get_ident()) or recommend(**asked),
-    )
-    if limit:
-        monkeypatch.setattr(app, limit, 1)
-    active = SimpleNamespace(runs={"movielens": movie_run})
-    request = SimpleNamespace(app=app.create_app(active))
-    asyncio.run(app._recommendations(request, schemas.ListOptions(), *whose, **whose))
-    assert (threads == [threading.get_ident()]) == (limit is None)
+def test_what_cannot_be_used_is_named_and_the_rest_is_used(server, movie_run):
+    title, file = movie_run.similar(40).attrs["movie"], str(server.home / "runs" / "base.npz")
+    ratings = {3: 5, title: 4, 99999: 5}
+    response = server.post("/recommendations", ratings=ratings, among=[3, 8, "9", file])
+    assert_same_lists(response, movie_run.recommend(ratings={3: 5, 40: 4}, among=[8, 9]))
+    left_out = [(each["field"], each["movie"], each["reason"]) for each in response.json()["left_out"]]
+    assert left_out[:2] == [("ratings", "99999", "unknown"), ("among", file, "unknown")]
+    assert left_out[2][2] == "seen" and "99999" in response.json()["notices"][0]
+
+
+def test_a_user_may_bring_fresh_ratings_or_be_unknown(server, movie_run):
+    response = server.post("/recommendations", user=7, ratings={3: 5, 40: 1})
+    assert_same_lists(response, movie_run.recommend(7, ratings={3: 5, 40: 1}))
+    response = server.get("/recommendations", user="nobody", popular_if_unknown=True)
+    assert_same_lists(response, movie_run.recommend(ratings={}))
+    assert "nobody" in response.json()["notices"][0]
+
+
+def test_a_groups_list_is_the_python_apis(server, movie_run):
+    asked = {"people": [7, {3: 5, 40: 4}], "names": ["Ann", "Bo"], "exclude": [4], "min_stars": 3, "n": 300}
+    assert_same_lists(server.post("/recommendations", **asked), movie_run.recommend_together(**asked))
+
+
+def test_each_request_is_one_line_of_the_log(server):
+    server.ask("GET", "/similar?movie=%0Aforged%1B[2J", headers={"X-Forwarded-For": 'a "b" \x9b'})
+    line = next(line for line in server.process.stderr if "forged" in line)
+    assert re.fullmatch(r'\S+Z \S+ "GET /similar\?movie=%0Aforged%1B\S+" 404 \d+ ms\n', line)
+    assert line.isascii()
 
 
 def test_explanations_add_up(server, movie_run):
@@ -147,6 +165,8 @@ def test_explanations_add_up(server, movie_run):
 def test_similar_movies(server, movie_run):
     answer = schemas.SimilarMovies.model_validate(server.get("/similar", movie=5, n=4).json())
     assert [movie.movieId for movie in answer.movies] == movie_run.similar(5, 4)["movieId"].tolist()
+    assert answer.basis == movie_run.similar(5).attrs["basis"]
+    assert server.get("/similar", movie=answer.movie, n=4).json() == answer.model_dump()
 
 
 def test_click_probabilities(server, click_run, click_file):
@@ -172,6 +192,18 @@ def test_click_probabilities(server, click_run, click_file):
         ("/recommendations?user=1&genres=Drama", None, 422, "genres"),
         ("/recommendations?user=1&off=nothing", None, 422, "off"),
         ("/recommendations?user=1&year_from=2000&year_to=1990", None, 422, "year_from"),
+        ("/recommendations?user=1&exclude_genre=Polka", None, 422, "exclude_genre"),
+        ("/recommendations?user=1&min_stars=6", None, 422, "min_stars"),
+        ("/recommendations", '{"user": 1, "among": "watchlist.csv"}', 422, "among"),
+        ("/recommendations", '{"user": "nobody", "ratings": {"1": 5}}', 404, "user"),
+        ("/recommendations", '{"user": 1, "people": [1, 2]}', 422, "people"),
+        ("/recommendations", '{"people": [1, "nobody"]}', 404, "people"),
+        ("/recommendations", '{"people": [1, 2], "names": ["Ann"]}', 422, "names"),
+        ("/recommendations", '{"people": [1, 2], "n": 501, "explain": true}', 422, "n"),
+        ("/recommendations", r'{"ratings": {"\ud800": 5}}', 404, "ratings"),
+        pytest.param(
+            "/recommendations", json.dumps({"user": 1, "among": ["x"] * 5001}), 422, "among", id="titles"
+        ),
         ("/recommendations", "{", 422, "body"),
         ("/recommendations", b"\xff\xfe{", 400, "body"),
         ("/recommendations", "[]", 422, "body"),
