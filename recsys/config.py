@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from recsys.errors import RecsysError
 
 MAX_N = 1_000_000
+SETTING_LABELS = {"l1": "L1 strength"}
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -45,6 +46,11 @@ class RunSettings(TypedDict, total=False):
     wide: Sequence[str] | str | None
     deep: Sequence[str] | str | None
     seed: int
+
+
+def setting_label(name: str) -> str:
+    """What the app calls a setting, such as "Learning rate"."""
+    return SETTING_LABELS.get(name, name.replace("_", " ").capitalize())
 
 
 def keywords(types: type, *defaults: object) -> Callable[[Callable[P, R]], Callable[P, R]]:

@@ -24,7 +24,7 @@ from recsys.files import explained, replacing
 from recsys.progress import Progress
 from recsys.runs import store
 from recsys.runs.crashes import describe_crash
-from recsys.task import DEFAULT_TASK, TaskName, all_tasks
+from recsys.task import DEFAULT_TASK, TASKS, TaskName, all_tasks
 from recsys.text import to_json
 from recsys.workspace import CHECKOUT, home
 
@@ -43,7 +43,10 @@ ABANDONED = (
 
 @dataclass(frozen=True)
 class Job:
-    """A job's state. `run` names its result when done, and `previous` the run that was active before."""
+    """A job's state. `run` names its result when done, and `previous` the run that was active before.
+
+    Those are the names at the time. The ids let `as_it_stands` find the runs after a rename.
+    """
 
     id: str
     kind: Kind
@@ -53,6 +56,8 @@ class Job:
     error: str = ""
     run: str = ""
     previous: str = ""
+    run_id: str = ""
+    previous_id: str = ""
 
 
 class _Worker(subprocess.Popen[bytes]):
@@ -127,7 +132,11 @@ def start_job(kind: Kind, arguments: dict[str, Any]) -> Job:
     if kind != "ablation":
         store.claim_name(arguments.get("name"), kind, arguments.get("replace", False))
     previous = store.active_run(DEFAULT_TASK if kind == "ablation" else kind)
-    job = Job(os.urandom(8).hex(), kind, arguments, previous=previous or "")
+    job = Job(
+        os.urandom(8).hex(), kind, arguments, previous=previous or "", previous_id=store.id_of(previous)
+    )
+    if kind == "ablation":  # Its run may be renamed before it ends.
+        job = dataclasses.replace(job, run_id=store.id_of(arguments.get("run") or previous))
 
     folder, lock = _folder(), _lock()
     with explained(f"start the job in {folder}"):
@@ -157,6 +166,23 @@ def current_job() -> Job | None:
                 lost = dataclasses.replace(job, state="failed", error=ABANDONED)
                 return _ended if _ended and _ended.id == job.id else lost
     return job
+
+
+def as_it_stands(job: Job) -> Job | None:
+    """A job under its runs' present names, or None if it has ended and events have overtaken it.
+
+    That is so once its run is deleted or replaced or, for a training, once another run has been activated.
+    """
+    records = {record.id: record for record in store.list_runs()}
+    run, previous = records.get(job.run_id), records.get(job.previous_id)
+    job = dataclasses.replace(job, run=run.name if run else "", previous=previous.name if previous else "")
+    if job.state == "done" and run is None:
+        return None
+    if job.state == "running" or job.kind not in TASKS:
+        return job
+    took_over = run and not run.suspect and job.arguments.get("activate", True)
+    expected = [job.run] if took_over else [job.previous, job.run]
+    return job if (store.active_run(job.kind) or "") in expected else None
 
 
 def cancel_job() -> None:
@@ -215,7 +241,8 @@ def _supervise(folder: Path, job: Job, worker: _Worker, lock: BaseFileLock) -> N
     global _ended
     try:
         try:
-            _ended = dataclasses.replace(job, state="done", run=_outcome(folder, job, worker))
+            run = _outcome(folder, job, worker)
+            _ended = dataclasses.replace(job, state="done", run=run, run_id=job.run_id or store.id_of(run))
         except InterruptedError:
             _ended = dataclasses.replace(job, state="cancelled")
         except (RecsysError, OSError) as error:

@@ -115,6 +115,12 @@ def read_record(name: str) -> RunRecord:
     return read_manifest(_find(name))
 
 
+def id_of(name: str | None) -> str:
+    """The id of the run of that name, which a rename keeps. Empty if there is no such readable run."""
+    record = _readable(path) if name and (path := _match(name)) else None
+    return record.id if record else ""
+
+
 def file_stamp(name: str) -> tuple[int, ...]:
     """Changes whenever a run's file does. Its id does not when a damaged file is restored from a copy."""
     try:

@@ -1,12 +1,13 @@
 """Inputs that several pages use: a toggle for each feature set, an input for each setting, a box of runs."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, MutableMapping, Sequence
+from functools import partial
 from typing import Any, Literal, get_args, get_origin
 
 import streamlit as st
 from pydantic.fields import FieldInfo
 
-from recsys.config import DeclaredSet, RunConfig
+from recsys.config import DeclaredSet, RunConfig, setting_label
 from recsys.datasets.sources import Upload
 from recsys.runs.record import RunRecord
 from recsys.ui import state
@@ -14,65 +15,95 @@ from recsys.ui.display import plain
 
 SIDES = {"wide": ("Wide", "orange", "memorises"), "deep": ("Deep", "blue", "generalises")}
 PRESETS = {"Wide only": {"wide"}, "Deep only": {"deep"}, "Both": {"wide", "deep"}}
-LABELS = {"l1": "L1 strength"}
+LARGEST_NUMBER = 2**53 - 1  # that a browser holds exactly
+
+Settings = MutableMapping[str, Any]
 
 
-def set_toggles(sets: Sequence[DeclaredSet], on: Collection[str], key: str) -> dict[str, list[str]]:
+def set_toggles(
+    sets: Sequence[DeclaredSet], on: Collection[str], key: str, draft: Settings | None = None
+) -> dict[str, list[str]]:
     """Presets, then the toggles by side. Returns {"wide": names, "deep": names}, as training takes them.
 
-    `on` are the sets that start switched on. The choice lasts for the session, until `key` changes.
+    `on` are the sets that start switched on. The choice is kept in `draft`, or else in the tab under `key`.
     """
-    keys = {each.name: f"{key}-{each.name}" for each in sets}
-    for each in sets:
-        st.session_state.setdefault(keys[each.name], each.name in on)
-    usual = [each for each in sets if each.default or each.name in on]
+    chosen: Settings = state.kept(f"{key}-draft", dict) if draft is None else draft
+
+    def switched_on() -> set[str]:
+        return {name for side in SIDES for name in chosen.get(side, on)}
+
+    def by_side(names: Collection[str]) -> dict[str, list[str]]:
+        return {
+            side: [each.name for each in sets if each.side == side and each.name in names] for side in SIDES
+        }
+
+    def switch(name: str, value: bool) -> None:
+        chosen.update(by_side(switched_on() | {name} if value else switched_on() - {name}))
+
+    now, usual = switched_on(), [each for each in sets if each.default or each.name in on]
     presets = {name: {each.name for each in usual if each.side in sides} for name, sides in PRESETS.items()}
-    now = {name for name in keys if st.session_state[keys[name]]}
-    preset = f"{key}-preset"
-    st.session_state[preset] = next((name for name in presets if presets[name] == now), None)
-
-    def apply() -> None:
-        if picked := st.session_state[preset]:
-            st.session_state.update({keys[name]: name in presets[picked] for name in keys})
-
+    preset = next((name for name in presets if by_side(presets[name]) == by_side(now)), None)
     st.segmented_control(
         "Presets",
         list(presets),
-        key=preset,
-        on_change=apply,
         label_visibility="collapsed",
         width="stretch",
         size="small",
         wrap=False,
+        **state.showing(f"{key}-preset", preset, lambda name: name and chosen.update(by_side(presets[name]))),
     )
     with st.container(gap="xxsmall", key=f"toggles-{key}"):
         for side, (title, colour, verb) in SIDES.items():
             st.markdown(f"**:{colour}[{title}]** :gray[{verb}]")
             for each in sets:
                 if each.side == side:
-                    st.toggle(
-                        plain(each.label),
-                        key=keys[each.name],
-                        help=plain(each.description),
-                        persist_state="session",
-                        width="stretch",
-                    )
-    return {side: [each.name for each in sets if each.side == side and each.name in now] for side in SIDES}
+                    shown = state.showing(f"{key}-{each.name}", each.name in now, partial(switch, each.name))
+                    st.toggle(plain(each.label), help=plain(each.description), width="stretch", **shown)
+    return by_side(now)
 
 
 def settings_inputs(
-    config: type[RunConfig], names: Sequence[str], values: Mapping[str, Any], key: str
+    config: type[RunConfig],
+    names: Sequence[str],
+    values: Mapping[str, Any],
+    key: str,
+    draft: Settings | None = None,
 ) -> dict[str, Any]:
     """An input for each named field, starting from `values` or else its default.
 
-    Returns settings for `config.of` and for training, which check them. An input left empty is left out.
+    Changes are kept in `draft`, or else in the tab under `key`. Returns settings for `config.of` and for
+    training, which check them. An input left empty is left out.
     """
-    given = {
-        name: _input(name, field, values.get(name, field.default), f"{key}-{name}")
-        for name in names
-        for field in [config.model_fields[name]]
-    }
-    return {name: value for name, value in given.items() if value not in (None, "", [])}
+    chosen: Settings = state.kept(f"{key}-draft", dict) if draft is None else draft
+    given = {}
+    for name in names:
+        field = config.model_fields[name]
+        given[name] = chosen.get(name, values.get(name, field.default))
+        _input(setting_label(name), field, given[name], f"{key}-{name}", partial(chosen.__setitem__, name))
+    return {name: value for name, value in given.items() if value not in (None, "", [], ())}
+
+
+def setting_text(value: Any) -> str:
+    """A setting as someone would type it."""
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value))
+    return "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def setting_from_text(field: FieldInfo, text: str) -> Any:
+    """The reverse of `setting_text`. A value that the field's input could not show is a ValueError."""
+    kind, optional = _kind(field)
+    if optional and not text.strip():
+        return None
+    if get_origin(kind) is tuple:
+        return [item.strip() for item in text.split(",") if item.strip()]
+    if choices := (False, True) if kind is bool else get_args(kind) if get_origin(kind) is Literal else ():
+        return choices[[str(choice) for choice in choices].index(text)]
+    if kind not in (int, float):
+        return text.strip()
+    if not abs(number := kind(text)) <= LARGEST_NUMBER:
+        raise ValueError(text)
+    return number
 
 
 def choose_run(label: str, records: Sequence[RunRecord], usual: str | None, key: str) -> RunRecord:
@@ -113,23 +144,28 @@ def files_input(label: str, key: str, several: bool = False) -> list[Upload]:
     return files
 
 
-def _input(name: str, field: FieldInfo, value: Any, key: str) -> Any:
-    label = LABELS.get(name, name.replace("_", " ").capitalize())
-    common: dict[str, Any] = {"key": key, "help": plain(field.description), "persist_state": "session"}
-    kind = field.annotation
-    if type(None) in get_args(kind):
-        kind = get_args(kind)[0]
+def _kind(field: FieldInfo) -> tuple[Any, bool]:
+    """A field's type, and whether it may also be None."""
+    optional = type(None) in get_args(field.annotation)
+    return get_args(field.annotation)[0] if optional else field.annotation, optional
+
+
+def _input(label: str, field: FieldInfo, value: Any, key: str, save: Callable[[Any], None]) -> None:
+    kind, optional = _kind(field)
+    common: dict[str, Any] = {"help": plain(field.description)}
+    if kind is bool:
+        st.checkbox(label, **common, **state.showing(key, bool(value), save))
+        return
+    if optional:
         common["placeholder"] = "Automatic"
     if get_origin(kind) is Literal:
-        return st.selectbox(label, get_args(kind), get_args(kind).index(value), **common)
-    if kind is bool:
-        return st.checkbox(label, value, **common)
-    if kind is int:
-        return st.number_input(label, value=value, step=1, **common)
-    if kind is float:
-        step = abs(value or 0.01) / 2
-        return st.number_input(label, value=value and float(value), step=step, format="%g", **common)
-    if get_origin(kind) is tuple:
-        text = st.text_input(label, ", ".join(map(str, value or ())), **common)
-        return [item.strip() for item in text.split(",") if item.strip()]
-    return st.text_input(label, value or "", **common).strip()
+        st.selectbox(
+            label, get_args(kind), None if optional else 0, **common, **state.showing(key, value, save)
+        )
+    elif kind in (int, float):
+        common |= {"step": 1} if kind is int else {"step": abs(field.default or 0.01) / 2, "format": "%g"}
+        shown = state.showing(key, None if value is None else kind(value), save)
+        st.number_input(label, value=None if optional else "min", **common, **shown)
+    else:
+        shown = state.showing(key, setting_text(value), lambda text: save(setting_from_text(field, text)))
+        st.text_input(label, **common, **shown)

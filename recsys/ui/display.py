@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
+from pathlib import Path
 from typing import Literal, ParamSpec
 
 import streamlit as st
@@ -23,8 +24,16 @@ LATE_SYNTAX = re.compile(r":(?=//|[\w+/-]+:|[\w-]+\[)|www(?=\.)|(?<=\w)@|(?<!\S)
 WORD_JOINER = "\u2060"
 CODE = re.compile(r"(`[^`]+`|https?://[^\s`]*[\w/])")  # commands and addresses, which people copy
 ICONS = {"error": "error", "warning": "warning", "info": "info", "success": "check_circle"}
+ASSETS = Path(__file__).parent / "assets"
 MISSING = "–"
+MAX_NAMED = 4
 PENDING = "pending-messages"
+
+
+@functools.cache
+def asset(name: str) -> str:
+    """The text of one of the app's scripts or style sheets."""
+    return (ASSETS / name).read_text(encoding="utf-8")
 
 
 def plain(text: object) -> str:
@@ -101,6 +110,13 @@ def cell(text: str, note: str = "", badge: str = "") -> str:
     """The HTML of some text, with a quieter line below it and a badge beside it."""
     beside = f' <b class="table-badge">{escape(badge)}</b>' if badge else ""
     return f"<div>{escape(text)}{beside}{f' <small>{escape(note)}</small>' if note else ''}</div>"
+
+
+def named(names: list[str]) -> str:
+    """Join names as "A, B and C", or "A, B, C and 5 more"."""
+    if len(names) > MAX_NAMED:
+        names = [*names[: MAX_NAMED - 1], f"{len(names) - MAX_NAMED + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def number(value: float, pattern: str = ".4f") -> str:

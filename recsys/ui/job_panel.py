@@ -1,4 +1,4 @@
-"""The background job as every tab sees it: progress, live curves, cancelling, and the new run's verdict."""
+"""The background job as every tab sees it: progress, live curves, cancelling, and how it ended."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,22 +6,16 @@ from typing import Any
 import streamlit as st
 
 from recsys.errors import RecsysError
-from recsys.movies.task import MOVIES
 from recsys.runs import jobs, store
-from recsys.ui import loading
+from recsys.task import TASKS
 from recsys.ui.charts import learning_curves
-from recsys.ui.display import Tone, action, plain, say
+from recsys.ui.display import action, plain, say
 from recsys.ui.launch import read_only
 from recsys.workspace import switched_on
 
 PROGRESS_SECONDS = 0.4
 WATCH_SECONDS = 2
 SEEN = "workspace-seen"
-HEADLINES: dict[str, tuple[str, Tone]] = {
-    "better": ("The new run is better{}.", "success"),
-    "worse": ("The new run is worse{}.", "warning"),
-    "not distinguishable": ("The new run is not distinguishable from the one before{}.", "info"),
-}
 
 
 def can_start() -> bool:
@@ -38,12 +32,18 @@ def start(kind: jobs.Kind, arguments: dict[str, Any]) -> None:
     jobs.start_job(kind, arguments)
 
 
-def job_panel(kind: jobs.Kind, done: Callable[[jobs.Job], None] | None = None) -> jobs.Job | None:
-    """Show the workspace's job, and return it if it is of this kind. `done` draws a finished job's result.
+def job_panel(
+    kind: jobs.Kind,
+    done: Callable[[jobs.Job], None] | None = None,
+    doing: Callable[[jobs.Job], str] | None = None,
+) -> jobs.Job | None:
+    """Show the workspace's job, and return it if it is of this kind. `doing` says what a running job is.
 
-    The whole page reruns when the job ends. Visitors of a read-only app see no jobs.
+    `done` draws a finished job's result. It gets the runs' present names, and is called only while the
+    result still stands: see `jobs.as_it_stands`. The whole page reruns when the job ends. Visitors of a
+    read-only app see no jobs.
     """
-    if read_only() or (job := jobs.current_job()) is None:
+    if read_only() or not (job := jobs.current_job()) or not (job := jobs.as_it_stands(job)):
         return None
     if job.kind != kind:
         if job.state == "running":
@@ -51,6 +51,8 @@ def job_panel(kind: jobs.Kind, done: Callable[[jobs.Job], None] | None = None) -
         return None
     with st.container(border=True, key="job"):
         if job.state == "running":
+            if doing:
+                st.caption(plain(doing(job)))
             _progress(job.id)
             st.button("Cancel", icon=":material/stop_circle:", on_click=action(jobs.cancel_job), key="cancel")
             return job
@@ -58,8 +60,8 @@ def job_panel(kind: jobs.Kind, done: Callable[[jobs.Job], None] | None = None) -
             say(f"Training failed, and nothing has changed. {job.error}")
         elif job.state == "cancelled":
             say("Training was cancelled, and nothing has changed.", "info")
-        elif suspect := _suspect_run(job):
-            _show_suspect(suspect)
+        elif job.kind in TASKS and (record := store.read_record(job.run)).suspect:
+            _show_suspect(record)
         elif done:
             done(job)
         else:
@@ -76,14 +78,6 @@ def watch_workspace() -> None:
     st.session_state[SEEN] = _state()
     st.session_state["just-drawn"] = True
     _watch()
-
-
-def _suspect_run(job: jobs.Job) -> store.RunRecord | None:
-    try:
-        record = store.read_record(job.run)
-    except RecsysError:  # It has since been renamed or deleted.
-        return None
-    return record if job.kind != "ablation" and record.suspect else None
 
 
 def _show_suspect(record: store.RunRecord) -> None:
@@ -118,45 +112,4 @@ def _watch() -> None:
 
 def _state() -> tuple[object, ...]:
     job = jobs.current_job()
-    return (job and (job.id, job.state), store.active_run(MOVIES.name))
-
-
-def show_verdict(job: jobs.Job) -> None:
-    """The result of a finished MovieLens job."""
-    try:
-        new, old = store.read_record(job.run), store.read_record(job.previous)
-    except RecsysError:  # It is the first run, or one of the two has since been renamed or deleted.
-        say(f"Trained {job.run}.", "success")
-        return
-    with st.spinner("Comparing"):
-        verdict, horizon, summary = _compared(old.name, new.name, (old.id, new.id))
-    if verdict in HEADLINES:
-        headline, tone = HEADLINES[verdict]
-        say(headline.format(horizon), tone)
-    else:
-        say(f"Trained {new.name}.", "success")
-    if old.horizon_notice:
-        st.caption("It adds lists for the next visit, on which the run before cannot be judged.")
-    st.caption(plain(summary))
-    if store.active_run(MOVIES.name) == new.name:
-        label = f"Go back to {plain(old.name)}"
-        st.button(label, icon=":material/undo:", on_click=_go_back, args=(old.name,), key="go-back")
-
-
-@st.cache_data(max_entries=4, show_spinner=False)
-def _compared(old: str, new: str, ids: tuple[str, str]) -> tuple[str, str, str]:
-    """The verdict, its horizon and its grounds. For runs that cannot be compared, only the reason."""
-    from recsys.experiments.compare import compare
-
-    try:
-        comparison = compare(loading.movie_run(old), loading.movie_run(new))
-    except RecsysError as error:
-        return "", "", str(error)
-    return comparison.verdict, comparison.on_horizon, comparison.summary
-
-
-@action
-def _go_back(name: str) -> str:
-    store.activate(name)
-    jobs.dismiss_job()
-    return f"Back on {name}. The other run is kept under Experiments."
+    return (job and (job.id, job.state), *(store.active_run(task) for task in TASKS))

@@ -15,13 +15,12 @@ from recsys.movies.task import HORIZON_LABELS, SITTING, VISIT, Horizon
 from recsys.text import counted, to_csv
 from recsys.ui import loading, state
 from recsys.ui.cards import Listener, list_cards, moves, show_cards
-from recsys.ui.display import plain, say
+from recsys.ui.display import named, plain, say
 from recsys.ui.launch import read_only
 from recsys.ui.sidebar import Model
 
 DEFAULT_N = 10
 MAX_CARDS = 100
-MAX_NAMED = 4
 ANY_YEAR = (0, 9999)
 FILTERS = ("n", "genre", "years", "niche", "variety")  # as the address names them
 HORIZON_MEANINGS = {
@@ -151,13 +150,6 @@ def _preview_note(model: Model, dropped: list[str], same: bool) -> None:
         f"**Preview** without {plain(without)}. {plain(effect)} {remedy}",
         icon=":material/visibility:",
     )
-
-
-def named(names: list[str]) -> str:
-    """Join names as "A, B and C", or "A, B, C and 5 more"."""
-    if len(names) > MAX_NAMED:
-        names = [*names[: MAX_NAMED - 1], f"{len(names) - MAX_NAMED + 1} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _described(options: dict[str, Any]) -> str:

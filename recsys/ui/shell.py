@@ -3,19 +3,16 @@
 import importlib
 import logging
 from functools import cache, partial
-from pathlib import Path
 
 import streamlit as st
 
-from recsys.ui import state
+from recsys.ui import draft, state
 from recsys.ui.cards import shared_posters
 from recsys.ui.charts import COLOURS
-from recsys.ui.display import errors_shown, say, show_pending
+from recsys.ui.display import ASSETS, asset, errors_shown, say, show_pending
 from recsys.ui.job_panel import watch_workspace
 from recsys.ui.navigation import PAGES, Page
 from recsys.ui.sidebar import active_model
-
-ASSETS = Path(__file__).parent / "assets"
 
 
 def main() -> None:
@@ -26,7 +23,7 @@ def main() -> None:
     pages = [page.for_streamlit(partial(_draw, page)) for page in PAGES.values()]
     current = st.navigation(pages, position="top")
     with st.container(key="watcher"):
-        st.html(_script(), unsafe_allow_javascript=True)
+        st.html(f"<script>{asset('history.js')}</script>", unsafe_allow_javascript=True)
         watch_workspace()
     show_pending()
     shared_posters()  # Expired ones are deleted whichever page is open.
@@ -42,6 +39,7 @@ def _draw(page: Page) -> None:
     # Imported only now, so that one page never pays for another's libraries.
     module = importlib.import_module(f"recsys.ui.pages.{page.module}")
     with state.viewing(page.module):
+        draft.follow_active_run()
         if not page.sidebar:
             module.show()
         elif model := active_model():
@@ -49,12 +47,7 @@ def _draw(page: Page) -> None:
 
 
 @cache
-def _script() -> str:
-    return f"<script>{(ASSETS / 'history.js').read_text(encoding='utf-8')}</script>"
-
-
-@cache
 def _style() -> str:
     colours = "".join(f"--{name}: {colour};" for name, colour in COLOURS.items())
-    sheets = "".join(path.read_text(encoding="utf-8") for path in sorted(ASSETS.glob("*.css")))
+    sheets = "".join(asset(path.name) for path in sorted(ASSETS.glob("*.css")))
     return f"<style>:root {{{colours}}} {sheets}</style>"

@@ -2,11 +2,10 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
 import streamlit as st
 
-from features.layout import movie_sets
+from features.sets import FeatureSet
 from recsys.datasets.movies.editions import DEFAULT
 from recsys.datasets.movies.load import fetch_edition
 from recsys.errors import RecsysError
@@ -16,20 +15,22 @@ from recsys.movies.task import MOVIES
 from recsys.runs import jobs, store
 from recsys.ui import job_panel, loading
 from recsys.ui.controls import SIDES, set_toggles, settings_inputs
-from recsys.ui.display import action, errors_shown, plain, prose, say
-from recsys.ui.job_panel import show_verdict
+from recsys.ui.display import action, asset, errors_shown, plain, prose, say
+from recsys.ui.draft import Draft, describe
 from recsys.ui.launch import read_only
 from recsys.ui.navigation import link
+from recsys.ui.retraining import show_training
 
 DAMAGE_SECONDS = 10
-TRIED = "first-start-tried"
+TRIED, CLOSED = "first-start-tried", "sidebar-closed"
 
 
 @dataclass(frozen=True)
 class Model:
-    """The active run, and the names of the feature sets whose toggles are on."""
+    """The active run, the feature sets that have a toggle, and the names of those that are on."""
 
     run: MovieRun
+    sets: list[FeatureSet]
     chosen: frozenset[str]
 
     @property
@@ -47,9 +48,8 @@ class Model:
         """The sets that someone has switched on, but that the run was trained without."""
         return self.chosen - {each.name for each in self.run.sets_to_retrain}
 
-    @staticmethod
-    def labels(names: Collection[str]) -> list[str]:
-        return [each.label for each in movie_sets() if each.name in names]
+    def labels(self, names: Collection[str]) -> list[str]:
+        return [each.label for each in self.sets if each.name in names]
 
 
 def active_model() -> Model | None:
@@ -65,72 +65,84 @@ def active_model() -> Model | None:
         link("datasets", "Train a new one")
         link("experiments", "Choose another run")
         return None
+    draft = Draft(run)
+    model = Model(run, draft.sets, frozenset(draft["wide"] + draft["deep"]))
+    closed = _sidebar_is_closed()
     with st.sidebar:
-        model = _sidebar(run)
-    with st.container():
-        if run.record.data.fallback:
+        _heading(model)
+        if not read_only():
+            _retrain_button(model, draft)
+        inside = st.container()
+        _draft_inputs(model, draft)
+    outside = st.container()
+    with outside if closed else inside:
+        show_training()
+    with inside:
+        for problem in [] if read_only() else _damaged_runs():
+            say(problem, "warning")
+    if run.record.data.fallback:
+        with outside:
             _older_edition_notice(run)
     return model
 
 
-def _sidebar(run: MovieRun) -> Model:
-    data = run.record.data
+def _sidebar_is_closed() -> bool:
+    """Whether the browser hides the sidebar, as a phone's does. It is asked only while there is a job."""
+    with st.container(key="watcher-of-sidebar"):
+        if read_only() or jobs.current_job() is None:
+            return False
+        closed = bool(st.session_state.get(CLOSED, {}).get("closed"))
+        watcher = st.components.v2.component("sidebar_watcher", js=asset("sidebar.js"))
+        watcher(key=CLOSED, data={"closed": closed}, on_closed_change=lambda: None)
+    return closed
+
+
+def _heading(model: Model) -> None:
+    run, data = model.run, model.run.record.data
     with st.container(gap=None):
         st.subheader("The model")
         st.caption(plain(f"{run.name}, trained on {data.name}{' (generated)' * data.generated}"))
         if run.record.suspect:
             st.caption(f":orange[This run is suspect.] {plain(run.record.suspect)}")
         if run.record.horizon_notice and not read_only():
-            added = Model.labels(
+            added = model.labels(
                 {each.name for each in run.sets_to_retrain} - {each.name for each in run.sets}
             )
             st.caption(plain(f"From an earlier version. Retrain adds: {'; '.join(['next visit', *added])}."))
-    # These are shown above the toggles but depend on them, so their places are reserved first.
-    retrain, job = st.container(), st.container()
-    sets = [each for each in movie_sets() if run.log.dated or not each.needs_dates]
-    chosen = set_toggles(sets, {each.name for each in run.sets_to_retrain}, f"sets-{run.record.id}")
-    model = Model(run, frozenset(chosen["wide"] + chosen["deep"]))
+
+
+def _draft_inputs(model: Model, draft: Draft) -> None:
+    set_toggles(model.sets, [each.name for each in model.run.sets_to_retrain], "sets", draft)
     with st.container():
         if model.lacking:
             st.caption(f":orange[Needs retraining:] {plain(', '.join(model.labels(model.lacking)))}")
     if read_only():
         st.caption("This app is shared read-only. The toggles give a preview, and nothing is saved.")
-        return model
-    before = run.config.model_dump(mode="json", exclude=set(SIDES))
-    settings = before | _settings(run.record.id, before)
-    with retrain:
-        _retrain_button(model, chosen | settings)
-    with job:
-        job_panel.job_panel(MOVIES.name, show_verdict)
-        for problem in _damaged_runs():
-            say(problem, "warning")
-    return model
-
-
-def _settings(run_id: str, before: dict[str, Any]) -> dict[str, Any]:
-    """What was typed under Training settings. Its inputs are left out until it is first opened."""
+        return
     panel = st.expander("Training settings", icon=":material/settings:", key="settings", on_change="rerun")
-    if not panel.open and st.session_state.get("settings-opened") != run_id:
-        return {}
-    st.session_state["settings-opened"] = run_id
-    with panel:
-        return settings_inputs(MovieConfig, list(before), before, f"settings-{run_id}")
+    if panel.open:
+        with panel:
+            settings_inputs(MovieConfig, [name for name in draft if name not in SIDES], {}, "settings", draft)
+    if changes := describe(model.run, draft):
+        st.caption(plain(f"Changed from {model.run.name}: {changes}."))
+        st.button("Undo the changes", icon=":material/undo:", type="tertiary", on_click=draft.reset)
 
 
-def _retrain_button(model: Model, settings: dict[str, Any]) -> None:
-    clicked = st.button(
-        "Retrain",
-        icon=":material/model_training:",
-        type="primary" if model.off or model.lacking or model.run.record.horizon_notice else "secondary",
-        disabled=not model.chosen or not job_panel.can_start(),
-        width="stretch",
-        key="retrain",
-    )
-    if clicked:
-        with errors_shown():
-            MovieConfig.of(**settings)
-            job_panel.start(MOVIES.name, settings | {"data_of": model.run.name})
-            st.rerun()
+def _retrain_button(model: Model, draft: Draft) -> None:
+    with st.container():
+        clicked = st.button(
+            "Retrain",
+            icon=":material/model_training:",
+            type="primary" if describe(model.run, draft) or model.run.record.horizon_notice else "secondary",
+            disabled=not model.chosen or not job_panel.can_start(),
+            width="stretch",
+            key="retrain",
+        )
+        if clicked:
+            with errors_shown():
+                config = MovieConfig.of(**draft)
+                job_panel.start(MOVIES.name, config.model_dump(mode="json") | {"data_of": model.run.name})
+                st.rerun()
 
 
 @st.cache_data(ttl=DAMAGE_SECONDS, show_spinner=False)

@@ -19,7 +19,7 @@ T = TypeVar("T")
 Address = dict[str, list[str]]
 
 CARRIED = ("horizon", "run", "off", "on", "settings")  # These follow the user from page to page.
-PAGE, EVERY_PAGE = "page-in-view", "every page"
+PAGE, EVERY_PAGE, DRAWN = "page-in-view", "every page", "drawn-before"
 
 
 def kept(name: str, make: Callable[[], T]) -> T:
@@ -53,17 +53,28 @@ def read(name: str, default: T, allowed: Collection[Any] | None = None) -> T:
     `allowed` is the choices for text, or the lowest and highest number. A range of one number is that
     number twice. What cannot be used is dropped, with a notice.
     """
-    values = []
-    for text in list(texts := _address(name).get(name, [])):
-        try:
-            values.append(_parsed(text, default, allowed))
-        except ValueError:
-            texts.remove(text)
-            st.toast(prose(f"Left out {name} = {text[:80]}, which does not apply here."), duration="long")
+    values = read_each(name, lambda text: _parsed(text, default, allowed))
     if not values:
         return default
     whole: Any = {list: list(dict.fromkeys(values)), tuple: (min(values), max(values))}
     return whole.get(type(default), values[-1])
+
+
+def read_each(name: str, parse: Callable[[str], T]) -> list[T]:
+    """Every value of a name in the address. A text that `parse` refuses with a ValueError is dropped."""
+    values = []
+    for text in list(texts := _address(name).get(name, [])):
+        try:
+            values.append(parse(text))
+        except ValueError:
+            texts.remove(text)
+            st.toast(prose(f"Left out {name} = {text[:80]}, which does not apply here."), duration="long")
+    return values
+
+
+def just_opened() -> bool:
+    """Whether this is the tab's first drawing, so that its address came from a link or a reload."""
+    return DRAWN not in st.session_state
 
 
 def write(name: str, value: object) -> None:
@@ -86,6 +97,7 @@ def viewing(page: str) -> Iterator[None]:
     try:
         yield
     finally:
+        st.session_state[DRAWN] = True
         now = {name: texts for name, texts in (addresses[page] | addresses[EVERY_PAGE]).items() if texts}
         if now != given:
             st.query_params.from_dict(now)

@@ -152,7 +152,7 @@ def test_toggles_preview_at_once_with_the_moves(visit, shows, shared_app, movie_
     assert moved
     expect(page.locator(".film-badge")).to_have_count(moved)
 
-    sidebar.get_by_text(deep[0].label).click()
+    sidebar.get_by_text(deep[0].label, exact=True).click()
     shows(page, movie_run.recommend(1, off=[each.name for each in deep[1:]]))
     sidebar.get_by_text("Both").click()
     shows(page, before)
@@ -160,7 +160,7 @@ def test_toggles_preview_at_once_with_the_moves(visit, shows, shared_app, movie_
 
     # All at once, without waiting: no click may be lost.
     for each in movie_run.sets:
-        sidebar.get_by_text(each.label).click()
+        sidebar.get_by_text(each.label, exact=True).click()
     expect(page.get_by_text("Every feature set of this model is off")).to_be_visible()
     expect(sidebar.get_by_role("button", name="Retrain")).to_be_disabled()
 

@@ -13,7 +13,8 @@ def test_a_suspect_run_says_why_and_can_be_used_anyway(visit, serve, workspace):
     record.details.others["sitting"]["metrics"].update(chance)
     store.save_run(record, arrays, name="noise")
     (workspace / "jobs").mkdir()
-    jobs._write(workspace / "jobs", jobs.Job("id", "movielens", {}, "done", run="noise", previous="base"))
+    ids = {"run_id": store.id_of("noise"), "previous_id": store.id_of("base")}
+    jobs._write(workspace / "jobs", jobs.Job("id", "movielens", {}, "done", **ids))
 
     page = visit(serve(workspace))
     expect(page.get_by_role("alert").filter(has_text="no sign of learning")).to_be_visible()

@@ -34,6 +34,8 @@ def test_pick_a_user_flip_a_toggle_retrain_and_go_back(visit, shows, serve, work
     expect(sidebar.get_by_role("progressbar")).to_be_visible()
     shows(page, movie_run.recommend(9, off=["taste"]))
     page.reload()
+    expect(sidebar.get_by_text("Retraining base (without Taste embeddings; Epochs: 3)")).to_be_visible()
+    expect(sidebar.get_by_label("Taste embeddings", exact=True)).not_to_be_checked()
     expect(sidebar.get_by_test_id("stVegaLiteChart")).to_be_visible()
     expect(sidebar.get_by_text("The new run is")).to_be_visible()
     new = MovieRun.load(store.active_run("movielens"))
@@ -42,10 +44,23 @@ def test_pick_a_user_flip_a_toggle_retrain_and_go_back(visit, shows, serve, work
     assert new.recommend(9).movieId.tolist() != movie_run.recommend(9).movieId.tolist()
     shows(page, new.recommend(9))
 
-    sidebar.get_by_text("Taste embeddings").click()
+    expect(page).to_have_url(f"{app.url}/?user=9")
+
+    # A phone's sidebar is closed, so the verdict is on the page.
+    phone = visit(app)
+    phone.set_viewport_size({"width": 360, "height": 740})
+    phone.reload()
+    expect(phone.get_by_test_id("stMain").get_by_text("The new run is")).to_be_in_viewport()
+    phone.get_by_test_id("stExpandSidebarButton").click()
+    expect(phone.get_by_test_id("stSidebar").get_by_text("The new run is")).to_be_visible()
+    phone.close()
+
+    sidebar.get_by_text("Taste embeddings", exact=True).click()
     expect(page.get_by_text("not in this model, so it needs retraining")).to_be_visible()
     press(page, "Go back to base")
     shows(page, movie_run.recommend(9))
+    expect(sidebar.get_by_label("Taste embeddings", exact=True)).to_be_checked()
+    expect(page.get_by_text(re.compile("Preview|Changed from"))).to_have_count(0)
     assert [run.name for run in store.list_runs()] == [new.name, "base"]
 
 

@@ -7,13 +7,13 @@ from recsys.datasets.movies.editions import EDITIONS
 from recsys.datasets.sources import Upload
 from recsys.errors import RecsysError
 from recsys.movies.task import MOVIES, MovieRecord
-from recsys.runs import jobs, store
+from recsys.runs import store
 from recsys.runs.store import RunRecord
 from recsys.ui import job_panel
 from recsys.ui.display import action, errors_shown, plain, prose
-from recsys.ui.job_panel import show_verdict
 from recsys.ui.launch import read_only
 from recsys.ui.navigation import link
+from recsys.ui.retraining import show_training
 
 MEGABYTE = 10**6
 FORMATS = (
@@ -32,7 +32,7 @@ def show() -> None:
         st.caption("This app is shared read-only, so its data cannot be changed here.")
         return
     with st.container():
-        job_panel.job_panel(MOVIES.name, _done)
+        show_training(lambda: link("recommendations", ":primary[See its recommendations]"))
     editions, own = st.columns(2, gap="large")
     with own:
         st.subheader("Your own ratings")
@@ -63,11 +63,6 @@ def _in_use(run: MovieRecord) -> None:
     )
     if data.notices:
         st.caption("\n".join(f"- {prose(notice)}" for notice in data.notices))
-
-
-def _done(job: jobs.Job) -> None:
-    show_verdict(job)
-    link("recommendations", ":primary[See its recommendations]")
 
 
 def _row(name: str, note: str, kept: bool, runs: list[RunRecord], serving: RunRecord | None) -> None:

@@ -12,7 +12,7 @@ from recsys.personal.profiles import ProfileStore
 from recsys.personal.visitor import Visitor
 from recsys.text import counted
 from recsys.ui import listing, loading, state
-from recsys.ui.display import action, errors_shown, plain
+from recsys.ui.display import action, errors_shown, named, plain
 from recsys.ui.launch import read_only
 from recsys.ui.navigation import link
 from recsys.ui.pages.for_you_ratings import find_and_rate, import_tab, your_ratings
@@ -104,7 +104,7 @@ def _together(model: Model, visitor: Visitor) -> None:
         people = [*(visitor.store.open(name, visitor.index).ratings() for name in names), *users]
         names = [*names, *(f"user {user}" for user in users)]
         recommend = partial(model.run.recommend_together, people, names=names)
-        title = f"For {listing.named(names)}"
+        title = f"For {named(names)}"
         listing.show_list(model, recommend, _toolbar(model, recommend, title))
 
 

@@ -1,0 +1,129 @@
+"""The draft: the settings that Retrain would use. They are the active run's, with the changes in the address.
+
+The address names the run (`run`), the sets switched `off` and `on`, and other `settings` as NAME:VALUE.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, MutableMapping
+from typing import Any
+
+import streamlit as st
+
+from features.layout import SIDES, movie_sets
+from features.sets import FeatureSet
+from recsys.config import setting_label
+from recsys.movies.config import MovieConfig
+from recsys.movies.run import MovieRun
+from recsys.movies.task import MOVIES
+from recsys.runs import store
+from recsys.ui import state
+from recsys.ui.controls import setting_from_text, setting_text
+from recsys.ui.display import named
+
+RUN, OFF, ON, SETTINGS = "run", "off", "on", "settings"
+
+
+def sets_on_offer(run: MovieRun, wanted: Collection[str] = ()) -> list[FeatureSet]:
+    """The feature sets that a retrain of this run can have. `wanted` names those that were switched on."""
+    return [each for each in movie_sets() if run.log.dated or not each.needs_dates]
+
+
+class Draft(MutableMapping[str, Any]):
+    """The fields of `MovieConfig` as JSON, unchecked. Setting one changes the address.
+
+    To switch a set on: `draft["wide"] = [*draft["wide"], name]`.
+    """
+
+    def __init__(self, run: MovieRun) -> None:
+        self.run = run
+        self.trained = run.config.model_dump(mode="json") | {
+            side: [each.name for each in run.sets_to_retrain if each.side == side] for side in SIDES
+        }
+
+    @property
+    def sets(self) -> list[FeatureSet]:
+        """The sets that have a toggle."""
+        return sets_on_offer(self.run, state.read(ON, []))
+
+    def reset(self) -> None:
+        """Return to the run's own settings."""
+        _forget()
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in SIDES:
+            return self._changed_settings().get(name, self.trained[name])
+        sets = self.sets
+        on, off = (state.read(switch, [], [each.name for each in sets]) for switch in (ON, OFF))
+        chosen = {*self.trained[name], *on} - {*off}
+        return [each.name for each in sets if each.side == name and each.name in chosen]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        wanted = {**self, name: value}
+        before, now = _set_names(self.trained), _set_names(wanted)
+        changes = {
+            OFF: [each for each in before if each not in now],
+            ON: [each for each in now if each not in before],
+            SETTINGS: [f"{each}:{text}" for each, text in _differing(self.trained, wanted).items()],
+        }
+        for part, texts in changes.items():
+            state.write(part, texts)
+        state.write(RUN, self.run.record.id if any(changes.values()) else None)
+
+    def __delitem__(self, name: str) -> None:
+        self[name] = self.trained[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.trained)
+
+    def __len__(self) -> int:
+        return len(self.trained)
+
+    def _changed_settings(self) -> dict[str, Any]:
+        def parse(text: str) -> tuple[str, Any]:
+            name, _, value = text.partition(":")
+            if name in SIDES or name not in self.trained:
+                raise ValueError(text)
+            return name, setting_from_text(MovieConfig.model_fields[name], value)
+
+        return dict(state.read_each(SETTINGS, parse))
+
+
+def follow_active_run() -> None:
+    """Drop the draft once another run is active. Every page calls this, with or without the sidebar."""
+    if not any(state.read(part, []) for part in (RUN, OFF, ON, SETTINGS)):
+        return
+    name = store.active_run(MOVIES.name)
+    active = store.id_of(name)
+    if state.read(RUN, active) == active:
+        state.write(RUN, active or None)  # A link that names no run is for the active one.
+        return
+    _forget()
+    if state.just_opened():
+        st.toast("This link's toggles were for a run that is no longer active, so they are left out.")
+
+
+def describe(run: MovieRun, settings: Mapping[str, Any]) -> str:
+    """How settings differ from a run's, such as "without Tags; epochs 3". Empty if they do not."""
+    trained = Draft(run).trained
+    settings = trained | dict(settings)
+    before, now = _set_names(trained), _set_names(settings)
+    offered = sets_on_offer(run, now)
+    gone = [each.label for each in offered if each.name in before and each.name not in now]
+    added = [each.label for each in offered if each.name in now and each.name not in before]
+    pieces = [f"{word} {named(labels)}" for word, labels in (("without", gone), ("with", added)) if labels]
+    for name, text in _differing(trained, settings).items():
+        pieces.append(f"{setting_label(name)}: {text or 'not set'}")
+    return "; ".join(pieces)
+
+
+def _set_names(settings: Mapping[str, Any]) -> list[str]:
+    return [name for side in SIDES for name in settings[side]]
+
+
+def _differing(trained: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, str]:
+    texts = {name: setting_text(settings[name]) for name in trained if name not in SIDES}
+    return {name: text for name, text in texts.items() if text != setting_text(trained[name])}
+
+
+def _forget() -> None:
+    for part in (RUN, OFF, ON, SETTINGS):
+        state.write(part, None)
