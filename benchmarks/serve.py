@@ -33,7 +33,7 @@ PROBE_PAUSE = 0.1
 def run(bench: Bench) -> Iterator[Table]:
     folder = write_movielens(bench.dataset(), bench.work / "data")
     bench.recsys("train", "movielens", "--data", folder, "--name", "served")
-    clicks = write_clicks(bench.work / "clicks.csv", CLICK_ROWS)
+    clicks = write_clicks(bench.work / "clicks.tsv", CLICK_ROWS)
     bench.recsys("train", "criteo", "--data", clicks, "--name", "served-clicks", "--epochs", "1")
     movies, seconds = MovieRun.load("served"), 2 if bench.smoke else SECONDS
     with _server() as port:

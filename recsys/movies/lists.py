@@ -13,7 +13,7 @@ from recsys.movies.explain import BASELINE, score_parts
 from recsys.movies.options import Options
 from recsys.movies.people import Person
 from recsys.movies.ranker import OBJECTIONS, Ranked, Ranker, is_empty
-from recsys.movies.reasons import Fans, cited
+from recsys.movies.reasons import Fans, GenreTastes, cited
 from recsys.movies.table import MovieTable
 
 MODEL, POPULAR, LEAST_DISLIKED = "model", "popular", "least disliked"  # where a pick comes from
@@ -23,6 +23,7 @@ NOTHING_STANDS_OUT = "No one thing stands out: its score is the sum of small par
 CHUNK = 25  # picks that are explained at a time
 MIN_PART = 0.1  # of a logit, for a feature set's phrase
 MAX_REASONS = 3
+SUITS = 3.5  # predicted stars
 LOVED_STARS, LOVED_RATINGS, LOVED_AUDIENCE = 3.9, 20, 0.02  # a mean, and raters: a number and a share of all
 
 
@@ -64,13 +65,20 @@ class Lister:
         if is_empty(contexts[0]):
             return _popular(ranked, sources)
         names = [person.name if len(people) > 1 else "you" for person in raters]
-        reasons, parts = [], []
+        reasons, parts, tastes = [], [], GenreTastes(contexts)
+        suits = self._suits_everyone(ranked.movies, contexts, names, options)
         for place, (own_parts, films) in enumerate(self._evidence(ranked.movies, contexts, options)):
             mean = {name: float(np.mean([each[name] for each in own_parts])) for name in own_parts[0]}
             parts.append(mean | _adjustments(ranked, place))
             personal = [NO_AGREEMENT] if sources[place] == LEAST_DISLIKED else []
             personal += [self._because(name, own) for name, own in zip(names, films, strict=True) if own]
-            general = self._general_reasons(ranked, place, own_parts)
+            # Someone for whom no film can be named still gets a reason that is about them.
+            genre = ranked.strands.get(place) or (
+                "" if all(films) else tastes.favourite(ranked.movies[place])
+            )
+            general = [tastes.reason(genre, names[0])] if genre else []
+            general += [suits[place]] if place in suits else []
+            general += self._general_reasons(ranked.movies[place], own_parts)
             room = max(MAX_REASONS - max(len(personal), 1), 0)
             reasons.append(personal + general[:room] or [NOTHING_STANDS_OUT])
         return Listed(ranked, sources, reasons, parts)
@@ -106,10 +114,23 @@ class Lister:
     def _because(self, name: str, films: list[int]) -> str:
         return f"Because {name} liked {' and '.join(map(self.table.title, films))}"
 
-    def _general_reasons(self, ranked: Ranked, place: int, parts: list[dict[str, float]]) -> list[str]:
-        """Those that name no film: a strand, wide love, and the sets that raised it for everyone."""
-        reasons = [f"For the {ranked.strands[place]} side of your taste"] if place in ranked.strands else []
-        count, mean = (self.table.arrays[name][ranked.movies[place]] for name in (COUNT, MEAN))
+    def _suits_everyone(
+        self, movies: np.ndarray, contexts: list[Context], names: list[str], options: Options
+    ) -> dict[int, str]:
+        """By place in a group's list: each member's predicted stars, where all of them are good."""
+        if len(contexts) < 2 or not len(movies):
+            return {}
+        stars = np.array([self.ranker.score(each.on(movies[None]), options)[0].stars[0] for each in contexts])
+        return {
+            place: "Predicted stars: " + ", ".join(map("{:.1f} for {}".format, own, names))
+            for place, own in enumerate(stars.T)
+            if own.min() >= SUITS
+        }
+
+    def _general_reasons(self, movie: int, parts: list[dict[str, float]]) -> list[str]:
+        """Wide love, and the sets that raised it for everyone."""
+        reasons = []
+        count, mean = (self.table.arrays[name][movie] for name in (COUNT, MEAN))
         if mean >= LOVED_STARS and count >= max(LOVED_RATINGS, LOVED_AUDIENCE * self.fans.log.user_count):
             reasons.append(f"Widely loved: {mean:.1f} stars from {count:,} people")
         sets = self.ranker.model.layout.sets

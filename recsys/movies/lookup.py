@@ -3,7 +3,7 @@
 Digits alone are always an id, or an id that a catalogue lacks could pass for a film such as "2046".
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from os import PathLike
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from features.columns import MOVIE
+from features.columns import COUNT, MOVIE
 from recsys.errors import NotFoundError, RecsysError
 from recsys.movies.options import Options
 from recsys.movies.table import MovieTable
@@ -81,7 +81,14 @@ def number_hint(table: MovieTable, given: object) -> str:
 
 
 def _choices(table: MovieTable, rows: Iterable[Any]) -> tuple[str, ...]:
-    return tuple(f"{table.label(row)}, id {table.ids.texts[row]}" for row in rows)
+    """Each movie's title, year and id. Two of one title and year are told apart by their ratings."""
+    labels = {row: table.label(row) for row in rows}
+    copies = Counter(labels.values())
+    return tuple(
+        f"{label}, id {table.ids.texts[row]}"
+        + (f", with {counted(int(table.arrays[COUNT][row]), 'rating')}" if copies[label] > 1 else "")
+        for row, label in labels.items()
+    )
 
 
 @dataclass

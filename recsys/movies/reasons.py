@@ -1,14 +1,16 @@
-"""Which of someone's films may be named as the reason for a pick.
+"""Which of someone's films, or which genre, may be named as the reason for a pick.
 
 A film is named only if they liked it, if it and the pick go together well above chance among several other
 people, if they are alike and share a genre, and if the pick would score lower without it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from features.catalogue import NO_TASTE
 from features.log import LIKED, RatingLog
 from features.sets import Context
 from features.statistics import ease
@@ -27,6 +29,7 @@ MIN_RISE = 0.002  # of a logit
 REFERENCE, REFERENCE_STRIDE = 1000, 40  # a rise is also measured against every 40th of the most-rated movies
 MAX_CITED = 2
 RUNNER_UP = 0.6  # a second film is named if it is this apt, as a share of the first
+MIN_GENRE_SHARE, MIN_GENRE_LIFT = 0.2, 1.25  # of someone's likes, and times its share of all ratings
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,35 @@ class Fans:
         z = (both - expected) / np.sqrt(variance + 1e-9)
         by_chance = theirs.sum(axis=1)[:, None] * fans.T / max(len(appetites), 1)
         return z * ((both >= MIN_FANS) & (both >= MIN_LIFT * by_chance) & (z >= MIN_Z))
+
+
+class GenreTastes:
+    """How often the likes of one person, or of each of several, have each genre."""
+
+    def __init__(self, contexts: Sequence[Context]) -> None:
+        self._genre, counts = contexts[0].catalogue.fields["genre"], contexts[0][POPULARITY]["counts"]
+        likes = [movies[stars >= LIKED] for _, movies, stars in (c.histories.lifetimes for c in contexts)]
+        self._likes = np.array([len(each) for each in likes])
+        self._held = np.array([self._genre.holds[each].sum(axis=0) for each in likes])  # [people, genres]
+        shares = (self._held / np.maximum(self._likes, 1)[:, None]).min(axis=0)
+        lifts = shares / (counts @ self._genre.holds / max(counts.sum(), 1) + 1e-9)
+        favoured = (shares >= MIN_GENRE_SHARE) & (lifts >= MIN_GENRE_LIFT)
+        self._lifts = lifts * favoured * ~np.isin(self._genre.labels, NO_TASTE)
+
+    def favourite(self, movie: int) -> str:
+        """The genre of a movie that everyone favours most beyond other raters, or ""."""
+        lifts = self._lifts * self._genre.holds[movie]
+        return str(self._genre.labels[lifts.argmax()]) if lifts.any() else ""
+
+    def reason(self, genre: str, name: str) -> str:
+        """A sentence on a genre's place among the likes of the person `name`, or of the group."""
+        if len(self._likes) > 1:
+            return f"You {'both' if len(self._likes) == 2 else 'all'} like {genre} more than most people do"
+        held, likes = int(self._held[0, self._genre.labels == genre][0]), int(self._likes[0])
+        films = (
+            f"{held:,} of the {likes:,} films" if held < likes else "every film" if likes > 1 else "the film"
+        )
+        return f"{genre}, like {films} {name} liked"
 
 
 def cited(

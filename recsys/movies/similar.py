@@ -19,7 +19,7 @@ from recsys.text import counted
 
 SOLID_RATINGS = 20  # from which a movie's audience decides alone, as `Ranker.likeness` has it
 GENRES, YEAR, TITLE, TAGS, RATERS = "genres", "year", "title", "tags", "raters"
-WEIGHTS = {GENRES: 0.35, YEAR: 0.2, TITLE: 0.4, TAGS: 0.15, RATERS: 0.4}
+WEIGHTS = {GENRES: 0.35, YEAR: 0.2, TITLE: 0.6, TAGS: 0.15, RATERS: 0.4}
 YEAR_BANDWIDTH = 10.0  # years apart at which likeness in time falls to 1/e
 UNKNOWN_DISCOUNT = 0.25  # the share of its likeness that a movie nobody has rated loses
 LONGEST_SERIES = 25  # titles that start alike more often than this start with a commonplace

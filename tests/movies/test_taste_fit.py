@@ -1,5 +1,6 @@
 """The re-ranking step, the reasons, and watching together."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -153,6 +154,37 @@ def test_together_says_who_liked_what_and_never_names_what_another_disliked(movi
 
     film = next(movie for movie in horror[:3] if titles[movie] in anns({}))
     assert titles[film] not in anns({film: 1})
+
+
+def test_a_genre_is_a_reason_only_with_the_right_count_of_likes(movie_run):
+    genres = movie_run.movies.set_index("movieId")["genres"].str.split("|")
+    likes = loved(movie_run, "Horror", 3) + loved(movie_run, "Comedy", 2)
+    listed = movie_run.recommend(ratings=dict.fromkeys(likes, 5), n=100, explain=True)
+    said = [
+        (movie, found)
+        for movie, reasons in zip(listed["movieId"], listed["reasons"], strict=True)
+        for reason in reasons
+        if (found := re.fullmatch(r"(.+), like (\d) of the 5 films you liked", reason))
+    ]
+    assert {"Horror", "Comedy"} <= {found[1] for _, found in said}
+    for movie, found in said:
+        assert found[1] in genres[movie] and int(found[2]) == sum(found[1] in genres[each] for each in likes)
+
+
+def test_a_groups_reasons_give_a_shared_genre_and_each_members_stars(movie_run):
+    horror = loved(movie_run, "Horror", 6)
+    people = [dict.fromkeys(horror[:3], 5), dict.fromkeys(horror[3:], 4)]
+    listed = movie_run.recommend_together(people, 100, names=["Ann", "Bob"], explain=True)
+    shared = listed["reasons"].map(lambda reasons: "You both like Horror more than most people do" in reasons)
+    assert shared.any() and listed["genres"][shared].str.contains("Horror").all()
+    stars = np.array([movie_run.predict_rating(each, listed["movieId"]) for each in people]).T
+    said = [
+        (reason, own)
+        for reasons, own in zip(listed["reasons"], stars, strict=True)
+        for reason in reasons
+        if reason.startswith("Predicted")
+    ]
+    assert said and all(text == f"Predicted stars: {a:.1f} for Ann, {b:.1f} for Bob" for text, (a, b) in said)
 
 
 def test_a_format_among_the_genres_is_never_ruled_out(movie_run):
