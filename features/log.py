@@ -46,6 +46,11 @@ class RatingLog:
         return bool(len(self.times) and self.times.min() < self.times.max())
 
     @cached_property
+    def graded(self) -> bool:
+        """Whether the stars say anything. Those of implicit feedback are all a like's."""
+        return bool((self.stars != LIKED).any())
+
+    @cached_property
     def period(self) -> tuple[int, int]:
         """The first and the last time, without the few ratings that a long silence cuts off from the rest.
 

@@ -131,6 +131,7 @@ class FeatureSet:
     crosses: tuple[Cross, ...] = ()
     needs: tuple[Statistic, ...] = ()
     needs_dates: bool = False
+    needs_stars: bool = False
     default: bool = True
 
     @cached_property
@@ -142,6 +143,12 @@ class FeatureSet:
         statistics = {statistic.name: statistic.fit(log, catalogue, 1.0) for statistic in self.needs}
         context = Context(catalogue, statistics, Histories.blank(), np.zeros((1, 1), np.intp))
         return tuple(name for name, _ in self.compute(context))
+
+    def lacks(self, log: RatingLog) -> str:
+        """What it needs and these ratings do not have: "dates", "stars" or ""."""
+        if self.needs_dates and not log.dated:
+            return "dates"
+        return "stars" if self.needs_stars and not log.graded else ""
 
     def values(self, context: Context) -> Arrays:
         """Each column by its name."""

@@ -37,7 +37,7 @@ SET = FeatureSet(
     label="Closeness to your history",
     description="How near the movie is to what you rate in popularity, mean rating, year and genre, "
     "and whether it continues a series.",
-    reason="It is in the vein of what you have been rating",
+    reason="It is in the vein of what you have been watching",
     compute=compute,
     needs=(POPULARITY,),
 )

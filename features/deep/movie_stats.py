@@ -13,7 +13,7 @@ SET = FeatureSet(
     side="deep",
     label="Movie statistics",
     description="How many people rated and liked the movie, its mean rating and its year.",
-    reason="Its audience, ratings and age count in its favour",
+    reason="Its audience, reception and age count in its favour",
     compute=compute,
     needs=(POPULARITY,),
 )

@@ -32,7 +32,7 @@ SET = FeatureSet(
     label="User statistics",
     description="Your mean rating for this genre in this era, "
     "and how long, mainstream and varied your history is.",
-    reason="It suits the way you rate",
+    reason="It suits your viewing habits",
     compute=compute,
     needs=(POPULARITY,),
 )

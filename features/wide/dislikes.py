@@ -23,5 +23,6 @@ SET = FeatureSet(
     description="Learns what it means to share an audience or genres with movies you rated under 2.5 stars.",
     compute=compute,
     needs=(RATED_TOGETHER,),
+    needs_stars=True,
     default=False,
 )

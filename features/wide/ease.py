@@ -18,7 +18,7 @@ SET = FeatureSet(
     label="Whole history × candidate",
     description="Weighs every rating you have given, likes for and dislikes against, "
     "by what it says of this movie among other people (EASE).",
-    reason="People whose ratings resemble yours liked it",
+    reason="People whose taste resembles yours liked it",
     compute=compute,
     needs=(EASE,),
 )

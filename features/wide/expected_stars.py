@@ -26,4 +26,5 @@ SET = FeatureSet(
     reason="You tend to rate films like it highly",
     compute=compute,
     needs=(EXPECTED_STARS,),
+    needs_stars=True,
 )

@@ -11,7 +11,7 @@ SET = FeatureSet(
     description="Remembers which movies go with the ones you liked, "
     "by counting and by a weight for each pair.",
     compute=AROUND_LIKES.columns,
-    reason="People who share your likes often rate it",
+    reason="People who share your likes often watch it",
     crosses=(Cross("liked_movie_x_movie", "movie", "movie", liked_movie_bag, sparse=True),),
     needs=(AROUND_LIKES.statistic,),
 )

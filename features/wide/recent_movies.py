@@ -15,6 +15,6 @@ SET = FeatureSet(
     label="Recent movies × candidate",
     description="Counts what other people went on to rate after the movies that you rated last.",
     compute=compute,
-    reason="People often rate it soon after your latest films",
+    reason="People often watch it soon after your latest films",
     needs=(AFTER_LATEST.statistic, AFTER_RECENT.statistic),
 )

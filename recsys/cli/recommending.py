@@ -152,8 +152,17 @@ def _recommend(arguments: Namespace) -> None:
 
 
 def _print_lists(lists: pd.DataFrame, with_users: bool) -> None:
-    rows = plain(lists.assign(stars=lists["predicted_rating"].astype(float).map("{:.1f}".format)))
-    columns = ["userId"] * with_users + ["rank", "movieId", "title", "genres", "stars", "score"]
+    if has_stars := "predicted_rating" in lists:
+        lists = lists.assign(stars=lists["predicted_rating"].astype(float).map("{:.1f}".format))
+    rows = plain(lists)
+    columns = ["userId"] * with_users + [
+        "rank",
+        "movieId",
+        "title",
+        "genres",
+        *["stars"] * has_stars,
+        "score",
+    ]
     header, *lines = table_lines(rows, columns)
     print(header)
     indent = " " * header.index("title")

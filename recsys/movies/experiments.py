@@ -114,7 +114,7 @@ def compare_movies(a: MovieRun, b: MovieRun) -> MovieComparison:
     return replace(
         unpaired,
         differences=own | paired | beside,
-        beside=(*beside, RMSE),
+        beside=(*beside, RMSE) if a.has_stars and b.has_stars else tuple(beside),
         size=len(first),
         by_user=pd.DataFrame({"a": first[NDCG], "b": second[NDCG]}),
         evaluations=evaluations,

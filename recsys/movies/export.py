@@ -35,7 +35,8 @@ def movies_in_keras(run: MovieRun) -> keras.Model:
         stars = keras.ops.clip(
             stars_of(logits), *run.ranker.statistics[EXPECTED_STARS.name]["range"].tolist()
         )
-        return heads | {SCORE: logits[..., model.head(VISIT)] + given[RERANKING], STARS: stars}
+        heads[SCORE] = logits[..., model.head(VISIT)] + given[RERANKING]
+        return heads | {STARS: stars} if run.has_stars else heads
 
     read = {name: inputs[name] for name in ("wide", RERANKING) if name in inputs}
     outputs = Step("scores", scores)(read | {"logits": logit_layers(model.network, model.weights, batch)})

@@ -44,6 +44,7 @@ class Lister:
     ranker: Ranker
     table: MovieTable
     fans: Fans
+    has_stars: bool = True
 
     def list_for(self, people: Sequence[Person], allowed: np.ndarray, options: Options) -> Listed:
         """The best movies in the mask `allowed` that none of the people has seen.
@@ -90,7 +91,8 @@ class Lister:
         columns = {USER: np.array(users).repeat(sizes), MOVIE: shown.pop(MOVIE)}
         columns |= {RANK: np.concatenate([np.arange(1, size + 1) for size in sizes])} | shown
         columns[SCORE] = np.concatenate([each.ranked.scores for each in lists])
-        columns[STARS] = np.concatenate([each.ranked.stars for each in lists])
+        if self.has_stars:
+            columns[STARS] = np.concatenate([each.ranked.stars for each in lists])
         columns[SOURCE] = np.fromiter((source for each in lists for source in each.sources), object)
         if explain:
             columns[REASONS] = np.fromiter((reasons for each in lists for reasons in each.reasons), object)
@@ -118,7 +120,7 @@ class Lister:
         self, movies: np.ndarray, contexts: list[Context], names: list[str], options: Options
     ) -> dict[int, str]:
         """By place in a group's list: each member's predicted stars, where all of them are good."""
-        if len(contexts) < 2 or not len(movies):
+        if len(contexts) < 2 or not len(movies) or not self.has_stars:
             return {}
         stars = np.array([self.ranker.score(each.on(movies[None]), options)[0].stars[0] for each in contexts])
         return {

@@ -67,7 +67,7 @@ class BaselineResults:
 
 
 def measure(
-    ranker: Ranker, split: Split, baselines: BaselineResults, report: Reporter
+    ranker: Ranker, split: Split, baselines: BaselineResults, report: Reporter, has_stars: bool = True
 ) -> tuple[dict[Horizon, Arrays], dict[Horizon, Measurement]]:
     """Each horizon's saved lists and its figures. `ranker` must know only the training rows."""
     saved, figures, done = {}, {}, 0
@@ -75,17 +75,17 @@ def measure(
     for horizon, cuts in split.cuts.items():
         lists = np.full((len(cuts.users), TOP), -1, np.int32)
         with threads() as pool:
-            errors = pool.submit(_star_errors, ranker, split.log, cuts)
+            errors = pool.submit(_star_errors, ranker, split.log, cuts) if has_stars else None
             guesses = pool.map(partial(_list_at, ranker, split.log, cuts, horizon), range(len(cuts.users)))
             for cut, movies in enumerate(guesses):
                 if (done := done + 1) % REPORT_EVERY == 1:
                     report(Progress("Measuring", done / total))
                 lists[cut, : len(movies)] = movies
-            rmse = metrics.rating_error(errors.result())
+            rmse = {RMSE: metrics.rating_error(errors.result())} if errors else {}
         saved[horizon] = {LISTS + MODEL: lists} | baselines.arrays[horizon]
         scored = Evaluation(saved[horizon], np.arange(split.log.user_count), np.arange(len(ranker.catalogue)))
         figures[horizon] = Measurement(
-            scored.summary() | {RMSE: rmse},
+            scored.summary() | rmse,
             {each: scored.summary(each) for each in scored.recommenders if each != MODEL},
             cuts.description,
             len(scored.per_user()),
@@ -124,7 +124,8 @@ def recorded(figures: dict[Horizon, Measurement]) -> tuple[Measurement, dict[str
     horizon = VISIT if figures[VISIT].measured_users >= MIN_RETURNING_USERS else SITTING
     leading, sitting = figures[horizon], figures[SITTING]
     if horizon == VISIT:
-        own = {RMSE: sitting.metrics[RMSE], SITTING_NDCG: sitting.metrics[NDCG]}
+        own = {RMSE: sitting.metrics[RMSE]} if RMSE in sitting.metrics else {}
+        own[SITTING_NDCG] = sitting.metrics[NDCG]
         baselines = {
             name: theirs | {SITTING_NDCG: sitting.baselines[name][NDCG]}
             for name, theirs in leading.baselines.items()

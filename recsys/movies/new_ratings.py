@@ -22,6 +22,7 @@ from recsys.experiments.scoreboard import Scoreboard
 from recsys.movies import metrics
 from recsys.movies.experiments import paired_t
 from recsys.movies.options import Options
+from recsys.movies.people import as_likes
 from recsys.movies.run import MovieRun
 from recsys.movies.splits import MAX_MEASURED_USERS, rating_log
 from recsys.movies.task import NDCG, RMSE, SITTING, SITTING_NDCG, TOP, VISIT, Horizon
@@ -54,13 +55,15 @@ def score_movies(
     ancestors, notices = _ancestors(runs)
     if len({(run.record.data.reading.scale, run.record.data.reading.liked) for run in runs.values()}) > 1:
         notices.append(f"The runs differ in their scale or in what is a like. Those of {first!r} lead.")
-    exam = _exam(dataset, [*runs.values(), *ancestors])
+    exam = _exam(dataset, sorted([*runs.values(), *ancestors], key=lambda run: not run.has_stars))
     listed = {name: exam.movies.isin(_ids(run)[1])[exam.wanted[MOVIE]] for name, run in runs.items()}
     common = exam.wanted[np.logical_and.reduce(list(listed.values()))]
     figures, by_user = {}, {}
     for turn, (name, run) in enumerate(runs.items()):
         steps = within(report, turn / len(runs), (turn + 1) / len(runs))
         figures[name], by_user[name] = _sit(name, run, exam, common, steps)
+        if dataset.implicit:
+            figures[name].pop(RMSE, None)
         if misses := int((~listed[name] & (exam.wanted[RATING] >= LIKED)).sum()):
             notices.append(
                 f"Run {name!r} misses {counted(misses, 'new like')} of movies that its catalogue lacks."
@@ -160,6 +163,8 @@ def _sit(
     """One run's figures, and each user's. Stars are scored on `common`, whose movies every run knows."""
     ranker, (user_ids, movie_ids) = replace(run.ranker, generators={}), _ids(run)
     own_users, own_movies = user_ids.get_indexer(exam.users), movie_ids.get_indexer(exam.movies)
+    if not run.has_stars:
+        exam = replace(exam, known=exam.known.assign(**{RATING: as_likes(exam.known[RATING].to_numpy())}))
     log, places = _log_of(exam, own_movies, movie_ids), exam.movies.get_indexer(movie_ids)
     rated = common.groupby(USER).indices
     rated_movies, stars = own_movies[common[MOVIE]], common[RATING].to_numpy()
@@ -201,7 +206,7 @@ def _sit(
 
 def _log_of(exam: Exam, own_movies: np.ndarray, movie_ids: pd.Index) -> RatingLog:
     """The known ratings of a run's own movies, which `own_movies` gives the indices of, or -1."""
-    known = exam.known[own_movies[exam.known[MOVIE]] >= 0]
+    known = exam.known[own_movies[exam.known[MOVIE]] >= 0].dropna()
     ids = {
         USER: pd.Categorical.from_codes(known[USER], exam.users),
         MOVIE: pd.Categorical.from_codes(own_movies[known[MOVIE]], movie_ids),

@@ -10,7 +10,7 @@ import pandas as pd
 
 from features.columns import MOVIE, RATING, TIME
 from features.histories import Histories
-from features.log import RatingLog
+from features.log import DISLIKED, LIKED, RatingLog
 from recsys.errors import RecsysError
 from recsys.movies.lookup import Lookup
 from recsys.movies.options import MAX_STARS
@@ -31,11 +31,19 @@ def dataset_user(log: RatingLog, user: int, today: bool = False) -> Person:
     return Person(history.today() if today else history, log.movies[log.rows(user)], user)
 
 
-def newcomer(ratings: Ratings, lookup: Lookup) -> Person:
+def as_likes(stars: np.ndarray) -> np.ndarray:
+    """Stars for a model that has seen nothing but likes: a dislike is NaN, and any other rating a like."""
+    return np.where(stars >= DISLIKED, LIKED, np.nan).astype(np.float32)
+
+
+def newcomer(ratings: Ratings, lookup: Lookup, implicit: bool = False) -> Person:
     """From {movie: stars}, or a table of movieId, rating and perhaps timestamp. No stars means only seen.
 
     Movies that `lookup` cannot find are left out. Each that an ambiguous title may mean counts as seen.
+    For a run on `implicit` feedback, a table needs no ratings.
     """
+    if implicit and isinstance(ratings, pd.DataFrame) and RATING not in ratings:
+        ratings = ratings.assign(**{RATING: LIKED})
     if isinstance(ratings, Mapping):
         ids, given, dates = list(ratings), list(ratings.values()), None
     elif isinstance(ratings, pd.DataFrame) and {MOVIE, RATING} <= set(ratings):
@@ -45,6 +53,7 @@ def newcomer(ratings: Ratings, lookup: Lookup) -> Person:
             f"Give ratings as {{movie id or title: stars}}, or a table with {MOVIE} and {RATING}.", "ratings"
         )
     stars = np.array([_stars(value, each) for each, value in zip(ids, given, strict=True)], np.float32)
+    stars = as_likes(stars) if implicit else stars
     times = np.full(len(ids), np.nan) if dates is None else _seconds(dates)
     movies, seen = lookup.rows(ids, "ratings")
     # Of a repeated movie the latest rating stands, and of two at one time the higher, whatever the order.

@@ -95,7 +95,7 @@ def prepare() -> None:
         return
     run = MovieRun.load(name)
     log, config = split(run.log, run.config.split).training, run.config
-    builder = SharedBuilder(Layout(tuple(each for each in movie_sets() if log.dated or not each.needs_dates)))
+    builder = SharedBuilder(Layout(tuple(each for each in movie_sets() if not each.lacks(log))))
     catalogue = catalogue_of(dataset_of(run), log)
     training_set = examples.TrainingSet.of(log, catalogue, builder.whole, config, silent, builder)
     _ready["builder"] = builder

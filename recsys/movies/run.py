@@ -82,7 +82,7 @@ class MovieRun(Run):
 
     @cached_property
     def _lister(self) -> Lister:
-        return Lister(self.ranker, self._table, Fans(self.log, len(self.ranker.catalogue)))
+        return Lister(self.ranker, self._table, Fans(self.log, len(self.ranker.catalogue)), self.has_stars)
 
     @cached_property
     def _similar(self) -> SimilarMovies:
@@ -107,6 +107,11 @@ class MovieRun(Run):
         own, sides = {each.name for each in self.sets}, {each.side for each in self.sets}
         newer = () if VISIT in self.horizons else SETS_SINCE_FORMAT_1
         return tuple(s for s in movie_sets() if s.name in own or (s.name in newer and s.side in sides))
+
+    @property
+    def has_stars(self) -> bool:
+        """False for a run on implicit feedback, whose tables have no columns of ratings."""
+        return not self.record.data.implicit
 
     @property
     def users(self) -> np.ndarray:
@@ -173,6 +178,8 @@ class MovieRun(Run):
         columns = {RATING: self.log.stars[rows][::-1].astype(float), TIME: self.log.times[rows][::-1]}
         if not self.log.dated:
             columns[TIME] = np.full(len(columns[TIME]), np.nan)
+        if not self.has_stars:
+            del columns[RATING]
         return pd.DataFrame(self._table.describe(self.log.movies[rows][::-1]) | columns)
 
     @keywords(ListOptions, Options())
@@ -203,7 +210,7 @@ class MovieRun(Run):
         else:
             person = dataset_user(self.log, self._users.row(user, "user"), chosen.today)
             if ratings is not None:
-                person = with_fresh_ratings(self.log, person, newcomer(ratings, lookup))
+                person = with_fresh_ratings(self.log, person, newcomer(ratings, lookup, not self.has_stars))
         return self._lists([[person]], chosen, lookup, notify, [person.seen])
 
     @keywords(ListOptions, Options())
@@ -243,6 +250,7 @@ class MovieRun(Run):
 
     def predict_rating(self, who: object, movies: Iterable[object]) -> np.ndarray:
         """Stars for each movie, for a user id or for someone's ratings."""
+        self._need_stars("Use a list's scores.", "run")
         context = self.ranker.context(self._warning_of_unknown(who).history).on(self._rows(movies)[None])
         return self.ranker.model.predict(context, VISIT).stars[0]
 
@@ -339,12 +347,20 @@ class MovieRun(Run):
         return person
 
     def _newcomer(self, ratings: Ratings, lookup: Lookup, or_popular: bool = False) -> Person:
-        before, person = len(lookup.left_out), newcomer(ratings, lookup)
+        before, person = len(lookup.left_out), newcomer(ratings, lookup, not self.has_stars)
         if 0 < len(ratings) == len(lookup.left_out) - before and not or_popular:
             raise NotFoundError(" ".join(["None of the ratings can be used.", *lookup.notices()]), "ratings")
         return person
 
+    def _need_stars(self, remedy: str, field: str) -> None:
+        if not self.has_stars:
+            raise RecsysError(
+                f"Run {self.name!r} learned from implicit feedback, so it predicts no stars. {remedy}", field
+            )
+
     def _options(self, n: int, options: ListOptions) -> Options:
+        if options.get("min_stars") is not None:
+            self._need_stars("Leave out the fewest stars (--min-stars).", "min_stars")
         off = known_names(
             options.get("off", ()), [each.name for each in self.sets], "feature set in this run called", "off"
         )

@@ -29,7 +29,7 @@ def unpack_texts(buffer: np.ndarray) -> np.ndarray:
     return np.array(buffer.tobytes().decode().split(END)[:-1], object)
 
 
-def pack_movies(movies: pd.DataFrame, log: RatingLog) -> Arrays:
+def pack_movies(movies: pd.DataFrame, log: RatingLog, implicit: bool = False) -> Arrays:
     counts = np.bincount(log.movies, minlength=len(movies))
     means = np.bincount(log.movies, log.stars, len(movies)) / np.where(counts, counts, np.nan)
     packed = {name: pack_texts(movies[name]) for name in TEXTS}
@@ -37,7 +37,7 @@ def pack_movies(movies: pd.DataFrame, log: RatingLog) -> Arrays:
         MOVIE: movies[MOVIE].to_numpy(str),
         YEAR: movies[YEAR].to_numpy(float),
         COUNT: counts,
-        MEAN: means,
+        MEAN: np.full_like(means, np.nan) if implicit else means,
     }
 
 

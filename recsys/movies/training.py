@@ -105,12 +105,12 @@ def train_movielens(
     )
 
     log, notices = rating_log(dataset.ratings), list(dataset.notices)
-    if not log.dated and (timeless := [each.name for each in sets if each.needs_dates]):
-        if not (sets := tuple(each for each in sets if not each.needs_dates)):
+    for name_of_set, lacked in [(each.name, each.lacks(log)) for each in sets if each.lacks(log)]:
+        if not (sets := tuple(each for each in sets if each.name != name_of_set)):
             raise RecsysError(
-                f"The feature set {timeless[0]} needs dates, and these ratings have none. Add another set."
+                f"The feature set {name_of_set} needs {lacked}, and these ratings have none. Add another set."
             )
-        notices.append(f"The ratings have no dates, so the feature set {', '.join(timeless)} is off.")
+        notices.append(f"The ratings have no {lacked}, so the feature set {name_of_set} is off.")
     config = config.model_copy(
         update={s: tuple(e.name for e in sets if e.side == s) for s in ("wide", "deep")}
     )
@@ -138,7 +138,7 @@ def train_movielens(
     results, arrays = rest.result()
 
     ranker = _with_retrieval(Ranker(model, catalogue, results.statistics), parts.training)
-    lists, figures = measure(ranker, parts, results, within(report, 0.8, 0.95))
+    lists, figures = measure(ranker, parts, results, within(report, 0.8, 0.95), not dataset.implicit)
 
     report(Progress("Saving", 0.95))
     arrays["weights"] = {key: values for key, values in model.weights.items() if not key.endswith("/field")}
@@ -264,7 +264,7 @@ def _served(
     return {STATISTIC + key: values for key, values in statistics.items()} | {
         "ratings": log.arrays(),
         "users": {USER: dataset.ratings[USER].cat.categories.to_numpy(str)},
-        "movies": pack_movies(dataset.movies, log),
+        "movies": pack_movies(dataset.movies, log, dataset.implicit),
         "tags": pack_tags(dataset.tags),
         "catalogue": catalogue.arrays(),
     }

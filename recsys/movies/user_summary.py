@@ -22,13 +22,18 @@ MIN_LEAD = 0.25  # stars above or below someone's own mean, for a genre to stand
 class Genre:
     name: str
     films: int
-    stars: float
+    stars: float  # NaN for implicit feedback
+
+
+def stars_of(history: pd.DataFrame) -> pd.Series:
+    """A history's ratings, or NaN for each film if it is implicit feedback."""
+    return history[RATING] if RATING in history else pd.Series(float("nan"), history.index)
 
 
 def genre_profile(history: pd.DataFrame) -> list[Genre]:
     """Each genre's number of films and mean rating, the most watched first."""
     given = defaultdict(list)
-    for genres, stars in zip(history[GENRES].tolist(), history[RATING].tolist(), strict=True):
+    for genres, stars in zip(history[GENRES].tolist(), stars_of(history).tolist(), strict=True):
         for genre in set(genres.split(GENRE_SEPARATOR)).difference(NO_TASTE):
             given[genre].append(stars)
     profile = [Genre(name, len(stars), fmean(stars)) for name, stars in given.items()]
@@ -37,8 +42,8 @@ def genre_profile(history: pd.DataFrame) -> list[Genre]:
 
 def taste_line(history: pd.DataFrame, profile: list[Genre]) -> str:
     """One or two sentences about a history that is not empty."""
-    mean = history[RATING].mean()
-    line = f"{counted(len(history), 'film')} rated, {mean:.1f} stars on average."
+    mean, films = stars_of(history).mean(), counted(len(history), "film")
+    line = f"{films} rated, {mean:.1f} stars on average." if RATING in history else f"{films} watched."
     if profile:
         decades = history[YEAR].dropna() // 10 * 10
         era = f", above all from the {decades.mode().max()}s" if len(decades) else ""
@@ -57,6 +62,12 @@ class HeldOutCheck:
 
     listed: list[MovieId]
     hidden: dict[MovieId, float]
+    has_stars: bool = True
+
+    @property
+    def shown(self) -> dict[MovieId, float]:
+        """`hidden`, with NaN for the likes of implicit feedback."""
+        return self.hidden if self.has_stars else dict.fromkeys(self.hidden, float("nan"))
 
     @property
     def liked(self) -> list[MovieId]:
@@ -70,13 +81,16 @@ class HeldOutCheck:
         """movieId, rank, title, the hidden rating if there is one, and hit."""
         movies = pd.Series(self.listed)
         columns = {MOVIE: movies, RANK: movies.index + 1, TITLE: movies.map(label)}
-        return pd.DataFrame(columns | {RATING: movies.map(self.hidden), "hit": movies.isin(self.hits)})
+        columns |= {RATING: movies.map(self.hidden)} if self.has_stars else {}
+        return pd.DataFrame(columns | {"hit": movies.isin(self.hits)})
 
 
-def held_out_check(evaluation: Evaluation, user: int | str, recommender: str = MODEL) -> HeldOutCheck | None:
+def held_out_check(
+    evaluation: Evaluation, user: int | str, recommender: str = MODEL, has_stars: bool = True
+) -> HeldOutCheck | None:
     """A user's saved list beside their held-out ratings. None if the run was not measured on them."""
     listed, own = evaluation.of_user(user, recommender)
     if own.empty:
         return None
     hidden = dict(zip(own[MOVIE].tolist(), own[RATING].tolist(), strict=True))
-    return HeldOutCheck(listed[MOVIE].tolist(), hidden)
+    return HeldOutCheck(listed[MOVIE].tolist(), hidden, has_stars)

@@ -98,7 +98,7 @@ class Recommendation(Movie):
     userId: Id | None = Field(description="null for someone new and for a group")
     rank: int = Field(description="Starts at 1")
     score: float = Field(description="Orders the list; neither stars nor a probability")
-    predicted_rating: float = Field(description="Stars out of five")
+    predicted_rating: float | None = Field(None, description="Stars out of five; absent on implicit feedback")
     source: Literal["model", "popular", "least disliked"] = Field(
         description="popular when there is no history to go on; least disliked when one of a group objects"
     )

@@ -126,6 +126,7 @@ def film_cards(index: TitleIndex, movie_ids: Iterable[MovieId]) -> list[Card]:
 
 def list_cards(run: MovieRun, index: TitleIndex, listed: pd.DataFrame) -> list[Card]:
     """Cards for a list made with `explain=True`."""
+    listed = listed if run.has_stars else listed.assign(**{STARS: None})
     columns = (listed[name].tolist() for name in (STARS, SCORE, REASONS, PARTS))
     return [
         card | {"rank": rank, "stars": stars, "score": score, "reasons": reasons, "parts": _bars(run, parts)}

@@ -24,7 +24,7 @@ RUN, OFF, ON, SETTINGS = "run", "off", "on", "settings"
 
 def sets_on_offer(run: MovieRun, wanted: Collection[str] = ()) -> list[FeatureSet]:
     """The feature sets that a retrain of this run can have. `wanted` names those that were switched on."""
-    return [each for each in movie_sets() if run.log.dated or not each.needs_dates]
+    return [each for each in movie_sets() if not each.lacks(run.log)]
 
 
 class Draft(MutableMapping[str, Any]):

@@ -134,7 +134,7 @@ def _infer(table: Table, values: pd.Series, reading: Reading) -> Scale:
     low, high = values.min(), values.max()
     give_scale = "give the lowest and highest rating with --scale"
     if low < 0 and reading.liked is not None and low < high:
-        return Scale(high, low)
+        return Scale(float(high), float(low))
     if low < 0:
         raise table.error(
             values.idxmin(),

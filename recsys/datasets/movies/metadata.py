@@ -1,5 +1,6 @@
 """Reading what is known about movies: titles, years and genres, links to IMDb and TMDB, and tags."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -42,6 +43,7 @@ _MOVIES = (
 )
 _TAGS = {"user": Column(USER, USER_SYNONYMS, "id"), "movie": Column(MOVIE, MOVIE_SYNONYMS, "id")}
 _TMDB_FIELDS = frozenset({"voteaverage", "votecount", "originallanguage", "posterpath"})
+_TOTAL = r"(?i)(grand )?(totals?|sum|average|mean):?"
 _TITLE_YEAR = r"\(([0-9]{4})(?:[-–][0-9]{0,4} ?)?\)\)?$"
 
 
@@ -57,6 +59,7 @@ def read_movies(file: File, genre_file: File | None, reading: Reading, notices: 
     """
     if file.name.lower().endswith(".item") and not declared_type(read_header(file).header[0])[1]:
         table = _read_100k(file, genre_file)
+        notices.append(f"{file.name}: left out the column(s) {', '.join(table.unread)}.")
     else:
         columns = (id_column(_MOVIE, reading.movie_column), *_MOVIES)
         table = read_table(file, columns, names=(MOVIE, TITLE, GENRES), others=True)
@@ -190,7 +193,7 @@ def build_catalogue(
     elif untitled.all():
         notices.append(
             "No movies file was given, so movies are shown by id, with no genres or years. "
-            "To use one, put it in a folder with the ratings and give that folder."
+            "To use one, give it beside the ratings (--movies)."
         )
     elif untitled.any():
         notices.append(
@@ -238,6 +241,9 @@ def one_row_each(table: Table, key: str, notices: list[str]) -> pd.DataFrame:
     if (absent := frame[key] == "").any():
         raise table.error(absent.idxmax(), f"{table.headers[key]} is missing. Fill it in or remove the row.")
     frame[key] = ids.without_point(pd.Index(frame[key]))
+    if len(frame) and re.fullmatch(_TOTAL, frame[key].iloc[-1]) and frame[key].iloc[:-1].str.isdigit().all():
+        notices.append(f"{table.name}: {table.place(frame.index[-1])} is a total, and was left out.")
+        frame = frame.iloc[:-1]
     if (repeated := frame[key].duplicated(keep="last")).any():
         notices.append(
             f"{table.name}: {repeated.sum():,} row(s) gave way to a later row with the same "

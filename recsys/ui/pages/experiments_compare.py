@@ -8,7 +8,7 @@ import streamlit as st
 from features.columns import RANK, RATING, TITLE, YEAR
 from features.log import LIKED
 from recsys.experiments.compare import Comparison, Difference, compare
-from recsys.movies.experiments import GROUP, HIT, USERS
+from recsys.movies.experiments import GROUP, HIT, USERS, MovieComparison
 from recsys.personal.titles import display_title
 from recsys.runs.record import RunRecord
 from recsys.runs.run import Run, open_run
@@ -104,11 +104,14 @@ def _chart(title: str, caption: str, table: pd.DataFrame) -> None:
 
 def _one_user(comparison: Comparison) -> None:
     st.subheader("One user's two lists")
+    assert isinstance(comparison, MovieComparison)
+    has_stars = comparison.a.has_stars
+    least = f" with {LIKED:g} stars or more" * has_stars
     gaps = comparison.by_user["b"] - comparison.by_user["a"]
     st.caption(
         f"B does better for {(gaps > 0).sum():,} users, A for {(gaps < 0).sum():,}, and "
         f"{(gaps == 0).sum():,} are level. The lists were made without the ratings that came next. A hit "
-        f"is one of those with {LIKED:g} stars or more. If several of a user's visits were measured, the "
+        f"is one of those{least}. If several of a user's visits were measured, the "
         "figure is their mean and the list is for the latest."
     )
     key = f"{CHOSEN_USER}-{comparison.a.record.data.fingerprint}-{comparison.size}"
@@ -125,7 +128,10 @@ def _one_user(comparison: Comparison) -> None:
             rows = [
                 [
                     cell(str(row[RANK])),
-                    cell(_title(row[TITLE], row[YEAR]), badge=f"hit · {row[RATING]:g}★" if row[HIT] else ""),
+                    cell(
+                        _title(row[TITLE], row[YEAR]),
+                        badge=("hit" + f" · {row[RATING]:g}★" * has_stars) * row[HIT],
+                    ),
                     cell("", "" if row["shared"] else f"only in {letter}"),
                 ]
                 for row in listed.to_dict("records")

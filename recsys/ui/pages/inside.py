@@ -42,7 +42,9 @@ def _network(model: Model) -> None:
     )
     sides = "".join(_side(diagram, side, model.chosen) for side in ROLES)
     score = _box("Score", "wide + deep; movies are ranked by it")
-    if VISIT in model.run.horizons:
+    if not model.run.has_stars:
+        score = _box("Scores", "wide + deep, for the next visit and for the same sitting")
+    elif VISIT in model.run.horizons:
         score = _box("Scores", "wide + deep, in three heads: next visit, same sitting and stars")
     st.html(
         f'<div class="net" role="group" aria-label="The network"><div class="net-sides">{sides}</div>'

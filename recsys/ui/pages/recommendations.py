@@ -69,7 +69,7 @@ def show(model: Model) -> None:
                 listing.csv_button(partial(checked.table, index.label))
             with side:
                 _ratings_panel(
-                    "What they watched next", "Hidden from the model", index, checked.hidden, checked.hits
+                    "What they watched next", "Hidden from the model", index, checked.shown, checked.hits
                 )
         return
     with main:
@@ -122,13 +122,18 @@ def _last_day(run_id: str, _run: MovieRun) -> datetime:
 
 
 def _history(history: pd.DataFrame, index: TitleIndex, dated: bool) -> None:
-    latest = dict(zip(history[MOVIE][:LATEST].tolist(), history[RATING][:LATEST].tolist(), strict=True))
-    _ratings_panel("Latest ratings" if dated else "Ratings", "", index, latest)
+    latest = dict(
+        zip(history[MOVIE][:LATEST].tolist(), user_summary.stars_of(history)[:LATEST].tolist(), strict=True)
+    )
+    kind = "ratings" if RATING in history else "films"
+    _ratings_panel(f"Latest {kind}" if dated else kind.title(), "", index, latest)
     if len(history) <= LATEST:
         return
-    panel = st.expander(f"All {len(history):,} ratings", key="history", on_change="rerun")
+    panel = st.expander(f"All {len(history):,} {kind}", key="history", on_change="rerun")
     if panel.open:
-        columns = {TITLE.title(): history[MOVIE].map(index.label), "Stars": history[RATING]}
+        columns = {TITLE.title(): history[MOVIE].map(index.label)}
+        if RATING in history:
+            columns["Stars"] = history[RATING]
         if dated:
             columns["Date"] = pd.to_datetime(history[TIME], unit="s").dt.date
         panel.dataframe(columns, hide_index=True)
@@ -146,7 +151,7 @@ def _check_it(
         "Whose list", list(labels), default=next(iter(labels)), required=True, label_visibility="collapsed"
     )
     recommender = labels[picked]
-    if (checked := user_summary.held_out_check(evaluation, user, recommender)) is None:
+    if (checked := user_summary.held_out_check(evaluation, user, recommender, run.has_stars)) is None:
         label, others = HORIZON_LABELS[horizon], evaluation.history_lengths.index.to_numpy()
         say(f"This user has no {label} to check. The run hid {measured.measured_on}.", "info")
         if len(others):
@@ -156,7 +161,7 @@ def _check_it(
     outcome = (
         f"They liked {liked} of them, and the list found **{hits}**." if liked else "They liked none of them."
     )
-    hidden = counted(len(checked.hidden), "rating")
+    hidden = counted(len(checked.hidden), "rating" if run.has_stars else "film")
     made = (
         f"before a break, to guess their next {hidden}"
         if horizon == VISIT
@@ -171,7 +176,7 @@ def _check_it(
         card |= {"rank": rank, "hit": movie in checked.hits}
         if (stars := checked.hidden.get(movie)) is not None:
             word, tone = ("Hit", "good") if card["hit"] else ("Watched", "quiet")
-            card["badge"] = {"text": f"{word}: {stars:.2g} ★", "tone": tone}
+            card["badge"] = {"text": f"{word}: {stars:.2g} ★" if run.has_stars else word, "tone": tone}
     show_cards(cards, "checked", "brief")
     return checked
 
@@ -182,11 +187,11 @@ def _genre_panel(profile: list[user_summary.Genre]) -> None:
         f'<div class="taste-row taste-genre" title="{counted(genre.films, "film")}">'
         f"<span>{escape(genre.name)}</span>"
         f'<span class="taste-bar"><i style="width: {genre.films / profile[0].films:.0%}"></i></span>'
-        f"<span>{genre.stars:.1f} ★</span></div>"
+        f"<span>{_stars(genre.stars, '.1f')}</span></div>"
         for genre in profile[:MAX_GENRES]
     ]
     if rows:
-        _panel("Genres", "Films watched, and mean rating", rows)
+        _panel("Genres", "Films watched" + ", and mean rating" * pd.notna(profile[0].stars), rows)
 
 
 def _ratings_panel(
@@ -195,10 +200,15 @@ def _ratings_panel(
     """Some films with the stars that they were given. Those in `marked` get a tick."""
     rows = [
         f'<div class="taste-row taste-film{" marked" * (movie in marked)}">'
-        f"<span>{'✓ ' * (movie in marked)}{escape(index.label(movie))}</span><span>{given:.2g} ★</span></div>"
+        f"<span>{'✓ ' * (movie in marked)}{escape(index.label(movie))}</span>"
+        f"<span>{_stars(given, '.2g')}</span></div>"
         for movie, given in stars.items()
     ]
     _panel(title, note, rows)
+
+
+def _stars(stars: float, form: str) -> str:
+    return "" if pd.isna(stars) else f"{stars:{form}} ★"
 
 
 def _panel(title: str, note: str, rows: list[str]) -> None:
