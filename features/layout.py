@@ -2,23 +2,22 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
 from features import deep, wide
 from features.catalogue import Catalogue
-from features.discovery import declared_in
+from features.discovery import sets_of
 from features.log import RatingLog
 from features.sets import Arrays, Context, Cross, FeatureSet, Side, Statistic
 
 SIDES: tuple[Side, ...] = ("wide", "deep")
 
 
-@cache
 def movie_sets() -> tuple[FeatureSet, ...]:
-    """The `SET` of every module in `wide/`, then in `deep/`, each side in the order of its names."""
-    return declared_in(wide, deep)
+    """The sets that any data offers: each module's `SET` in `wide/` and `deep/`, and registered ones."""
+    return sets_of(FeatureSet, wide, deep)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from features.catalogue import Catalogue
+from features.fields import USER_PREFIX
 from features.histories import Histories
 from features.log import RatingLog
 
@@ -97,7 +98,7 @@ class Cross:
     """A learned table over pairs of a history's token and a candidate's token.
 
     On the wide side every pair has a weight of its own. On the deep side each token has an embedding.
-    `block` names another file in recsys/model/blocks to learn it with.
+    `block` names another file in recsys/model/blocks to learn it with. The history's field may be the user's.
     """
 
     name: str
@@ -106,6 +107,7 @@ class Cross:
     bag: Callable[[Context], Bag]
     sparse: bool = False  # whether its bags name a few tokens by id
     block: str = ""
+    rate_multiplier: float = 1.0  # of its optimiser's learning rate
 
 
 def no_columns(context: Context) -> Columns:
@@ -118,7 +120,8 @@ class FeatureSet:
 
     `compute` yields each column as (name, values), where the values broadcast to [Q, C]. If `columns` lists
     the names, it yields the values alone, in that order.
-    `reason` is the phrase for a movie that this set raised.
+    `reason` is the phrase for a movie that this set raised. `reads` names the fields that `compute` reads,
+    which matters for the users' fields: someone who has one needs no history.
     """
 
     name: str
@@ -133,6 +136,13 @@ class FeatureSet:
     needs_dates: bool = False
     needs_stars: bool = False
     default: bool = True
+    reads: tuple[str, ...] = ()
+
+    @cached_property
+    def user_fields(self) -> frozenset[str]:
+        """The fields of the user that it reads or crosses."""
+        names = [*self.reads, *(cross.history_field for cross in self.crosses)]
+        return frozenset(name for name in names if name.startswith(USER_PREFIX))
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -22,6 +22,7 @@ _API = {
     "ablate": "experiments.ablation:ablate",
     "load_run": "api:load_run",
     "feature_sets": "api:feature_sets",
+    "register_feature_set": "api:register_feature_set",
     "import_ratings": "api:import_ratings",
     "import_watchlist": "api:import_watchlist",
     "compare": "api:compare",
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
     from recsys.api import import_ratings as import_ratings
     from recsys.api import import_watchlist as import_watchlist
     from recsys.api import load_run as load_run
+    from recsys.api import register_feature_set as register_feature_set
     from recsys.clicks.run import ClickRun as ClickRun
     from recsys.clicks.training import train_criteo as train_criteo
     from recsys.datasets.movies.generated import generate_movielens as generate_movielens

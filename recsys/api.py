@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,11 +12,13 @@ from recsys.errors import RecsysError
 from recsys.files import PARTIAL, explained
 from recsys.progress import Reporter, silent
 from recsys.runs import store
-from recsys.task import DEFAULT_TASK, TaskName, get_task
+from recsys.task import DEFAULT_TASK, TaskName, all_tasks, get_task
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from features.clicks.sets import ClickSet
+    from features.sets import FeatureSet
     from recsys.clicks.run import ClickRun
     from recsys.experiments.compare import Comparison
     from recsys.experiments.scoreboard import Scoreboard
@@ -67,6 +70,29 @@ def feature_sets(task: TaskName = DEFAULT_TASK) -> dict[str, list[FeatureSetInfo
         ]
         for side in ("wide", "deep")
     }
+
+
+def register_feature_set(feature_set: FeatureSet | ClickSet) -> None:
+    """Offer your own feature set to every later training in this process. It replaces one of its name.
+
+    A run stores the set's name and what it learned, never its code, so register it again before loading.
+    """
+    from features.clicks.sets import ClickSet
+    from features.discovery import REGISTERED
+    from features.sets import FeatureSet
+
+    if not isinstance(feature_set, FeatureSet | ClickSet):
+        raise RecsysError(f"Register a features.sets.FeatureSet or a ClickSet, not {feature_set!r}.")
+    name, key = feature_set.name, (type(feature_set), feature_set.name)
+    if not re.fullmatch("[a-z][a-z0-9_]*", name) or name in ("all", "none"):
+        raise RecsysError(
+            f"A feature set cannot be called {name!r}. Use lower-case letters, digits and _, but not "
+            "all or none."
+        )
+    declared = (each for task in all_tasks() for each in task.feature_sets())
+    if key not in REGISTERED and any((type(each), each.name) == key for each in declared):
+        raise RecsysError(f"There is a built-in feature set called {name!r}. Give yours another name.")
+    REGISTERED[key] = feature_set
 
 
 def import_ratings(

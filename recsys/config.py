@@ -100,13 +100,13 @@ class DeclaredSet(Protocol):
 S = TypeVar("S", bound=DeclaredSet)
 
 
-def choose_sets(declared: Sequence[S], config: RunConfig) -> tuple[S, ...]:
-    """The sets that `config.wide` and `config.deep` name, in the order of their declaration."""
+def choose_sets(declared: Sequence[S], config: RunConfig, added: Collection[str] = ()) -> tuple[S, ...]:
+    """The sets that `config.wide` and `config.deep` name and any `added`, in the order of declaration."""
     chosen: list[S] = []
     for side, wanted in (("wide", config.wide), ("deep", config.deep)):
         sets = [each for each in declared if each.side == side]
         if wanted is None:
-            chosen += [each for each in sets if each.default]
+            chosen += [each for each in sets if each.default or each.name in added]
             continue
         names = known_names(
             wanted, [*(each.name for each in sets), "all", "none"], f"{side} feature set", side
@@ -115,10 +115,23 @@ def choose_sets(declared: Sequence[S], config: RunConfig) -> tuple[S, ...]:
             raise RecsysError(
                 f"The {side} sets cannot be both 'none' and others. Give one or the other.", side
             )
-        chosen += [each for each in sets if each.name in names or "all" in names]
+        chosen += [each for each in sets if each.name in (*names, *added) or "all" in names]
     if not chosen:
         raise RecsysError("No feature sets are chosen. Switch on at least one, wide or deep.", "wide")
     return tuple(chosen)
+
+
+def stored_sets(offered: Sequence[S], names: Sequence[str], run: str) -> tuple[S, ...]:
+    """The sets that a saved run names. It holds no code, so this process must know each of them."""
+    known = {each.name: each for each in offered}
+    for name in names:
+        if name not in known:
+            raise RecsysError(
+                f"Run {run!r} needs the feature set {name!r}, which is not installed. If it is your own, "
+                "call recsys.register_feature_set with it before loading the run. Otherwise use another run.",
+                "run",
+            )
+    return tuple(known[name] for name in names)
 
 
 def known_names(given: Iterable[str] | str, names: Collection[str], what: str, field: str) -> list[str]:

@@ -1,18 +1,15 @@
 """Click features. Every module in `wide/` and `deep/` declares one feature set, as `SET`."""
 
-from functools import cache
-
 from features.clicks import deep, wide
 from features.clicks.sets import ClickSet
-from features.discovery import declared_in
+from features.discovery import sets_of
 
 RUN_PARTS = ("slots", "support", "weights", "measured", "seen")  # stored beside the sets, by name
 
 
-@cache
 def click_sets() -> tuple[ClickSet, ...]:
     """Wide sets first, then deep ones, each side in the order of its names."""
-    sets = declared_in(wide, deep)
+    sets = sets_of(ClickSet, wide, deep)
     names = [*RUN_PARTS, *(each.name for each in sets)]
     if taken := [name for name in names if names.count(name) > 1]:
         raise ValueError(f"The name {taken[0]!r} of a click feature set is taken. Give the set another.")

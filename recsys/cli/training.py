@@ -15,7 +15,7 @@ from recsys.runs.record import SuspectRunWarning
 from recsys.task import DEFAULT_TASK, TASKS, all_tasks, get_task
 
 # Fields that hold a list of lists take their flag once for each item.
-REPEATED = {"crosses": ("--cross", "A,B")}
+REPEATED = {"crosses": ("--cross", "A,B"), "cross": ("--cross", "FIELD,FIELD")}
 REPORTED = ("task", "suspect", "horizon", "metrics", "baselines", "data", "config", "details")
 
 

@@ -18,6 +18,7 @@ from features.sets import Arrays
 from recsys.clicks.config import ClickConfig
 from recsys.clicks.scoring import ClickModel, UnseenValues
 from recsys.clicks.task import CLICKS, ClickRecord
+from recsys.config import stored_sets
 from recsys.datasets.clicks.cells import cells_of, respelled
 from recsys.datasets.clicks.pieces import LABEL, ClickSource, pieces_to_score
 from recsys.errors import RecsysError
@@ -48,6 +49,7 @@ class ClickRun(Run):
     @cached_property
     def model(self) -> ClickModel:
         parts, details = dict(self.arrays), self.record.details
+        stored_sets(self.task.feature_sets(), details.sets, self.name)
         encoder = Encoder.from_parts(parts if SUPPORT in parts else _upgraded(parts), details.sets)
         return ClickModel(encoder, Network.from_dict(details.network), parts["weights"])
 

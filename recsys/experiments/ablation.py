@@ -173,9 +173,11 @@ def variants_of(record: RunRecord) -> list[Variant]:
         Variant("wide only", "Wide only", whole.wide, (), "deep"),
         Variant("deep only", "Deep only", (), whole.deep, "wide"),
     ]
-    for each in get_task(record.task).feature_sets():
-        wide, deep = (tuple(name for name in side if name != each.name) for side in (whole.wide, whole.deep))
-        variants.append(Variant(f"without {each.name}", each.label, wide, deep, each.side, each.name))
+    labels = {each.name: each.label for each in get_task(record.task).feature_sets()} | record.details.labels
+    for name in whole.sets:
+        wide, deep = (tuple(each for each in side if each != name) for side in (whole.wide, whole.deep))
+        side = "wide" if name in whole.wide else "deep"
+        variants.append(Variant(f"without {name}", labels.get(name, name), wide, deep, side, name))
     return [each for each in variants if 0 < len(each.sets) < len(whole.sets)]
 
 

@@ -189,12 +189,12 @@ def compare(run_a: Run, run_b: Run) -> Comparison:
 def task_of(runs: Sequence[Run]) -> Task[Any]:
     """The task that some runs share, or an error that names two that differ."""
     first = runs[0]
-    if other := next((run for run in runs if run.task is not first.task), None):
+    if other := next((run for run in runs if run.record.task != first.record.task), None):
         raise RecsysError(
-            f"Run {first.name!r} is a {first.task.name} run and {other.name!r} a {other.task.name} run. "
+            f"Run {first.name!r} is a {first.record.task} run and {other.name!r} a {other.record.task} run. "
             "Choose runs of one task."
         )
-    return first.task
+    return get_task(first.record.task)
 
 
 def own_figures(a: Metrics, b: Metrics) -> dict[str, Difference]:

@@ -2,13 +2,14 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from recsys.model.backend import keras, tf
-from recsys.model.blocks import Batch, Group, Tensor, Weights
+from recsys.model.blocks import Batch, Block, Tensor, Weights
 from recsys.model.cluster import Cluster, connected
 from recsys.model.losses import Loss
 from recsys.model.network import Network
@@ -27,8 +28,10 @@ class Recipe:
     deep: Optimiser
     embeddings: Optimiser | None = None
 
-    def optimiser(self, group: Group) -> Optimiser:
-        return {"wide": self.wide, "deep": self.deep, "embeddings": self.embeddings or self.deep}[group]
+    def optimiser(self, block: Block) -> Optimiser:
+        groups = {"wide": self.wide, "deep": self.deep, "embeddings": self.embeddings or self.deep}
+        chosen: Any = groups[block.group]
+        return replace(chosen, rate=chosen.rate * block.rate_multiplier)
 
 
 class Trainer:
@@ -43,7 +46,7 @@ class Trainer:
         self.network, self.recipe, self.seed = network, recipe, seed
         self.cluster = cluster or Cluster()
         self.optimisers = {
-            name: recipe.optimiser(block.group) for block in network.blocks for name in block.weights()
+            name: recipe.optimiser(block) for block in network.blocks for name in block.weights()
         }
         self.variables = {name: tf.Variable(weights[name]) for name in self.optimisers}
         self.fixed = {name: values for name, values in weights.items() if name not in self.variables}

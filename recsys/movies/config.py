@@ -1,17 +1,30 @@
 """The settings of a movie run."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from recsys.config import RunConfig, RunSettings
 from recsys.model.losses import RankingLoss
 
+# Where the textbook model's defaults differ. With nothing counted, it needs most movies' ids and more passes.
+PAPER = {"epochs": 6, "layers": (128, 64), "embedding_width": 32, "learning_rate": 0.05, "l1": 2.0}
+PAPER |= {"known_movies": 2000, "min_count": 3}
+
 
 class MovieConfig(RunConfig):
-    """The settings of a MovieLens run."""
+    """The settings of a MovieLens run. `cross` only adds to `wide`, where a run records its crosses."""
 
+    preset: Literal["default", "paper"] = Field(
+        "default", description="paper is the textbook model: embeddings under AdaGrad, and FTRL crosses alone"
+    )
+    cross: tuple[tuple[str, str], ...] = Field(
+        (),
+        max_length=50,
+        exclude=True,
+        description="Also cross a field of the user, or of the liked movies, with one of the candidate",
+    )
     split: Literal["latest", "time"] = Field(
         "latest", description="Measure on each user's latest ratings, or on what follows one date"
     )
@@ -21,17 +34,38 @@ class MovieConfig(RunConfig):
         (64, 32), min_length=1, max_length=8, description="Widths of the deep side's ReLU layers"
     )
     embedding_width: int = Field(16, ge=1, le=256, description="Width of the learned embeddings")
-    learning_rate: float = Field(0.006, gt=0, description="Adam's starting rate, for the deep side")
+    learning_rate: float = Field(0.006, gt=0, description="The deep side's starting rate")
     wide_rate: float = Field(0.02, gt=0, description="FTRL's rate, for the learned crosses")
     l1: float = Field(20.0, ge=0, description="FTRL's L1 strength: higher leaves fewer learned crosses")
     batch_size: int = Field(64, ge=1, le=1024, description="Examples in each training step")
     negatives: int = Field(54, ge=1, le=1024, description="Movies that each example's targets must beat")
     points: int = Field(32, ge=1, le=1000, description="Examples taken from a history of typical length")
+    known_movies: int = Field(
+        256, ge=1, le=5000, description="Most movies that get an embedding and learned crosses of their own"
+    )
+    min_count: int = Field(20, ge=1, description="Ratings that a movie needs to be one of those")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_preset(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        return PAPER | settings if settings.get("preset") == "paper" else settings
+
+    @field_validator("cross", mode="before")
+    @classmethod
+    def _as_pairs(cls, given: Any) -> Any:
+        """Each cross may be "A,B", and a single one needs no list."""
+        crosses = [given] if isinstance(given, str) else given or ()
+        pairs = [each.split(",") if isinstance(each, str) else each for each in crosses]
+        if any(not isinstance(each, Sequence) or len(each) != 2 for each in pairs):
+            raise ValueError("a cross is a pair of fields, such as user.age,decade")
+        return pairs
 
 
 class MovieSettings(RunSettings, total=False):
     """The fields of `MovieConfig` as keyword arguments, for type checkers."""
 
+    preset: Literal["default", "paper"]
+    cross: Sequence[Sequence[str] | str] | str
     split: Literal["latest", "time"]
     epochs: int
     layers: Sequence[int]
@@ -42,4 +76,6 @@ class MovieSettings(RunSettings, total=False):
     batch_size: int
     negatives: int
     points: int
+    known_movies: int
+    min_count: int
     loss: RankingLoss

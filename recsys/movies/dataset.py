@@ -15,6 +15,25 @@ def pack_tags(tags: pd.DataFrame) -> Arrays:
     return {name: pack_texts(tags[name]) for name in (USER, MOVIE, TAG)}
 
 
+def pack_fields(table: pd.DataFrame) -> Arrays:
+    """The columns under their positions, as a name may be any text."""
+    columns = [table[name] for name in table]
+    return {"names": pack_texts(table.columns.to_series())} | {
+        str(place): each.to_numpy() if pd.api.types.is_float_dtype(each) else pack_texts(each)
+        for place, each in enumerate(columns)
+    }
+
+
+def _fields(packed: Arrays | None) -> pd.DataFrame:
+    """The inverse of `pack_fields`. Format 1 stored none."""
+    if not packed:
+        return pd.DataFrame()
+    columns = {name: packed[str(place)] for place, name in enumerate(unpack_texts(packed["names"]))}
+    return pd.DataFrame(
+        {name: unpack_texts(each) if each.dtype == np.uint8 else each for name, each in columns.items()}
+    )
+
+
 def dataset_of(run: MovieRun) -> MovieData:
     """The dataset that a run was trained on."""
     log, facts = run.log, run.record.data
@@ -32,6 +51,7 @@ def dataset_of(run: MovieRun) -> MovieData:
     )
     kept = {name: getattr(facts, name) for name in ("name", "fingerprint", "scale", "fallback", "generated")}
     kept |= {"implicit": facts.implicit, "reading": Reading.of(**facts.options)}
+    kept |= {name: _fields(run.arrays.get(name)) for name in ("movie_fields", "user_fields")}
     return MovieData(
         ratings=pd.DataFrame(ratings), movies=movies, tags=tags, notices=tuple(facts.notices), **kept
     )

@@ -4,7 +4,7 @@ An example's features use only the user's earlier ratings, and statistics of the
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -32,6 +32,7 @@ TARGETS = 10  # on each horizon
 VISIT_PLACES, FAR_TARGETS, FAR_REACH = 10, 4, 200
 # Someone who never comes back shows only what they rate further on in the sitting, which counts for little.
 STAND_IN_SKIP, STAND_IN_WEIGHT = 15, 0.1
+STAND_IN_SHARE = 1 / 3  # of a history is the most that is skipped, so that short ones have such targets too
 # Up to `points` * RETURN_SHARE * returns ** LENGTH_POWER of a user's returns are examples too.
 RETURN_SHARE = 0.25
 LATER_STARS_WEIGHT = 0.3  # of the stars of the next visit's targets, against the sitting's
@@ -40,6 +41,7 @@ UNLIKED_WEIGHT = 0.05  # of a target that was rated, but neither liked nor disli
 TYPICAL_LENGTH, LENGTH_POWER = 70, 0.4  # a longer history gives more examples, but far from in proportion
 UNDATED_SHARE = 0.08  # of the examples are shown without order or date, as a typed-in profile is
 OPENING, OPENING_SHARE = 20, 0.15  # and this many more come, undated, from the first ratings
+FIRST_SHARE = 0.1  # and, if users have fields, this many more from before the first rating
 MAX_EXAMPLES = 64_000
 CHUNK_CELLS = 500_000  # histories x movies in the dense rows of one chunk, which should fit in the cache
 MIN_CHUNK, MAX_CHUNK = 8, 128  # histories
@@ -64,16 +66,25 @@ class Examples:
     def __getitem__(self, which: Any) -> "Examples":
         return Examples(self.users[which], self.ends[which], self.dated[which], self.sampling_offset[which])
 
+    def histories(self, log: RatingLog) -> Histories:
+        """Half of the undated ones hide who the user is, as a typed-in profile does."""
+        histories = Histories.before(log, self.users, self.ends, self.dated)
+        return replace(histories, users=np.where(self.dated | (self.ends % 2 == 0), self.users, -1))
 
-def choose_examples(log: RatingLog, typical: int, rng: np.random.Generator) -> Examples:
-    """Examples along each history and at its returns, in random order. Each has a target to learn from."""
+
+def choose_examples(log: RatingLog, typical: int, rng: np.random.Generator, firsts: bool = False) -> Examples:
+    """Examples along each history and at its returns, in random order. Each has a target to learn from.
+
+    With `firsts` some have no history at all, which teaches what a user's fields alone say.
+    """
     room, returns = (
         np.maximum(log.lengths - 1, 0),
         np.bincount(log.users[log.returns], minlength=log.user_count),
     )
     along = np.minimum(room, typical * (log.lengths / TYPICAL_LENGTH) ** LENGTH_POWER)
     at_returns = np.minimum(returns, typical * RETURN_SHARE * returns**LENGTH_POWER)
-    budget = min(1, MAX_EXAMPLES / max(along.sum() * (1 + OPENING_SHARE) + at_returns.sum(), 1))
+    at_first = np.maximum(along * FIRST_SHARE, log.lengths > 0) * firsts
+    budget = min(1, MAX_EXAMPLES / max((along * (1 + OPENING_SHARE) + at_returns + at_first).sum(), 1))
     users, share = _evenly_spaced(along * budget, rng)
     returners, which = _evenly_spaced(at_returns * budget, rng)
     openers, early = _evenly_spaced(along * budget * OPENING_SHARE, rng)
@@ -85,7 +96,15 @@ def choose_examples(log: RatingLog, typical: int, rng: np.random.Generator) -> E
         log.starts[openers] + ((np.minimum(room[openers], OPENING) + 1) ** early).astype(np.int64),
     ]
     dated = np.r_[rng.random(len(users) + len(returners)) >= UNDATED_SHARE, np.zeros(len(openers), bool)]
-    examples = Examples(np.r_[users, returners, openers], ends, dated, rng.random(len(ends)))
+    users = np.r_[users, returners, openers]
+    if firsts:
+        new = _evenly_spaced(at_first * budget, rng)[0]
+        users, ends, dated = (
+            np.r_[users, new],
+            np.r_[ends, log.starts[new]],
+            np.r_[dated, np.ones_like(new, bool)],
+        )
+    examples = Examples(users, ends, dated, rng.random(len(ends)))
     examples = examples[_targets(log, examples).label_weights.any(axis=(1, 2))]
     return examples[rng.permutation(len(examples))]
 
@@ -109,8 +128,10 @@ class Targets(NamedTuple):
 def _targets(log: RatingLog, examples: Examples) -> Targets:
     ends, stops, offsets = examples.ends, log.starts[examples.users + 1], examples.sampling_offset[:, None]
     coming = np.append(log.returns, len(log.movies))[np.searchsorted(log.returns, ends)]
+    coming = np.where(ends == log.starts[examples.users], ends, coming)  # The first visit is still to come.
     returns = coming < stops
-    visit = np.where(returns, coming, ends + STAND_IN_SKIP)
+    skip = np.minimum(STAND_IN_SKIP, STAND_IN_SHARE * log.lengths[examples.users]).astype(int)
+    visit = np.where(returns, coming, ends + skip)
     near = (np.arange(TARGETS - FAR_TARGETS) + offsets) * VISIT_PLACES / (TARGETS - FAR_TARGETS)
     beyond = np.clip(stops - visit - VISIT_PLACES, VISIT_PLACES, FAR_REACH)[:, None]
     far = VISIT_PLACES + (np.arange(FAR_TARGETS) + offsets) * beyond / FAR_TARGETS
@@ -147,7 +168,7 @@ def build(
 
     def arrays(statistics: dict[str, Arrays], places: np.ndarray) -> Arrays:
         chunk = examples[places]
-        context = Context(catalogue, statistics, Histories.before(log, chunk.users, chunk.ends, chunk.dated))
+        context = Context(catalogue, statistics, chunk.histories(log))
         targets = _targets(log, chunk)
         candidates, logq_correction = _with_negatives(log, chunk, context, targets, config.negatives)
         return layout.arrays(context.on(candidates)) | {
@@ -212,7 +233,7 @@ class TrainingSet:
         builder: Builder,
     ) -> "TrainingSet":
         rng = np.random.default_rng(config.seed)
-        examples = choose_examples(log, config.points, rng)
+        examples = choose_examples(log, config.points, rng, catalogue.describes_users)
         if not len(examples):
             raise RecsysError(
                 "There is too little to learn from: no user has a rating followed by one that they did not "

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from features.columns import GENRES, MOVIE, TITLE, YEAR
+from features.fields import USER_PREFIX
 from features.histories import Histories
-from features.layout import SIDES, movie_sets
+from features.layout import SIDES
 from features.sets import Cross, FeatureSet, Side
 from recsys.config import known_names
 from recsys.errors import RecsysError
@@ -42,9 +43,8 @@ def learned_rules(ranker: Ranker, table: MovieTable, movie: object, feature_set:
             weights = ranker.model.weights[cross.name]
             first, second = np.nonzero(weights)
             if row is not None:
-                fields = (ranker.catalogue.fields[name] for name in names)
-                liked, candidate = (field.matrix[field.codes[row]] > 0 for field in fields)
-                applies = liked[first] | candidate[second]
+                liked, candidate = (_tokens_of_movie(ranker, name, row) for name in names)
+                applies = np.isin(first, liked) | np.isin(second, candidate)
                 first, second = first[applies], second[applies]
             columns: dict[str, Any] = {}
             columns[LIKED_ID], columns[LIKED_TITLE] = _tokens(ranker, table, cross.history_field, first)
@@ -155,11 +155,11 @@ class Diagram:
         return sum(block.inputs for block in self.blocks if block.side == side and block.state == "on")
 
 
-def diagram(ranker: Ranker, layers: tuple[int, ...], off: Iterable[str]) -> Diagram:
+def diagram(ranker: Ranker, offered: Iterable[FeatureSet], off: Iterable[str]) -> Diagram:
     model, blocks = ranker.model, []
     trained = [each.name for each in model.layout.sets]
     off = known_names(off, trained, "feature set in this run called", "off")
-    for each in movie_sets():
+    for each in offered:
         if each.name not in trained:
             blocks.append(Block(each.name, each.label, each.side, "absent", 0, 0))
             continue
@@ -175,7 +175,7 @@ def diagram(ranker: Ranker, layers: tuple[int, ...], off: Iterable[str]) -> Diag
         for side in SIDES
     }
     has_deep_side = any(each.side == "deep" for each in model.layout.sets)
-    return Diagram(tuple(blocks), layers if has_deep_side else (), weights)
+    return Diagram(tuple(blocks), model.network.layers if has_deep_side else (), weights)
 
 
 def _wide_sets(ranker: Ranker, name: str | None) -> list[FeatureSet]:
@@ -194,9 +194,15 @@ def _wide_sets(ranker: Ranker, name: str | None) -> list[FeatureSet]:
 
 
 def _held_tokens(ranker: Ranker, cross: Cross) -> list[np.ndarray]:
-    """The ids of each field's tokens that some movie holds. The weights of the others are never trained."""
+    """The ids of each field's tokens that something holds. The others' weights are never trained."""
     fields = (ranker.catalogue.fields[name] for name in (cross.history_field, cross.candidate_field))
-    return [np.flatnonzero(field.matrix.any(axis=0)) for field in fields]
+    return [np.unique(field.held[field.held >= 0]) for field in fields]
+
+
+def _tokens_of_movie(ranker: Ranker, name: str, row: int) -> np.ndarray:
+    """Its tokens in a field, perhaps padded with -1. It has none in a field of the users."""
+    field = ranker.catalogue.fields[name]
+    return np.zeros(0, int) if name.startswith(USER_PREFIX) else field.held[field.codes[row]]
 
 
 def _tokens(ranker: Ranker, table: MovieTable, field: str, tokens: np.ndarray) -> tuple[Any, Any]:

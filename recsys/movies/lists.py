@@ -12,7 +12,7 @@ from features.sets import Context
 from recsys.movies.explain import BASELINE, score_parts
 from recsys.movies.options import Options
 from recsys.movies.people import Person
-from recsys.movies.ranker import OBJECTIONS, Ranked, Ranker, is_empty
+from recsys.movies.ranker import OBJECTIONS, Ranked, Ranker
 from recsys.movies.reasons import Fans, GenreTastes, cited
 from recsys.movies.table import MovieTable
 
@@ -49,21 +49,20 @@ class Lister:
     def list_for(self, people: Sequence[Person], allowed: np.ndarray, options: Options) -> Listed:
         """The best movies in the mask `allowed` that none of the people has seen.
 
-        A group's parts are the mean of its members'. A member with no ratings has no say.
+        A group's parts are the mean of its members'. A member of whom nothing is known has no say.
         """
         allowed = allowed.copy()
         for person in people:
             allowed[person.seen] = False
-        raters = [person for person in people if person.history.length[0]] or people[:1]
+        known = [person for person in people if self.ranker.knows(person.history, options)]
+        raters = known or people[:1]
         contexts = [self.ranker.context(person.history) for person in raters]
         ranked = self.ranker.rank(contexts, allowed, options, together=len(people) > 1)
         objected = ranked.adjustments.get(OBJECTIONS, np.zeros(len(ranked.movies))) < 0
-        sources = [
-            POPULAR if is_empty(contexts[0]) else LEAST_DISLIKED if each else MODEL for each in objected
-        ]
+        sources = [POPULAR if not known else LEAST_DISLIKED if each else MODEL for each in objected]
         if not options.explain:
             return Listed(ranked, sources, [], [])
-        if is_empty(contexts[0]):
+        if not known:
             return _popular(ranked, sources)
         names = [person.name if len(people) > 1 else "you" for person in raters]
         reasons, parts, tastes = [], [], GenreTastes(contexts)

@@ -41,17 +41,24 @@ def network_for(
                 tokens=tokens,
                 dense=not cross.sparse,
                 feeds=feeds,
+                rate_multiplier=cross.rate_multiplier,
             )
         )
     return Network(layout.widths["wide"], layout.widths["deep"], tuple(tables), config.layers, heads=heads)
 
 
 def field_weights(layout: Layout, catalogue: Catalogue) -> Weights:
-    """The fixed matrices that tell each crossed table which tokens a candidate's code stands for."""
-    return {
-        f"{cross.name}/field": np.ascontiguousarray(catalogue.fields[cross.candidate_field].matrix.T)
-        for _, cross in layout.crosses
-    }
+    """The fixed arrays that tell each table which tokens a candidate's code stands for."""
+    weights = {}
+    for _, cross in layout.crosses:
+        if (field := catalogue.fields[cross.candidate_field]).small:
+            weights[f"{cross.name}/field"] = np.ascontiguousarray(field.matrix.T)
+        else:
+            weights |= {
+                f"{cross.name}/held": np.maximum(field.held, 0),
+                f"{cross.name}/shares": field.weights,
+            }
+    return weights
 
 
 def standardise(arrays: Arrays, scaling: Mapping[str, np.ndarray]) -> Arrays:

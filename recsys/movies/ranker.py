@@ -55,15 +55,25 @@ class Ranked:
 
 @dataclass(frozen=True)
 class Ranker:
-    """A model with the statistics that it reads: those of the training rows, or of all ratings."""
+    """A model with the statistics that it reads: those of the training rows, or of all ratings.
+
+    The `textbook` model's lists are its own scores, with no taste fit.
+    """
 
     model: MovieModel
     catalogue: Catalogue
     statistics: dict[str, Arrays]
+    textbook: bool = False
     generators: Mapping[Horizon, CandidateGenerator] = field(default_factory=dict)
 
     def context(self, history: Histories) -> Context:
         return Context(self.catalogue, self.statistics, history)
+
+    def knows(self, history: Histories, options: Options) -> bool:
+        """Whether the model has anything to go on: a rating, or a field of the user that it reads."""
+        sets = (each for each in self.model.layout.sets if each.name not in options.off)
+        fields = (self.catalogue.fields[name] for each in sets for name in each.user_fields)
+        return bool(history.length[0]) or any(each.token[history.users[0]] >= 0 for each in fields)
 
     def rank(
         self, contexts: Sequence[Context], allowed: np.ndarray, options: Options, together: bool = False
@@ -81,12 +91,12 @@ class Ranker:
             retrieved = generator.candidates(contexts[0], movies)
             if len(retrieved) < len(movies):
                 return self._retrieved_first(contexts, retrieved, movies, options)
-        return self._best(contexts, movies, options, together and not is_empty(contexts[0]))
+        return self._best(contexts, movies, options, together and self.knows(contexts[0].histories, options))
 
     def score(self, context: Context, options: Options) -> tuple[Predictions, Arrays]:
         """One history's predictions, and its taste fit if it has one, apart from the strands.
 
-        With no history to go on, the score is how widely liked each movie is.
+        With nothing to go on, the score is how widely liked each movie is.
         """
         predicted = self.model.predict(context, options.horizon, options.off)
         if (own_time := context.histories.as_rated()) is not context.histories:
@@ -95,10 +105,10 @@ class Ranker:
                 self.context(own_time).on(context.candidates), options.horizon, options.off
             )
             predicted = predicted._replace(stars=then.stars)
-        if is_empty(context):
+        if not self.knows(context.histories, options):
             liked = context.of_candidates(self.statistics[POPULARITY.name]["traits"][:, LOG_LIKES])
             return predicted._replace(scores=liked.astype(float)), {}
-        if VISIT not in self.model.horizons:
+        if self.textbook or VISIT not in self.model.horizons:
             return predicted, {}
         uses_ease = any(EASE in each.needs for each in self.model.layout.sets if each.name not in options.off)
         return predicted, {TASTE_FIT: taste_fit(context, predicted, options.horizon, uses_ease)}
@@ -234,7 +244,3 @@ def _objections(context: Context, movies: np.ndarray, stars: np.ndarray) -> np.n
     disliked, liked = (genre.holds[rated[each]].any(axis=0) for each in (given < DISLIKED, given >= LIKED))
     ruled_out = disliked & ~liked & ~np.isin(genre.labels, NO_TASTE)
     return np.maximum(BEARABLE - stars, 0) + genre.holds[movies] @ ruled_out
-
-
-def is_empty(context: Context) -> bool:
-    return not context.histories.length[0]

@@ -95,8 +95,9 @@ def prepare() -> None:
         return
     run = MovieRun.load(name)
     log, config = split(run.log, run.config.split).training, run.config
-    builder = SharedBuilder(Layout(tuple(each for each in movie_sets() if not each.lacks(log))))
-    catalogue = catalogue_of(dataset_of(run), log)
+    likely = {each.name for each in (*movie_sets(), *run.sets)}
+    builder = SharedBuilder(Layout(tuple(each for each in run.sets_on_offer() if each.name in likely)))
+    catalogue = catalogue_of(dataset_of(run), log, config)
     training_set = examples.TrainingSet.of(log, catalogue, builder.whole, config, silent, builder)
     _ready["builder"] = builder
     from recsys.model.backend import HAS_GPU

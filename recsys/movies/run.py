@@ -12,12 +12,12 @@ import pandas as pd
 
 from features.catalogue import Catalogue
 from features.columns import RATING, TIME, USER
-from features.layout import Layout, movie_sets
+from features.layout import Layout
 from features.log import RatingLog
 from features.sets import Arrays, FeatureSet
 from features.statistics.stars import EXPECTED_STARS
 from features.statistics.timeline import TIMELINE
-from recsys.config import keywords, known_names
+from recsys.config import keywords, known_names, stored_sets
 from recsys.datasets.ids import Ids
 from recsys.errors import NotFoundError, Notify, RecsysError
 from recsys.movies import inside, taste_map
@@ -26,6 +26,7 @@ from recsys.movies.config import MovieConfig
 from recsys.movies.evaluation import Evaluation
 from recsys.movies.lists import Lister
 from recsys.movies.lookup import Lookup, is_title, movie_row, number_hint
+from recsys.movies.menu import Menu
 from recsys.movies.model import MovieModel, field_weights, network_for
 from recsys.movies.options import ListOptions, Options
 from recsys.movies.people import Person, Ratings, dataset_user, newcomer, with_fresh_ratings
@@ -57,15 +58,15 @@ class MovieRun(Run):
         return MovieConfig.of(**self.record.config)
 
     @cached_property
+    def menu(self) -> Menu:
+        """The fields of its data, and the feature sets that they offer."""
+        return Menu.of(Catalogue.from_arrays(self.arrays["catalogue"]), self.config)
+
+    @cached_property
     def ranker(self) -> Ranker:
         """The model, with the catalogue and the statistics that it scores from."""
-        record, arrays = self.record, self.arrays
-        declared = {each.name: each for each in movie_sets()}
-        names = known_names([*record.wide, *record.deep], declared, "feature set", "run")
-        layout, catalogue = (
-            Layout(tuple(declared[n] for n in names)),
-            Catalogue.from_arrays(arrays["catalogue"]),
-        )
+        record, arrays, catalogue = self.record, self.arrays, self.menu.catalogue
+        layout = Layout(stored_sets(self.menu.sets(record.wide), record.wide + record.deep, self.name))
         if changed := layout.changed_since(record.details.inputs):
             raise RecsysError(
                 f"The feature set {changed} has changed since run {self.name!r} was "
@@ -78,7 +79,7 @@ class MovieRun(Run):
             name: CandidateGenerator.from_arrays(each) for name, each in self._parts(RETRIEVAL).items()
         }
         model = MovieModel(layout, network, weights, arrays["scaling"])
-        return Ranker(model, catalogue, self._parts(STATISTIC), generators)
+        return Ranker(model, catalogue, self._parts(STATISTIC), self.menu.textbook, generators)
 
     @cached_property
     def _lister(self) -> Lister:
@@ -106,7 +107,18 @@ class MovieRun(Run):
         """Its sets and, on the sides that it has, any that came with the next visit after it was trained."""
         own, sides = {each.name for each in self.sets}, {each.side for each in self.sets}
         newer = () if VISIT in self.horizons else SETS_SINCE_FORMAT_1
-        return tuple(s for s in movie_sets() if s.name in own or (s.name in newer and s.side in sides))
+        return tuple(
+            s for s in self.sets_on_offer() if s.name in own or (s.name in newer and s.side in sides)
+        )
+
+    def sets_on_offer(self, crosses: Iterable[str] = ()) -> tuple[FeatureSet, ...]:
+        """Every set that a retrain on its data could have, with its own crosses and any others named."""
+        sets = self.menu.sets([*self.record.wide, *crosses])
+        return tuple(each for each in sets if not each.lacks(self.log))
+
+    def fields(self) -> pd.DataFrame:
+        """The fields that a cross can name: field, title, of, kind, values, examples and its deep set."""
+        return self.menu.table()
 
     @property
     def has_stars(self) -> bool:
@@ -159,11 +171,11 @@ class MovieRun(Run):
         return self.users.item(self._users.row(user, "user"))
 
     def as_of(self, user: object = None) -> datetime | None:
-        """The date of a user's last rating or, with no user, the catalogue's last day. None without dates."""
+        """The date of a user's last rating or, with none, the catalogue's last day. None without dates."""
         if not self.log.dated:
             return None
         last = self.ranker.statistics[TIMELINE.name]["span"][1] - 1
-        if user is not None:
+        if user is not None and self.history_length(user):
             last = min(last, self.log.times[self.log.rows(self._users.row(user, "user"))].max())
         return datetime.fromtimestamp(0, UTC) + pd.Timedelta(seconds=last)
 
@@ -320,8 +332,8 @@ class MovieRun(Run):
         return inside.sparsity(self.ranker)
 
     def diagram(self, off: Iterable[str] = ()) -> inside.Diagram:
-        """The network with the sets `off` switched off, and every declared set in its place."""
-        return inside.diagram(self.ranker, self.config.layers, off)
+        """The network with the sets `off` switched off, and every set on offer in its place."""
+        return inside.diagram(self.ranker, self.sets_on_offer(), off)
 
     def map_kinds(self) -> list[str]:
         """The embeddings that `movie_map` can draw: "taste", "learned", and other deep crosses by name."""

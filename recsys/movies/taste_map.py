@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from features.columns import COUNT, GENRE_SEPARATOR, GENRES, MOVIE, TITLE, YEAR
+from features.fields import USER_PREFIX
 from features.sets import Cross
 from recsys.config import known_names
 from recsys.model.blocks.cross_embedding import CrossEmbedding
@@ -136,9 +137,8 @@ def _embeddings(ranker: Ranker) -> dict[str, Cross]:
     found = {
         cross.name: cross
         for _, cross in ranker.model.crosses_in(CrossEmbedding)
-        if any(
-            len(ranker.catalogue.fields[f].matrix) > 1 for f in (cross.history_field, cross.candidate_field)
-        )
+        if not cross.history_field.startswith(USER_PREFIX)
+        and any(ranker.catalogue.fields[f].varies for f in (cross.history_field, cross.candidate_field))
     }
     return ({LEARNED: found.pop(LEARNED_CROSS)} if LEARNED_CROSS in found else {}) | found
 
@@ -147,9 +147,4 @@ def _learned_vectors(ranker: Ranker, cross: Cross) -> np.ndarray:
     """[movies, 2 * width]: each movie's embedding as part of a history, and then as a candidate."""
     weights, fields = ranker.model.weights, ranker.catalogue.fields
     history, candidate = fields[cross.history_field], fields[cross.candidate_field]
-    return np.hstack(
-        [
-            (history.matrix @ weights[cross.name])[history.codes],
-            (candidate.matrix @ weights[f"{cross.name}/tokens"].T)[candidate.codes],
-        ]
-    )
+    return np.hstack([history.embed(weights[cross.name]), candidate.embed(weights[f"{cross.name}/tokens"].T)])

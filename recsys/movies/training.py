@@ -14,14 +14,14 @@ import numpy as np
 import pandas as pd
 
 from features import retrieval
-from features.catalogue import Catalogue
+from features.catalogue import USER_ID, Catalogue
 from features.columns import MOVIE, USER
-from features.layout import SIDES, Layout, count, movie_sets
+from features.layout import SIDES, Layout, count
 from features.log import RatingLog
 from features.sets import Arrays, Context, Statistic
 from features.statistics.stars import EXPECTED_STARS
 from features.statistics.taste import LIKED_TOGETHER
-from recsys.config import choose_sets, keywords
+from recsys.config import keywords
 from recsys.datasets.movies.load import Location, MovieData, as_dataset
 from recsys.datasets.movies.reading import AS_IT_COMES, OPTIONS, Reading, ReadingOptions
 from recsys.datasets.sources import TableSource
@@ -31,8 +31,9 @@ from recsys.model.losses import RANKING_LOSSES
 from recsys.movies import examples
 from recsys.movies.candidates import CandidateGenerator
 from recsys.movies.config import MovieConfig, MovieSettings
-from recsys.movies.dataset import dataset_of, pack_tags
+from recsys.movies.dataset import dataset_of, pack_fields, pack_tags
 from recsys.movies.measuring import BaselineResults, measure, recorded
+from recsys.movies.menu import Menu
 from recsys.movies.model import MovieModel, field_weights, network_for, standardise
 from recsys.movies.options import Options
 from recsys.movies.people import dataset_user
@@ -92,7 +93,6 @@ def train_movielens(
     reading = Reading.of(**{name: settings.pop(name, None) for name in OPTIONS})
     base = MovieRun.load(warm_start) if warm_start else None
     config = MovieConfig.of(**(_inherited(base) if base else {}) | settings)
-    sets = choose_sets(movie_sets(), config)
     if base:
         _check_shape(base, config)
     store.claim_name(name, "movielens", replace)
@@ -105,6 +105,11 @@ def train_movielens(
     )
 
     log, notices = rating_log(dataset.ratings), list(dataset.notices)
+    parts = split(log, config.split)
+    catalogue = catalogue_of(dataset, parts.training, config)
+    menu = Menu.of(catalogue, config)
+    sets = menu.choose(config)
+    notices += menu.notices()
     for name_of_set, lacked in [(each.name, each.lacks(log)) for each in sets if each.lacks(log)]:
         if not (sets := tuple(each for each in sets if each.name != name_of_set)):
             raise RecsysError(
@@ -114,7 +119,7 @@ def train_movielens(
     config = config.model_copy(
         update={s: tuple(e.name for e in sets if e.side == s) for s in ("wide", "deep")}
     )
-    parts, layout = split(log, config.split), Layout(sets)
+    layout = Layout(sets)
     if clash := layout.clash(ALWAYS_COUNTED):
         raise RecsysError(f"{clash}. Rename one of them in its feature set's file.")
     if strays := np.count_nonzero(log.times > log.period[1]):
@@ -123,7 +128,6 @@ def train_movielens(
             f"The catalogue's last day is {day}. "
             f"Ratings dated long after all others count as of that day: {strays:,}."
         )
-    catalogue = catalogue_of(dataset, parts.training)
 
     training_set = examples.TrainingSet.of(
         parts.training, catalogue, layout, config, within(report, 0.05, 0.4), builder
@@ -137,15 +141,16 @@ def train_movielens(
     model, details = fit_movies(training_set, catalogue, layout, config, within(report, 0.4, 0.8), base)
     results, arrays = rest.result()
 
-    ranker = _with_retrieval(Ranker(model, catalogue, results.statistics), parts.training)
+    ranker = _with_retrieval(Ranker(model, catalogue, results.statistics, menu.textbook), parts.training)
     lists, figures = measure(ranker, parts, results, within(report, 0.8, 0.95), not dataset.implicit)
 
     report(Progress("Saving", 0.95))
-    arrays["weights"] = {key: values for key, values in model.weights.items() if not key.endswith("/field")}
+    arrays["weights"] = {key: model.weights[key] for block in model.network.blocks for key in block.weights()}
     arrays |= {"scaling": model.scaling} | {EVALUATION + horizon: each for horizon, each in lists.items()}
     arrays |= {RETRIEVAL + horizon: each.arrays() for horizon, each in ranker.generators.items()}
     leading, measured = recorded(figures)
     details |= measured | {"inputs": layout.inputs, "warm_start": base.name if base else None}
+    details["labels"] = {each.name: each.label for each in sets}
     details["shortlist"] = min(ranker.generators[VISIT].size, len(catalogue))
     record = MovieRecord(
         config=config.model_dump(mode="json"),
@@ -165,7 +170,7 @@ def _inherited(base: MovieRun) -> dict[str, Any]:
 
 
 def _check_shape(base: MovieRun, config: MovieConfig) -> None:
-    for field in ("layers", "embedding_width"):
+    for field in ("preset", "layers", "embedding_width"):
         if getattr(config, field) != (theirs := getattr(base.config, field)):
             raise RecsysError(f"Run {base.name!r} has {field} = {theirs}. Keep that to start from it.", field)
 
@@ -180,8 +185,7 @@ def fit_movies(
 ) -> tuple[MovieModel, dict[str, Any]]:
     """The model of the best epoch, and facts about its training. It starts from `base`, if that is given."""
     chosen, fetch, rng = training_set.examples, training_set.fetch, training_set.rng
-    users = rng.permutation(np.unique(chosen.users))
-    checking = np.isin(chosen.users, users[: max(round(len(users) * VALIDATION_SHARE), len(users) > 1)])
+    checking = _for_validation(chosen, layout, rng)
     training, validation = np.flatnonzero(~checking), np.flatnonzero(checking)
 
     network = network_for(layout, catalogue, config)
@@ -198,12 +202,12 @@ def fit_movies(
     from recsys.model.trainer import Recipe, Trainer
 
     use_one_thread(tf.config.threading)
-    size = min(config.batch_size, len(training))
+    size, textbook = min(config.batch_size, len(training)), config.preset == "paper"
     recipe = Recipe(
         partial(examples.joint_loss, RANKING_LOSSES[config.loss]),
         Ftrl(config.wide_rate, config.l1, L2),
-        Adam(config.learning_rate, WEIGHT_DECAY),
-        Adagrad(EMBEDDING_RATE),
+        Adagrad(config.learning_rate) if textbook else Adam(config.learning_rate, WEIGHT_DECAY),
+        None if textbook else Adagrad(EMBEDDING_RATE),
     )
     trainer = Trainer(network, weights, recipe, config.seed)
 
@@ -223,6 +227,18 @@ def fit_movies(
     outputs = model.table_outputs(fetch(training[:MEAN_EXAMPLES]))
     scaling |= {f"{name}/mean": values.mean(axis=0) for name, values in outputs.items()}
     return model, {"curve": list(fitted.curve), "best_epoch": fitted.best_epoch, "points": len(chosen)}
+
+
+def _for_validation(chosen: examples.Examples, layout: Layout, rng: np.random.Generator) -> np.ndarray:
+    """Which examples only decide when to stop: all of some users'.
+
+    A model that learns users' ids would know nothing of those users, so it keeps their earlier examples.
+    """
+    users = rng.permutation(np.unique(chosen.users))
+    checking = np.isin(chosen.users, users[: max(round(len(users) * VALIDATION_SHARE), len(users) > 1)])
+    if any(USER_ID in each.user_fields for each in layout.sets):
+        checking &= pd.Series(chosen.ends).groupby(chosen.users).rank(pct=True).to_numpy() > 1 / 2
+    return checking
 
 
 def _scaling(batch: Arrays) -> Arrays:
@@ -266,13 +282,21 @@ def _served(
         "users": {USER: dataset.ratings[USER].cat.categories.to_numpy(str)},
         "movies": pack_movies(dataset.movies, log, dataset.implicit),
         "tags": pack_tags(dataset.tags),
+        "movie_fields": pack_fields(dataset.movie_fields),
+        "user_fields": pack_fields(dataset.user_fields),
         "catalogue": catalogue.arrays(),
     }
 
 
-def catalogue_of(dataset: MovieData, training: RatingLog) -> Catalogue:
+def catalogue_of(dataset: MovieData, training: RatingLog, config: MovieConfig) -> Catalogue:
     counts = np.bincount(training.movies, minlength=len(dataset.movies))
-    return Catalogue.build(dataset.movies, _tags_of(dataset, training), counts)
+    known = min(config.known_movies, int(np.count_nonzero(counts >= config.min_count)))
+    users = dataset.ratings[USER].cat.categories.to_numpy(str)
+    return (
+        Catalogue.build(dataset.movies, _tags_of(dataset, training), counts, known)
+        .with_fields(dataset.movie_fields, counts)
+        .with_users(users, dataset.user_fields, training.lengths)
+    )
 
 
 def _tags_of(dataset: MovieData, training: RatingLog) -> pd.DataFrame:

@@ -43,12 +43,16 @@ class DataSummary:
 
 @dataclass(frozen=True, kw_only=True)
 class Details:
-    """How training went. `curve` has each epoch's losses, and `warm_start` names the run it started from."""
+    """How training went. `curve` has each epoch's losses, and `warm_start` names the run it started from.
+
+    `labels` has the feature sets' labels by name, where the task's declared sets may not tell them.
+    """
 
     curve: list[dict[str, float]] = field(default_factory=list)
     best_epoch: int = 0
     warm_start: str | None = None
     seconds: float = 0.0
+    labels: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,12 +3,12 @@
 The address names the run (`run`), the sets switched `off` and `on`, and other `settings` as NAME:VALUE.
 """
 
-from collections.abc import Collection, Iterator, Mapping, MutableMapping
+from collections.abc import Iterator, Mapping, MutableMapping
 from typing import Any
 
 import streamlit as st
 
-from features.layout import SIDES, movie_sets
+from features.layout import SIDES
 from features.sets import FeatureSet
 from recsys.config import setting_label
 from recsys.movies.config import MovieConfig
@@ -20,11 +20,6 @@ from recsys.ui.controls import setting_from_text, setting_text
 from recsys.ui.display import named
 
 RUN, OFF, ON, SETTINGS = "run", "off", "on", "settings"
-
-
-def sets_on_offer(run: MovieRun, wanted: Collection[str] = ()) -> list[FeatureSet]:
-    """The feature sets that a retrain of this run can have. `wanted` names those that were switched on."""
-    return [each for each in movie_sets() if not each.lacks(run.log)]
 
 
 class Draft(MutableMapping[str, Any]):
@@ -42,7 +37,7 @@ class Draft(MutableMapping[str, Any]):
     @property
     def sets(self) -> list[FeatureSet]:
         """The sets that have a toggle."""
-        return sets_on_offer(self.run, state.read(ON, []))
+        return list(self.run.sets_on_offer(state.read(ON, [])))
 
     def reset(self) -> None:
         """Return to the run's own settings."""
@@ -106,7 +101,7 @@ def describe(run: MovieRun, settings: Mapping[str, Any]) -> str:
     trained = Draft(run).trained
     settings = trained | dict(settings)
     before, now = _set_names(trained), _set_names(settings)
-    offered = sets_on_offer(run, now)
+    offered = run.sets_on_offer(now)
     gone = [each.label for each in offered if each.name in before and each.name not in now]
     added = [each.label for each in offered if each.name in now and each.name not in before]
     pieces = [f"{word} {named(labels)}" for word, labels in (("without", gone), ("with", added)) if labels]

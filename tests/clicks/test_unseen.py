@@ -123,6 +123,6 @@ def test_rare_values_in_their_usual_share_are_no_news(click_run, click_file):
 @pytest.mark.parametrize("name", ["values", "weights"])
 def test_a_set_cannot_take_a_name_that_is_in_use(monkeypatch, name):
     sets = clicks.click_sets()
-    monkeypatch.setattr(clicks, "declared_in", lambda *_: (*sets, dataclasses.replace(sets[0], name=name)))
+    monkeypatch.setattr(clicks, "sets_of", lambda *_: (*sets, dataclasses.replace(sets[0], name=name)))
     with pytest.raises(ValueError, match=f"{name!r} of a click feature set is taken"):
-        clicks.click_sets.__wrapped__()
+        clicks.click_sets()

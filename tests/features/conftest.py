@@ -30,4 +30,4 @@ def catalogue():
         }
     )
     tags = pd.DataFrame({"movieId": ["0", "2", "2", "99"], "tag": ["Gory", "gory ", "slow", "lost"]})
-    return Catalogue.build(movies, tags, np.array([30, 25, 20] + [3] * 9))
+    return Catalogue.build(movies, tags, np.array([30, 25, 20] + [3] * 9), known=3)

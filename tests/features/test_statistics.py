@@ -83,7 +83,9 @@ def test_ease_grades_stars_and_leaves_a_users_own_row_out(make_log, catalogue):
 def test_ease_counts_a_rating_however_old_it_is_and_a_dislike_against(make_log):
     size = WINDOW + 20
     movies = pd.DataFrame({"movieId": list(map(str, range(size))), "title": "", "year": 2000.0, "genres": ""})
-    catalogue = Catalogue.build(movies, pd.DataFrame({"movieId": [], "tag": []}, dtype=str), np.zeros(size))
+    catalogue = Catalogue.build(
+        movies, pd.DataFrame({"movieId": [], "tag": []}, dtype=str), np.zeros(size), 0
+    )
     log = make_log(*[[(0, 5, 1), (1, 5, 2)]] * 3)
     for first, sign in ((5.0, 1), (1.0, -1)):
         rated = np.r_[0, 10:size]

@@ -6,7 +6,7 @@ import pytest
 
 import features.deep
 import recsys
-from features.layout import movie_sets
+from features.discovery import declared_in
 from recsys.errors import RecsysError
 from recsys.model import blocks
 from recsys.model.backend import keras, tf
@@ -33,8 +33,8 @@ class Attention(Table):
         }
 
     def forward(self, xp, weights, batch, rows):
-        by_code = xp.transpose(weights[f"{self.name}/queries"] @ weights[f"{self.name}/field"])
-        match = xp.take(by_code, batch[f"{self.name}/codes"], axis=0) @ xp.transpose(rows, (0, 2, 1))
+        queries = self.embedded(xp, weights, batch, xp.transpose(weights[f"{self.name}/queries"]))
+        match = queries @ xp.transpose(rows, (0, 2, 1))
         attention = xp.exp(match) * batch[f"{self.name}/weights"][:, None]
         total = xp.sum(attention, axis=2)
         return xp.reshape(xp.stack([xp.sum(attention * match, axis=2) / (total + 1), total], axis=2), (-1, 2))
@@ -57,9 +57,9 @@ def toy_files(tmp_path, monkeypatch):
         (tmp_path / name).mkdir()
         (tmp_path / name / f"{name}.py").write_text(source)
         monkeypatch.setattr(package, "__path__", [*package.__path__, str(tmp_path / name)])
-    movie_sets.cache_clear()
+    declared_in.cache_clear()
     yield
-    movie_sets.cache_clear()
+    declared_in.cache_clear()
     for module in ("recsys.model.blocks.toy_attention", "features.deep.attended"):
         sys.modules.pop(module, None)
 
@@ -87,7 +87,7 @@ def test_a_new_block_is_one_file_and_trains_loads_explains_and_exports(toy_files
 
 
 def test_an_unknown_block_is_named_with_the_choices():
-    with pytest.raises(RecsysError, match=r"no block 'mlp'.*cross_table, embedding, lookup"):
+    with pytest.raises(RecsysError, match=r"no block 'mlp'.*cross_table, embedding, .*lookup"):
         blocks.table_named("mlp")
 
 

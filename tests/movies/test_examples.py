@@ -65,8 +65,14 @@ def test_the_next_visit_starts_at_the_return_and_a_sitting_only_stands_in_for_it
     returner, stayer = (examples._targets(log, one_example(log, user, 3)) for user in (0, 1))
     assert returner.rows[0].tolist() == [*range(3, 13), 20, 22, 24, 25, 27, 29, 31, 33, 36, 38]
     assert returner.label_weights[0].tolist() == [[1] * 10 + [0] * 10, [0] * 10 + [1] * 10]
-    assert stayer.rows[0, 10] == 40 + 3 + 15
+    assert stayer.rows[0, 10] == 40 + 3 + 13  # a third of their 40 ratings further on
     assert stayer.label_weights[0, 1, 10:] == pytest.approx([0.1] * 10)
+
+
+def test_short_histories_with_no_return_still_teach_the_next_visit():
+    log = replace(two_users(), starts=np.arange(0, 81, 8), times=np.zeros(80, int))
+    chosen = examples.choose_examples(log, 4, np.random.default_rng(0))
+    assert examples._targets(log, chosen).label_weights[:, 1].any(axis=1).mean() > 0.5
 
 
 def test_a_return_is_an_example_and_a_change_of_user_is_no_return():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from features import deep, wide
-from features.layout import movie_sets
+from features.discovery import declared_in
 from recsys.errors import RecsysError
 from recsys.movies.run import MovieRun
 from recsys.movies.training import train_movielens
@@ -65,12 +65,12 @@ def run(movie_folder, tmp_path_factory):
             folder = tmp_path_factory.mktemp(name)
             (folder / f"{name}.py").write_text(source)
             patch.setattr(package, "__path__", [*package.__path__, str(folder)])
-        movie_sets.cache_clear()
+        declared_in.cache_clear()
         sets = {"wide": ["audience", "liked_genres", "movie_bias"], "deep": ["affinity"]}
         train_movielens(movie_folder, name="own", epochs=1, points=8, **sets)
         yield MovieRun.load("own")
     del sys.modules["features.wide.audience"], sys.modules["features.deep.affinity"]
-    movie_sets.cache_clear()
+    declared_in.cache_clear()
 
 
 def planted(run, **cells):

@@ -182,7 +182,16 @@ def test_switching_a_wide_set_off_takes_away_exactly_its_part(movie_run):
 
 def test_shapley_values_of_a_game_worked_out_by_hand():
     # Player 0 is worth 1 alone, and players 1 and 2 are worth 6 only together.
-    assert shapley(np.array([0, 1, 0, 1, 0, 1, 6, 7.0])) == pytest.approx([1, 3, 3])
+    assert shapley(3)[1] @ [0, 1, 0, 1, 0, 1, 6, 7.0] == pytest.approx([1, 3, 3])
+
+
+@pytest.mark.parametrize("players", [2, 8, 9, 30])
+def test_any_number_of_players_share_a_pair_evenly_and_keep_what_they_earn_alone(players):
+    members, shares = shapley(players)
+    alone = np.arange(players)
+    worth = 5 + members @ alone + 6 * (members[:, 0] & members[:, -1])
+    assert worth[0] == 5
+    assert shares @ worth == pytest.approx(alone + 3 * np.isin(alone, [0, players - 1]))
 
 
 def test_switching_a_set_off_moves_the_stars(movie_run):

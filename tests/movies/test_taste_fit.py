@@ -189,7 +189,8 @@ def test_a_groups_reasons_give_a_shared_genre_and_each_members_stars(movie_run):
 
 def test_a_format_among_the_genres_is_never_ruled_out(movie_run):
     catalogue = movie_run.ranker.catalogue
-    genre = Field.of(np.array(["Horror", "IMAX"]), np.arange(len(catalogue))[:, None] % 3 != np.array([2, 1]))
+    held = np.nonzero(np.arange(len(catalogue))[:, None] % 3 != np.array([2, 1]))
+    genre = Field.of(np.array(["Horror", "IMAX"]), *held, len(catalogue))
     history = Histories.of(np.array([0]), np.array([1.0]), np.array([np.nan]))
     context = Context(replace(catalogue, fields={"genre": genre}), {}, history)
     # Movie 0 was disliked and is both. Movie 1 is only horror, and movie 2 only IMAX.

@@ -55,6 +55,8 @@ class Weight:
 class Block(ABC):
     """A part of a network that has weights."""
 
+    rate_multiplier: float = 1.0  # of its optimiser's learning rate
+
     @property
     def group(self) -> Group:
         """Which optimiser updates its weights."""
@@ -98,8 +100,12 @@ class Table(Block):
 
         batch["NAME/ids"]       [B, F]           rows of the table; absent if it is `dense`
         batch["NAME/weights"]   [B, F]           movies only: how much each row counts
-        batch["NAME/codes"]     [B, C]           movies only: each candidate's column of "NAME/field"
-        weights["NAME/field"]   [tokens, codes]  movies only, and fixed: which tokens a code holds
+        batch["NAME/codes"]     [B, C]           movies only: each candidate's code in its field
+
+    Fixed weights say which tokens a code holds. `of_candidates` and `embedded` read them:
+
+        weights["NAME/field"]   [tokens, codes]  for a small field
+        weights["NAME/held"]    [codes, K]       for a large one: ids, whose weights are "NAME/shares"
 
     Movies supply the vocabularies "NAME/rows" and "NAME/tokens". Clicks have no C axis.
     """
@@ -112,6 +118,7 @@ class Table(Block):
     tokens: int = 0  # movies only: the values that a candidate can hold, such as genres
     dense: bool = False  # so small that every example weighs all its rows, and needs no ids
     feeds: tuple[int, ...] = (0,)  # on the wide side, the heads that its output is added to
+    rate_multiplier: float = 1.0
 
     @property
     def kind(self) -> str:
@@ -138,9 +145,28 @@ class Table(Block):
 
     def of_candidates(self, xp: Any, weights: Batch, batch: Batch, scores: Tensor) -> Tensor:
         """[B * C, 1]: each candidate's sum of the `scores` [B, tokens] of the tokens that it holds."""
-        scores = scores @ weights[f"{self.name}/field"]
-        starts = xp.arange(xp.shape(scores)[0], dtype="int32")[:, None] * scores.shape[1]
-        return xp.take(xp.reshape(scores, (-1,)), xp.reshape(batch[f"{self.name}/codes"] + starts, (-1, 1)))
+        if (matrix := weights.get(f"{self.name}/field")) is not None:
+            codes = batch[f"{self.name}/codes"][:, :, None]
+            return xp.reshape(_own_columns(xp, scores @ matrix, codes), (-1, 1))
+        held, shares = self._held(xp, weights, batch)
+        return xp.reshape(xp.sum(_own_columns(xp, scores, held) * shares, axis=2), (-1, 1))
+
+    def embedded(self, xp: Any, weights: Batch, batch: Batch, vectors: Tensor) -> Tensor:
+        """[B, C, D]: each candidate's weighted sum of the `vectors` [tokens, D] of its tokens."""
+        if (matrix := weights.get(f"{self.name}/field")) is not None:
+            return xp.take(xp.transpose(matrix) @ vectors, batch[f"{self.name}/codes"], axis=0)
+        held, shares = self._held(xp, weights, batch)
+        return xp.sum(xp.take(vectors, held, axis=0) * shares[:, :, :, None], axis=2)
+
+    def _held(self, xp: Any, weights: Batch, batch: Batch) -> list[Tensor]:
+        codes = batch[f"{self.name}/codes"]
+        return [xp.take(weights[f"{self.name}/{part}"], codes, axis=0) for part in ("held", "shares")]
+
+
+def _own_columns(xp: Any, rows: Tensor, columns: Tensor) -> Tensor:
+    """Each of `rows` [B, N] at its own `columns` [B, C, K]."""
+    starts = xp.arange(xp.shape(rows)[0], dtype="int32")[:, None, None] * rows.shape[1]
+    return xp.take(xp.reshape(rows, (-1,)), columns + starts)
 
 
 def table_named(kind: str) -> type[Table]:
