@@ -66,3 +66,8 @@ def test_a_scale_may_start_below_zero(cli, tmp_path):
     (tmp_path / "jokes.csv").write_text("user,item,rating\n1,1,-9.5\n1,2,5\n")
     assert "5 or more counts as liked" in cli("data add --scale -10,10", tmp_path / "jokes.csv").err
     assert recsys.load_movielens("jokes").ratings["rating"].tolist() == pytest.approx([1.1, 4])
+
+
+def test_a_lone_log_is_added_as_a_dataset(cli, tmp_path):
+    (tmp_path / "log.csv").write_text("user,item,date\n1,1,2020-01-01\n1,2,2020-01-02\n")
+    assert "train movielens --data log" in cli("data add", tmp_path / "log.csv").err

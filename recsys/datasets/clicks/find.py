@@ -90,7 +90,7 @@ def holds_clicks(path: Path) -> bool:
     except RecsysError:
         return False
     headers = piece.table.column_names
-    required = [column for column in ratings.COLUMNS if column.required]
+    required = [ratings.COLUMNS[role] for role in ("user", "movie", "rating")]
     is_ratings = len(locate(headers, required)) == len(required) or not any(
         map(str.isalpha, "".join(headers))
     )
