@@ -69,5 +69,5 @@ def test_a_scale_may_start_below_zero(cli, tmp_path):
 
 
 def test_a_lone_log_is_added_as_a_dataset(cli, tmp_path):
-    (tmp_path / "log.csv").write_text("user,item,date\n1,1,2020-01-01\n1,2,2020-01-02\n")
+    (tmp_path / "log.csv").write_text("user,item,date\n7,5,2020-01-01\n8,6,2020-01-02\n9,7,2020-01-03\n")
     assert "train movielens --data log" in cli("data add", tmp_path / "log.csv").err
