@@ -11,7 +11,23 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from recsys.errors import RecsysError
 
 MAX_N = 1_000_000
-SETTING_LABELS = {"l1": "L1 strength"}
+# What a setting must be, by the start of the name of pydantic's error. The longest start comes first.
+REQUIREMENTS = {
+    "greater_than_equal": "must be at least {ge:g}",
+    "greater_than": "must be above {gt:g}",
+    "less_than_equal": "must be at most {le:,g}",
+    "less_than": "must be below {lt:,.0f}",
+    "int_": "must be a whole number",
+    "float_": "must be a number",
+    "finite_": "must be a finite number",
+    "bool_": "must be true or false",
+    "string_": "must be text",
+    "literal_": "must be {expected}",
+    "tuple_": "must be a list",
+    "too_short": "must list at least {min_length}",
+    "too_long": "must list at most {max_length}",
+    "extra_": "is not a setting",
+}
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -36,8 +52,13 @@ class RunConfig(BaseModel):
             return cls(**settings)
         except ValidationError as error:
             problem = error.errors()[0]
-            field = problem["loc"][0] if problem["loc"] else "settings"
-            raise RecsysError(f"Cannot use {field} = {problem['input']!r}: {problem['msg']}.") from None
+            field, *within = problem["loc"] or ("settings",)
+            kind = next((start for start in REQUIREMENTS if problem["type"].startswith(start)), None)
+            facts = problem.get("ctx", {})
+            cause = facts.get("error", "it cannot take that value")  # A validator's words are our own.
+            if kind:
+                cause = f"{'each value' if within else 'it'} {REQUIREMENTS[kind].format(**facts)}"
+            raise RecsysError(f"Cannot use {field} = {problem['input']!r}: {cause}.") from None
 
 
 class RunSettings(TypedDict, total=False):
@@ -46,11 +67,6 @@ class RunSettings(TypedDict, total=False):
     wide: Sequence[str] | str | None
     deep: Sequence[str] | str | None
     seed: int
-
-
-def setting_label(name: str) -> str:
-    """What the app calls a setting, such as "Learning rate"."""
-    return SETTING_LABELS.get(name, name.replace("_", " ").capitalize())
 
 
 def keywords(types: type, *defaults: object) -> Callable[[Callable[P, R]], Callable[P, R]]:

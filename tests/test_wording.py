@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from recsys.errors import IN_APP, for_app
+from recsys.errors import IN_APP, RecsysError, for_app
+from recsys.movies.config import MovieConfig
+from recsys.ui.labels import with_labels
 
 ROOT = Path(__file__).resolve().parents[1]
 NEVER_IN_THE_APP = ("recsys/cli/", "recsys/server/", "recsys/ui/launch.py", "recsys/errors.py")
@@ -55,6 +57,29 @@ def test_a_new_flag_would_be_caught():
 )
 def test_the_app_names_its_own_controls(message, shown):
     assert for_app(message) == shown
+
+
+@pytest.mark.parametrize(
+    ("settings", "shown"),
+    [
+        ({"layers": ["64", "wide"]}, "Layers = 'wide': each value must be a whole number."),
+        ({"layers": []}, "Layers = []: it must list at least 1."),
+        ({"layers": 3}, "Layers = 3: it must be a list."),
+        ({"learning_rate": 0}, "Learning rate = 0: it must be above 0."),
+        ({"batch_size": 5000}, "Batch size = 5000: it must be at most 1,024."),
+        ({"seed": 2**31}, "Seed = 2147483648: it must be below 2,147,483,648."),
+        ({"l1": float("nan")}, "L1 strength = nan: it must be a finite number."),
+        ({"split": "x"}, "Split = 'x': it must be 'latest' or 'time'."),
+    ],
+)
+def test_a_bad_setting_is_told_in_the_apps_words(settings, shown):
+    with pytest.raises(RecsysError) as raised:
+        MovieConfig.of(**settings)
+    assert with_labels(str(raised.value)) == f"Cannot use {shown}"
+
+
+def test_a_feature_set_is_called_by_its_label():
+    assert with_labels("So the feature set taste is off.") == "So the feature set “Taste embeddings” is off."
 
 
 def test_the_controls_that_messages_name_exist():

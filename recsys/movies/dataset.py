@@ -50,7 +50,7 @@ def dataset_of(run: MovieRun) -> MovieData:
         {name: unpack_texts(buffer) for name, buffer in run.arrays["tags"].items()}, dtype="str"
     )
     kept = {name: getattr(facts, name) for name in ("name", "fingerprint", "scale", "fallback", "generated")}
-    kept |= {"implicit": facts.implicit, "reading": Reading.of(**facts.options)}
+    kept |= {"implicit": facts.implicit, "version": facts.version, "reading": Reading.of(**facts.options)}
     kept |= {name: _fields(run.arrays.get(name)) for name in ("movie_fields", "user_fields")}
     return MovieData(
         ratings=pd.DataFrame(ratings), movies=movies, tags=tags, notices=tuple(facts.notices), **kept

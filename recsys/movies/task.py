@@ -71,6 +71,7 @@ class RatingsSummary(DataSummary):
     scale: float = 5.0
     fallback: bool = False
     implicit: bool = False
+    version: str = ""  # of the dataset's files; runs of format 1 have none
     options: dict[str, Any] = field(default_factory=dict)
 
     @property

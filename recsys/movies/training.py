@@ -319,6 +319,7 @@ def _describe(dataset: MovieData, notices: list[str]) -> RatingsSummary:
         movies=len(dataset.movies),
         scale=dataset.scale,
         implicit=dataset.implicit,
+        version=dataset.version,
         options=dataset.reading.options,
         fallback=dataset.fallback,
         generated=dataset.generated,

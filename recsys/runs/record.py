@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, NamedTuple, Self, get_type_hints
 
-from recsys.task import TaskName
+from recsys.task import TaskName, metric_label
 
 Estimate = dict[str, float]  # "value", and "low" and "high" for its 95% interval
 Metrics = dict[str, Estimate]
@@ -97,7 +97,7 @@ class RunRecord(ABC):
         """Why the run should not be trusted, as sentences, or "" if its figures give no reason."""
         values = {name: estimate["value"] for name, estimate in self.metrics.items()}
         if missing := [name for name, value in values.items() if value is None or not math.isfinite(value)]:
-            names = ", ".join(missing)
+            names = ", ".join(map(metric_label, missing))
             return f"It could not be measured: there is no figure for {names}. {self.unmeasured_hint}"
         try:
             return self._failure_to_learn()

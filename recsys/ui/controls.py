@@ -7,11 +7,12 @@ from typing import Any, Literal, get_args, get_origin
 import streamlit as st
 from pydantic.fields import FieldInfo
 
-from recsys.config import DeclaredSet, RunConfig, setting_label
+from recsys.config import DeclaredSet, RunConfig
 from recsys.datasets.sources import Upload
 from recsys.runs.record import RunRecord
 from recsys.ui import state
 from recsys.ui.display import plain
+from recsys.ui.labels import setting_label
 
 SIDES = {"wide": ("Wide", "orange", "memorises"), "deep": ("Deep", "blue", "generalises")}
 PRESETS = {"Wide only": {"wide"}, "Deep only": {"deep"}, "Both": {"wide", "deep"}}
@@ -107,12 +108,16 @@ def setting_from_text(field: FieldInfo, text: str) -> Any:
 
 
 def choose_run(label: str, records: Sequence[RunRecord], usual: str | None, key: str) -> RunRecord:
-    """A box of runs, which starts at `usual` and returns there if the chosen run has gone."""
-    by_name = {record.name: record for record in records}
-    key = f"{key}-{records[0].task}"
-    if st.session_state.get(key) not in by_name:
-        st.session_state[key] = usual if usual in by_name else records[0].name
-    return by_name[st.selectbox(label, list(by_name), key=key, persist_state="session", width=320)]
+    """A box of runs, which starts at `usual` and returns there if the chosen run has gone.
+
+    The address holds the run's id, so the choice follows a rename.
+    """
+    by_name, key = {record.name: record for record in records}, f"{key}-{records[0].task}"
+    wanted = state.read(key, "")
+    chosen = next((each for each in records if each.id == wanted), by_name.get(usual or "", records[0]))
+    shown = state.showing(key, chosen.name, lambda name: state.write(key, by_name[name].id))
+    st.selectbox(label, list(by_name), width=320, **shown)
+    return chosen
 
 
 def files_input(label: str, key: str, several: bool = False) -> list[Upload]:

@@ -4,14 +4,15 @@ import functools
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from html import escape
 from pathlib import Path
 from typing import Literal, ParamSpec
 
 import streamlit as st
 
-from recsys.errors import RecsysError, for_app
+from recsys.errors import NotFoundError, RecsysError, for_app
+from recsys.ui.labels import with_labels
 from recsys.ui.launch import read_only
 from recsys.workspace import home
 
@@ -46,9 +47,9 @@ def _escaped(line: str) -> str:
 
 
 def prose(text: object) -> str:
-    """Escape an error or notice. It names no flag, and read-only visitors see no workspace path."""
+    """Escape an error or notice. It names no flag or code name, and visitors see no workspace path."""
     told = str(text).replace(str(home()), "workspace") if read_only() else str(text)
-    pieces = CODE.split(for_app(" ".join(told.split())))
+    pieces = CODE.split(with_labels(for_app(" ".join(told.split()))))
     return "".join(
         f"`{piece.strip('`')}`" if odd % 2 else _escaped(piece) for odd, piece in enumerate(pieces)
     )
@@ -82,9 +83,17 @@ def action(function: Callable[P, object]) -> Callable[P, None]:
     return guarded
 
 
+@action
+def removing(remove: Callable[[], object], done: str) -> str:
+    """The callback of a button that deletes something. A double click's second half finds it gone already."""
+    with suppress(NotFoundError):
+        remove()
+    return done
+
+
 def show_pending() -> None:
     """Show as toasts the messages that `action` callbacks left."""
-    for text, tone in st.session_state.pop(PENDING, []):
+    for text, tone in dict.fromkeys(st.session_state.pop(PENDING, [])):
         st.toast(
             prose(text), icon=f":material/{ICONS[tone]}:", duration="long" if tone == "error" else "short"
         )

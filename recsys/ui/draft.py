@@ -10,7 +10,6 @@ import streamlit as st
 
 from features.layout import SIDES
 from features.sets import FeatureSet
-from recsys.config import setting_label
 from recsys.movies.config import MovieConfig
 from recsys.movies.run import MovieRun
 from recsys.movies.task import MOVIES
@@ -18,6 +17,7 @@ from recsys.runs import store
 from recsys.ui import state
 from recsys.ui.controls import setting_from_text, setting_text
 from recsys.ui.display import named
+from recsys.ui.labels import setting_label
 
 RUN, OFF, ON, SETTINGS = "run", "off", "on", "settings"
 

@@ -29,7 +29,9 @@ def start(kind: jobs.Kind, arguments: dict[str, Any]) -> None:
     """The callback of a button that starts a job."""
     if read_only():
         raise RecsysError("This app is shared read-only, so it trains nothing.")
-    jobs.start_job(kind, arguments)
+    job = jobs.current_job()
+    if not (job and (job.state, job.kind, job.arguments) == ("running", kind, arguments)):  # a double click
+        jobs.start_job(kind, arguments)
 
 
 def job_panel(
@@ -71,7 +73,7 @@ def job_panel(
 
 
 def watch_workspace() -> None:
-    """Rerun the page when another tab or the command line starts a job or activates a run.
+    """Rerun the page when another tab or the command line starts a job or changes the runs.
 
     Call it before the page reads either, so that no change can fall between the reading and the watching.
     """
@@ -112,4 +114,5 @@ def _watch() -> None:
 
 def _state() -> tuple[object, ...]:
     job = jobs.current_job()
-    return (job and (job.id, job.state), *(store.active_run(task) for task in TASKS))
+    runs = [(record.id, record.name) for record in store.list_runs()]
+    return (job and (job.id, job.state), runs, *(store.active_run(task) for task in TASKS))

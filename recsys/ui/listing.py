@@ -1,5 +1,6 @@
 """A list as every page shows it: its horizon and filters, kept in the address, cards, previews and CSV."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,20 +10,22 @@ import streamlit as st
 
 from features.columns import MOVIE, RANK, SOURCE, YEAR
 from recsys.config import MAX_N
+from recsys.datasets.library import name_from
 from recsys.movies.lists import LEAST_DISLIKED, POPULAR
+from recsys.movies.options import MAX_STARS
 from recsys.movies.run import MovieRun
 from recsys.movies.task import HORIZON_LABELS, SITTING, VISIT, Horizon
 from recsys.text import counted, to_csv
 from recsys.ui import loading, state
 from recsys.ui.cards import Listener, list_cards, moves, show_cards
-from recsys.ui.display import named, plain, say
+from recsys.ui.display import asset, named, plain, say
 from recsys.ui.launch import read_only
 from recsys.ui.sidebar import Model
 
 DEFAULT_N = 10
 MAX_CARDS = 100
 ANY_YEAR = (0, 9999)
-FILTERS = ("n", "genre", "years", "niche", "variety")  # as the address names them
+FILTERS = ("n", "genre", "without", "years", "stars", "niche", "variety")  # as the address names them
 HORIZON_MEANINGS = {
     VISIT: "Films to enjoy another day, going by every rating so far.",
     SITTING: "Films that tend to follow the latest ratings straight away.",
@@ -61,32 +64,37 @@ def filters(run: MovieRun, disabled: bool = False) -> dict[str, Any]:
         genres = st.multiselect(
             "Genres", run.genres, placeholder="Any genre", **state.in_address("genre", [], run.genres)
         )
+        without = st.multiselect(
+            "Leave out", run.genres, placeholder="No genre", **state.in_address("without", [], run.genres)
+        )
         # The slider stretches to a link's years, so that it shows the very filter that is in force.
         if (first := min(*span, *years)) < (last := max(*span, *years)):
             st.slider("Years", first, last, **state.in_address("years", span, ANY_YEAR))
+        stars = None if run.record.data.implicit else _fewest_stars()
         niche = _slider("Less-known films", "niche", "Favour films that few people have rated")
         variety = _slider("Variety", "variety", "Avoid films that resemble one further up the list")
         st.button("Clear filters", type="tertiary", on_click=_clear_filters)
     # The whole span is no filter, so that films without a year stay in.
     narrowed = None if years == span else years
-    return {"n": n, "genres": genres, "years": narrowed, "niche": niche, "variety": variety}
+    kept = {"genres": genres, "exclude_genres": without, "years": narrowed, "min_stars": stars}
+    return {"n": n, **kept, "niche": niche, "variety": variety}
 
 
-def download(model: Model, recommend: Recommender, options: dict[str, Any]) -> None:
+def download(model: Model, recommend: Recommender, options: dict[str, Any], whose: str) -> None:
     """A button that downloads the list as shown, with the columns of `recsys recommend`."""
-    csv_button(partial(recommend, **options, off=model.preview))
+    csv_button(partial(recommend, **options, off=model.preview), f"films for {whose}")
 
 
-def csv_button(table: Callable[[], pd.DataFrame]) -> None:
-    """A button that downloads `table()` as CSV. The file is made only when it is clicked."""
-    st.download_button(
-        "CSV",
-        lambda: to_csv(table()),
-        "recommendations.csv",
-        "text/csv",
-        icon=":material/download:",
-        on_click="ignore",
-    )
+def csv_button(table: Callable[[], pd.DataFrame], title: str) -> None:
+    """A button that downloads `table()` as CSV, in a file named after `title`.
+
+    The file is made in the rerun that the click causes, which also brings whatever was typed without Enter.
+    Streamlit's own download button would give the file of the rerun before.
+    """
+    if st.button("CSV", icon=":material/download:", key="csv"):
+        file = {"name": f"{name_from(title)}.csv", "text": to_csv(table()), "click": os.urandom(8).hex()}
+        with st.container(key="unseen-download"):
+            st.components.v2.component("download", js=asset("download.js"))(data=file)
 
 
 def show_list(
@@ -119,12 +127,18 @@ def show_list(
         if described := _described(options):
             st.caption(f":material/tune: {plain(described)}")
         if not cards:
-            say("No unseen film is left to suggest. Try more genres or years.", "info")
+            say("No unseen film is left to suggest. Loosen the filters.", "info")
     show_cards(cards, "list", listener=listener)
     if options["n"] > len(cards) == MAX_CARDS:
         st.caption(f"These are the first {MAX_CARDS}. The CSV has the whole list.")
     elif options["n"] > len(cards) > 0:
         st.caption(f"That is all: only {counted(len(cards), 'film')} to choose from.")
+
+
+def _fewest_stars() -> float | None:
+    kept = state.in_address("stars", 0.0, (0, MAX_STARS))
+    hint = "Keep films that are predicted at least this rating. In a group, for everyone."
+    return st.slider("Minimum stars", 0.0, float(MAX_STARS), step=0.1, format="%g", help=hint, **kept) or None
 
 
 def _slider(label: str, key: str, hint: str) -> float:
@@ -156,7 +170,9 @@ def _described(options: dict[str, Any]) -> str:
     """The filters in force as one line, since the Filters button hides them."""
     pieces = [
         " or ".join(options["genres"]),
-        options["years"] and "{} to {}".format(*options["years"]),
+        options["exclude_genres"] and f"no {' or '.join(options['exclude_genres'])}",
+        options["years"] and " to ".join(map(str, dict.fromkeys(options["years"]))),
+        options["min_stars"] and f"at least {options['min_stars']:g} stars",
         options["niche"] and f"less-known {options['niche']:.0%}",
         options["variety"] and f"variety {options['variety']:.0%}",
     ]

@@ -22,7 +22,7 @@ def main() -> None:
     st.html(_style())
     pages = [page.for_streamlit(partial(_draw, page)) for page in PAGES.values()]
     current = st.navigation(pages, position="top")
-    with st.container(key="watcher"):
+    with st.container(key="unseen-watcher"):
         st.html(f"<script>{asset('history.js')}</script>", unsafe_allow_javascript=True)
         watch_workspace()
     show_pending()

@@ -88,7 +88,7 @@ def active_model() -> Model | None:
 
 def _sidebar_is_closed() -> bool:
     """Whether the browser hides the sidebar, as a phone's does. It is asked only while there is a job."""
-    with st.container(key="watcher-of-sidebar"):
+    with st.container(key="unseen-sidebar-watcher"):
         if read_only() or jobs.current_job() is None:
             return False
         closed = bool(st.session_state.get(CLOSED, {}).get("closed"))

@@ -43,16 +43,21 @@ def showing(key: str, value: T, save: Callable[[T], object]) -> dict[str, Any]:
 
 def in_address(name: str, default: Any, allowed: Collection[Any] | None = None) -> dict[str, Any]:
     """The arguments of a widget that shows `read(...)`. The address leaves out a value that is `default`."""
-    value = read(name, default, allowed)
-    return showing(name, value, lambda new: write(name, None if new == default else new))
+
+    def save(new: Any) -> None:
+        write(name, None if new == default else "" if new == [] else new)
+
+    return showing(name, read(name, default, allowed), save)
 
 
 def read(name: str, default: T, allowed: Collection[Any] | None = None) -> T:
     """A value in the address, typed like `default`: text, a number, a switch, a list of texts, or a range.
 
     `allowed` is the choices for text, or the lowest and highest number. A range of one number is that
-    number twice. What cannot be used is dropped, with a notice.
+    number twice, and a list of one empty text is empty. What cannot be used is dropped, with a notice.
     """
+    if isinstance(default, list) and _address(name).get(name) == [""]:
+        return default[:0]  # type: ignore[return-value]
     values = read_each(name, lambda text: _parsed(text, default, allowed))
     if not values:
         return default

@@ -243,3 +243,15 @@ def test_the_curve_stays_on_show_after_training(tmp_path):
         "fraction": 0.9,
         "curve": [{"epoch": 1}],
     }
+
+
+def test_a_finished_job_stands_until_another_run_is_active_or_its_own_is_gone():
+    jobs.start_job("movielens", {"name": "new"})
+    job = ended()
+    store.rename("new", "newer")
+    store.rename("old", "older")
+    assert ((now := jobs.as_it_stands(job)).run, now.previous) == ("newer", "older")
+    store.activate("older")
+    assert jobs.as_it_stands(job) is None
+    store.save_run(MovieRecord(), {}, name="newer", replace=True)
+    assert jobs.as_it_stands(job) is None

@@ -102,7 +102,7 @@ def test_comparing_gives_the_commands_verdict_and_shows_where_it_comes_from(visi
     assert expected.verdict == "worse"
     for words in expected.summary.split("@"):  # the page puts an invisible joiner there
         expect(page.get_by_role("alert")).to_contain_text(words)
-    expect(page.get_by_role("table", name="Settings that differ")).to_contain_text("deep set taste")
+    expect(page.get_by_role("table", name="Settings that differ")).to_contain_text("Taste embeddings (deep)")
     charted(page, "By history length", expected.by_history_length["group"].tolist())
     charted(page, "By movie popularity", expected.by_popularity["group"].tolist())
 

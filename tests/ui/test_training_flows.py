@@ -26,9 +26,9 @@ def test_pick_a_user_flip_a_toggle_retrain_and_go_back(visit, shows, serve, work
     sidebar.get_by_text("Training settings").click()
     sidebar.get_by_label("Epochs", exact=True).fill("0")
     press(page, "Retrain")
-    expect(page.get_by_text("Cannot use epochs = 0")).to_be_visible()
+    expect(page.get_by_text("Cannot use Epochs = 0: it must be at least 1.")).to_be_visible()
     sidebar.get_by_label("Epochs", exact=True).fill("3")
-    press(page, "Retrain")
+    page.get_by_role("button", name="Retrain").dblclick()
 
     # The old run serves meanwhile, and the job outlives a reload.
     expect(sidebar.get_by_role("progressbar")).to_be_visible()
@@ -125,11 +125,13 @@ def test_an_upload_of_bare_ratings_is_checked_trained_on_and_served(
         page.locator("input[type=file]").set_input_files(
             {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
         )
-        expect(page.get_by_role("button", name=f"Remove {name}")).to_be_visible()
+        expect(page.get_by_role("button", name="Remove file")).to_be_visible()
         press(page, "Add the dataset")
 
     add("broken.csv", "user,item,rating\nann,1,5\nbob,1,lots\n")
     expect(page.get_by_role("alert").get_by_text("line 3")).to_be_visible()
+    press(page, "Remove file")
+    expect(page.get_by_role("button", name="Remove file")).to_have_count(0)
     bare = movie_data.ratings[["userId", "movieId", "rating"]].astype({"userId": "str"})
     add("club.csv", bare.assign(userId="*u" + bare.userId + "*").to_csv(index=False))
     page.locator(".st-key-train-club button").click()

@@ -33,6 +33,7 @@ class MovieData:
     notices: all that was assumed or switched off, as sentences.
     fallback: whether the 2016 edition stood in for a download that failed.
     generated: whether the data is made up.
+    version: tells the files that were read from others of the same name; "" if they were in memory.
     """
 
     name: str
@@ -48,6 +49,7 @@ class MovieData:
     notices: tuple[str, ...] = ()
     fallback: bool = False
     generated: bool = False
+    version: str = ""
 
 
 def fingerprint(ratings: pd.DataFrame) -> str:

@@ -1,10 +1,12 @@
 """MovieLens-style data by path or by name: loading it, downloading it, and keeping it in the workspace."""
 
+import hashlib
 import os
 import re
 import shutil
 import zipfile
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import IO, Any, Unpack
 
@@ -73,7 +75,9 @@ def load_movielens(
 
     def read(name: str, location: Location) -> MovieData:
         report(Progress(f"Reading {name}", 0.0))
-        return read_dataset(name, find_files(location, movies=movies, users=users, reading=reading), earlier)
+        files = find_files(location, movies=movies, users=users, reading=reading)
+        version = _version(Path(location).expanduser()) if isinstance(location, str | Path) else ""
+        return replace(read_dataset(name, files, earlier), version=version)
 
     if data is not None and not isinstance(data, str | Path):
         return read(name_of(data), data)
@@ -154,6 +158,16 @@ def add_dataset(
     return name
 
 
+def differs_from(name: str, version: str, read_at: datetime) -> bool:
+    """Whether the workspace holds other files under this name than those that were read as `version`.
+
+    For data without a version, it goes by whether the files have changed since `read_at`.
+    """
+    if (path := DATASETS.find(name)) is None:
+        return False
+    return _version(path) != version if version else path.stat().st_mtime > read_at.timestamp()
+
+
 def remove_dataset(name: str) -> Path | None:
     """Remove a dataset from the workspace, as `Library.remove` describes."""
     return DATASETS.remove(name)
@@ -170,6 +184,20 @@ def fetch_edition(name: str, report: Reporter = silent) -> Path:
         raise RecsysError(
             f"{error} You can also get {edition.urls[0]} and add it (`recsys data add {name}.zip`)."
         ) from None
+
+
+def _version(path: Path) -> str:
+    """A digest of a zip's checksums, or else of its files' sizes. It reads no data, and survives a copy."""
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                marks = [(each.filename, each.CRC) for each in archive.infolist()]
+        else:
+            files = path.glob("[!.]*") if path.is_dir() else [path]
+            marks = [(file.name, file.stat().st_size) for file in files if file.is_file()]
+    except (OSError, zipfile.BadZipFile):
+        return ""  # Whoever reads the data reports the fault.
+    return hashlib.sha256(ascii(sorted(marks)).encode()).hexdigest()[:16]
 
 
 def _digests(files: Files) -> dict[str, str]:

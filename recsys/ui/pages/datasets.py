@@ -1,21 +1,24 @@
 """The ratings that the model learns from: MovieLens's editions, and people's own files."""
 
+from datetime import datetime
+from functools import partial
+
 import streamlit as st
 
 from recsys.datasets.movies import load
-from recsys.datasets.movies.editions import EDITIONS
-from recsys.datasets.sources import Upload
+from recsys.datasets.movies.editions import BUNDLED, EDITIONS
 from recsys.errors import RecsysError
 from recsys.movies.task import MOVIES, MovieRecord
 from recsys.runs import store
-from recsys.runs.store import RunRecord
-from recsys.ui import job_panel
-from recsys.ui.display import action, errors_shown, plain, prose
+from recsys.ui import job_panel, state
+from recsys.ui.controls import files_input
+from recsys.ui.display import action, errors_shown, plain, prose, removing, say
 from recsys.ui.launch import read_only
 from recsys.ui.navigation import link
 from recsys.ui.retraining import show_training
 
 MEGABYTE = 10**6
+ADDED, LAST_ADDED = "datasets-added", "dataset-just-added"
 FORMATS = (
     "A MovieLens zip in any of its layouts, or a table of user, movie and rating, with or without dates. "
     "Add the movies, tags and links files beside it if you have them."
@@ -24,8 +27,9 @@ FORMATS = (
 
 def show() -> None:
     st.title("Datasets")
-    runs, active = store.list_runs(MOVIES.name), store.active_run(MOVIES.name)
-    serving = next((run for run in runs if run.name == active and isinstance(run, MovieRecord)), None)
+    runs = [run for run in store.list_runs(MOVIES.name) if isinstance(run, MovieRecord)]
+    active = store.active_run(MOVIES.name)
+    serving = next((run for run in runs if run.name == active), None)
     if serving:
         _in_use(serving)
     if read_only():
@@ -48,6 +52,7 @@ def show() -> None:
             edition = EDITIONS[name]
             where = "downloaded" if name in kept else f"{edition.size / MEGABYTE:,.0f} MB"
             _row(name, f"{edition.description} · {where}", name in kept, runs, serving)
+        _row(BUNDLED, "100,000 ratings of 9,000 movies, to 2016 · comes with the app", False, runs, serving)
         st.caption(
             "From [GroupLens](https://grouplens.org/datasets/movielens/), for research use. The largest take "
             "many minutes and several gigabytes of memory to train. Profiles carry over to any dataset."
@@ -61,13 +66,23 @@ def _in_use(run: MovieRecord) -> None:
         f"The model **{plain(run.name)}** learned from {source}: {data.ratings:,} ratings by "
         f"{data.users:,} users, and a catalogue of {data.movies:,} films."
     )
-    if data.notices:
-        st.caption("\n".join(f"- {prose(notice)}" for notice in data.notices))
+    if _outdated(run):
+        say(f"The workspace now has other files under the name {data.name}. Train on them below.", "info")
+    _notices(data.notices)
 
 
-def _row(name: str, note: str, kept: bool, runs: list[RunRecord], serving: RunRecord | None) -> None:
-    earlier = next((run for run in runs if run.data.name == name), None)
-    in_use = serving is not None and serving.data.name == name
+def _notices(notices: list[str]) -> None:
+    if notices:
+        st.caption("\n".join(f"- {prose(notice)}" for notice in notices))
+
+
+def _outdated(run: MovieRecord) -> bool:
+    return load.differs_from(run.data.name, run.data.version, datetime.fromisoformat(run.created))
+
+
+def _row(name: str, note: str, kept: bool, runs: list[MovieRecord], serving: MovieRecord | None) -> None:
+    trained = [run for run in runs if run.data.name == name and not _outdated(run)]
+    earlier, in_use = next(iter(trained), None), serving in trained
     with st.container(
         horizontal=True, vertical_alignment="center", border=True, gap="xsmall", key=f"data-{name}"
     ):
@@ -82,14 +97,10 @@ def _row(name: str, note: str, kept: bool, runs: list[RunRecord], serving: RunRe
         if kept:
             with st.popover("Remove", type="tertiary", key=f"ask-remove-{name}"):
                 st.caption("This deletes the workspace's copy. Runs keep their own.")
-                st.button(
-                    "Remove for good",
-                    on_click=action(load.remove_dataset),
-                    args=(name,),
-                    key=f"remove-{name}",
-                )
+                remove = partial(removing, partial(load.remove_dataset, name), f"Removed {name}.")
+                st.button("Remove for good", on_click=remove, key=f"remove-{name}")
         st.button(
-            "Train" if kept else "Download and train",
+            "Train" if kept or name == BUNDLED else "Download and train",
             on_click=job_panel.start,
             args=(MOVIES.name, {"data": name}),
             disabled=not job_panel.can_start(),
@@ -98,16 +109,28 @@ def _row(name: str, note: str, kept: bool, runs: list[RunRecord], serving: RunRe
 
 
 def _add_form() -> None:
-    with st.form("add-dataset", clear_on_submit=True):
+    """The tab keeps the form until its dataset is added. A new `form` key then empties it."""
+    form = f"add-{state.kept(ADDED, int)}"
+    with st.container(border=True):
         st.caption(FORMATS)
-        files = st.file_uploader("Files", accept_multiple_files=True)
-        path = st.text_input("Or a folder or zip on the machine that runs the app").strip()
-        name = st.text_input("Name", placeholder="Taken from the file").strip()
-        if st.form_submit_button("Add the dataset", icon=":material/add:"):
+        files = files_input("Files", f"{form}-files", several=True)
+        path = st.text_input(
+            "Or a folder or zip on the machine that runs the app", **state.in_tab(f"{form}-path")
+        ).strip()
+        name = st.text_input(
+            "Name", placeholder="Taken from the file", **state.in_tab(f"{form}-name")
+        ).strip()
+        replace = st.checkbox("Replace a dataset of the same name", **state.in_tab(f"{form}-replace"))
+        if st.button("Add the dataset", icon=":material/add:"):
             with errors_shown(), st.spinner("Checking the files"):
                 if bool(files) == bool(path):
                     raise RecsysError("Give either files or a path.")
-                uploads = [Upload(file.name, file.getvalue()) for file in files]
-                st.success(
-                    f"Added {plain(load.add_dataset(uploads or path, name or None))}. Train on it below."
-                )
+                notices: list[str] = []
+                added = load.add_dataset(files or path, name or None, replace=replace, notify=notices.append)
+                files.clear()
+                st.session_state[ADDED] += 1
+                st.session_state[LAST_ADDED] = added, notices
+                st.rerun()
+        elif last := st.session_state.pop(LAST_ADDED, None):
+            say(f"Added {last[0]}. Train on it below.", "success")
+            _notices(last[1])

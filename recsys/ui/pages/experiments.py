@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -11,18 +12,18 @@ from recsys.experiments.ablation import Ablation, saved_ablation, trainings, why
 from recsys.experiments.compare import settings_of
 from recsys.experiments.leaderboard import Leaderboard, describe_sets, leaderboards
 from recsys.runs import store
-from recsys.runs.record import RunRecord
+from recsys.runs.record import SIDES, RunRecord
 from recsys.task import TASKS, get_task, metric_label, on_horizon
 from recsys.text import to_csv
 from recsys.ui import charts, job_panel, state
 from recsys.ui.charts import ACCENT, NEUTRAL, Row, learning_curves
 from recsys.ui.controls import choose_run
-from recsys.ui.display import action, cell, errors_shown, html_table, interval, number, plain, say
+from recsys.ui.display import action, cell, errors_shown, html_table, interval, number, plain, removing, say
+from recsys.ui.labels import set_label, setting_label
 from recsys.ui.launch import read_only
 from recsys.ui.pages.experiments_compare import show_comparison
 
 UNSET = ("default", "none")
-CHOSEN = "run-in-hand"
 ABLATION_WIDTH = 760  # pixels
 UNPAIRED = " A plain bar is a change in an error, which has no interval: higher means that the set helps."
 GROUPS = {"whole sides": "One side alone", "wide": "Without one wide set", "deep": "Without one deep set"}
@@ -108,7 +109,7 @@ def _leaderboard(group: Leaderboard, active: str | None) -> None:
 
 def _one_run(records: Sequence[RunRecord], active: str | None) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        record = choose_run("Run", records, active, CHOSEN)
+        record = choose_run("Run", records, active, "shown")
         if not read_only():
             _controls(record, active)
     if record.suspect:
@@ -119,11 +120,15 @@ def _one_run(records: Sequence[RunRecord], active: str | None) -> None:
     with settings:
         created = datetime.fromisoformat(record.created)
         facts = {"trained": f"{created:%d %b %Y, %H:%M} UTC, in {record.details.seconds:.0f} s"}
-        facts |= {
-            "wide sets": ", ".join(record.wide) or "none",
-            "deep sets": ", ".join(record.deep) or "none",
-        }
-        others = [f"{name} {value}" for name, value in settings_of(record).items() if value not in UNSET]
+        for side in SIDES:
+            facts[f"{side} sets"] = (
+                " · ".join(set_label(record.task, name) for name in record.config[side]) or "none"
+            )
+        others = [
+            f"{setting_label(name)}: {text}"
+            for name, text in settings_of(record).items()
+            if text not in UNSET
+        ]
         facts["settings"] = " · ".join(others)
         for name, text in facts.items():
             st.markdown(f":gray[{name.capitalize()}]  \n{plain(text)}")
@@ -149,7 +154,8 @@ def _controls(record: RunRecord, active: str | None) -> None:
 def _delete_control(name: str, label: str) -> None:
     with st.popover(label, icon=":material/delete:", key=f"delete-{name}"):
         st.markdown(f"Delete **{plain(name)}**? This cannot be undone.")
-        st.button("Delete for good", type="primary", on_click=_delete, args=(name,), key=f"confirm-{name}")
+        delete = partial(removing, partial(store.delete, name), f"Run {name!r} is deleted.")
+        st.button("Delete for good", type="primary", on_click=delete, key=f"confirm-{name}")
 
 
 @action
@@ -161,15 +167,9 @@ def _activate(name: str) -> str:
 @action
 def _rename(record: RunRecord) -> str:
     new = st.session_state[f"new-name-{record.name}"].strip()
-    store.rename(record.name, new)
-    st.session_state[f"{CHOSEN}-{record.task}"] = store.read_record(new).name
+    if store.id_of(record.name) or store.id_of(new) != record.id:  # or else it is a double click
+        store.rename(record.name, new)
     return f"Run {record.name!r} is now called {new!r}."
-
-
-@action
-def _delete(name: str) -> str:
-    store.delete(name)
-    return f"Run {name!r} is deleted."
 
 
 def _ablation(records: Sequence[RunRecord]) -> None:
@@ -183,7 +183,11 @@ def _ablation(records: Sequence[RunRecord]) -> None:
         ablation, reason = saved_ablation(record), why_not(record)
         if not read_only() and not reason:
             _start_button(record, again=ablation is not None)
-    job_panel.job_panel("ablation", lambda job: say(f"The ablation of {job.run!r} is finished.", "success"))
+    job_panel.job_panel(
+        "ablation",
+        lambda job: say(f"The ablation of {job.run!r} is finished.", "success"),
+        lambda job: f"Taking {job.run or 'a deleted run'} apart.",
+    )
     if ablation:
         _result(ablation)
     elif reason:

@@ -13,12 +13,12 @@ from recsys.personal.titles import display_title
 from recsys.runs.record import RunRecord
 from recsys.runs.run import Run, open_run
 from recsys.task import metric_label
-from recsys.ui import charts
+from recsys.ui import charts, state
 from recsys.ui.controls import choose_run
 from recsys.ui.display import Tone, cell, html_table, interval, number, plain, say
+from recsys.ui.labels import compared_label
 
 TONES: dict[str, Tone] = {"better": "success", "worse": "warning"}
-CHOSEN_USER = "compared-user"
 
 
 def show_comparison(records: Sequence[RunRecord]) -> None:
@@ -56,7 +56,8 @@ def _settings(comparison: Comparison) -> None:
     if comparison.settings.empty:
         st.caption("Nothing: the two runs have the same data and settings.")
     else:
-        rows = [list(map(cell, row)) for row in comparison.settings.to_numpy()]
+        task, settings = comparison.a.record.task, comparison.settings.to_numpy()
+        rows = [[cell(compared_label(task, setting)), cell(a), cell(b)] for setting, a, b in settings]
         html_table("Settings that differ", ["Setting", "A", "B"], rows, numbers_from=3)
 
 
@@ -114,12 +115,13 @@ def _one_user(comparison: Comparison) -> None:
         f"is one of those{least}. If several of a user's visits were measured, the "
         "figure is their mean and the list is for the latest."
     )
-    key = f"{CHOSEN_USER}-{comparison.a.record.data.fingerprint}-{comparison.size}"
-    st.session_state.setdefault(key, gaps.index.tolist()[gaps.ne(0).argmax()])  # the first who is not level
+    users = {str(each): each for each in gaps.index.tolist()}
+    ids = list(users)
+    kept = state.in_address("user", ids[gaps.ne(0).argmax()], users)  # the first who is not level
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        user = st.selectbox("User", gaps.index.tolist(), key=key, width=160)
+        user = users[st.selectbox("User", ids, width=160, **kept)]
         for label, place in (("Best for A", gaps.argmin()), ("Best for B", gaps.argmax())):
-            st.button(label, on_click=st.session_state.update, args=({key: gaps.index.tolist()[place]},))
+            st.button(label, on_click=state.write, args=("user", ids[place]))
     runs = {"A": comparison.a, "B": comparison.b}
     for column, letter, listed in zip(st.columns(2, gap="large"), runs, comparison.lists(user), strict=True):
         with column:

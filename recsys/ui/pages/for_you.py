@@ -12,7 +12,7 @@ from recsys.personal.profiles import ProfileStore
 from recsys.personal.visitor import Visitor
 from recsys.text import counted
 from recsys.ui import listing, loading, state
-from recsys.ui.display import action, errors_shown, named, plain
+from recsys.ui.display import action, errors_shown, named, plain, removing
 from recsys.ui.launch import read_only
 from recsys.ui.navigation import link
 from recsys.ui.pages.for_you_ratings import find_and_rate, import_tab, your_ratings
@@ -76,7 +76,7 @@ def _your_list(model: Model, visitor: Visitor) -> None:
         return f"{visitor.index.label(movie)}: {said}. You can change it under {TABS[2]}."
 
     with picks:
-        listing.show_list(model, recommend, _toolbar(model, recommend, title), record)
+        listing.show_list(model, recommend, _toolbar(model, recommend, title, visitor.name), record)
 
 
 def _together(model: Model, visitor: Visitor) -> None:
@@ -84,9 +84,11 @@ def _together(model: Model, visitor: Visitor) -> None:
     with who:
         saved = visitor.store.names()
         own = [visitor.name] if visitor.name in saved else []
-        names = st.multiselect("Profiles", saved, own, placeholder="Choose profiles", key="together-profiles")
+        names = st.multiselect(
+            "Profiles", saved, placeholder="Choose profiles", **state.in_address("with", own, saved)
+        )
         typed = st.text_input(
-            "Users of the dataset", placeholder="Ids, with commas between", key="together-users"
+            "Users of the dataset", placeholder="Ids, with commas between", **state.in_address("users", "")
         )
         st.caption(
             "Films that none of you has seen, and none should dislike. A genre that one of you has disliked "
@@ -105,17 +107,17 @@ def _together(model: Model, visitor: Visitor) -> None:
         names = [*names, *(f"user {user}" for user in users)]
         recommend = partial(model.run.recommend_together, people, names=names)
         title = f"For {named(names)}"
-        listing.show_list(model, recommend, _toolbar(model, recommend, title))
+        listing.show_list(model, recommend, _toolbar(model, recommend, title, named(names)))
 
 
-def _toolbar(model: Model, recommend: listing.Recommender, title: str) -> dict[str, object]:
+def _toolbar(model: Model, recommend: listing.Recommender, title: str, whose: str) -> dict[str, object]:
     toolbar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall")
     with toolbar:
         st.subheader(plain(title), width="stretch")
         options = listing.filters(model.run)
     options["horizon"] = listing.horizon_switch(model.run)
     with toolbar:
-        listing.download(model, recommend, options)
+        listing.download(model, recommend, options, whose)
     return options
 
 
@@ -167,8 +169,6 @@ def _name_form(key: str, label: str, verb: str, apply: Callable[[str], str]) -> 
         st.form_submit_button(verb, on_click=action(submit))
 
 
-@action
-def _delete(store: ProfileStore, name: str) -> str:
-    store.delete(name)
+def _delete(store: ProfileStore, name: str) -> None:
+    removing(partial(store.delete, name), f"Deleted the profile {name}.")
     state.write(CHOICE, None)
-    return f"Deleted the profile {name}."

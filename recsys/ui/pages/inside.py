@@ -116,10 +116,10 @@ def _tables(model: Model) -> None:
         st.segmented_control(
             "Table",
             names,
-            default=names[0],
             required=True,
             format_func=lambda name: plain(name.replace("_x_", " × ").replace("_", " ").capitalize()),
             label_visibility="collapsed",
+            **state.in_address("table", names[0], names),
         )
     ]
     cells = table.rename_axis(index="liked", columns="candidate").stack().rename("weight").reset_index()

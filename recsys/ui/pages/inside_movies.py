@@ -1,6 +1,7 @@
 """The tabs of the Inside page about one movie: its rules, the movies like it, and its place on the map."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -13,14 +14,14 @@ from recsys.movies.task import HORIZON_LABELS
 from recsys.movies.taste_map import MovieMap
 from recsys.personal.titles import display_title
 from recsys.text import to_csv
-from recsys.ui import charts, loading
+from recsys.ui import charts, loading, state
 from recsys.ui.charts import DEEP, WIDE, Row
 from recsys.ui.display import plain, say
 from recsys.ui.sidebar import Model
 
 SHOWN = 10
 MATCHES = 30
-QUERY = "movie-query"
+QUERY, CHOSEN = "find", "movie"  # as the address names them
 KINDS_HELP = (
     "Taste embeddings are counted from who rated what, and give the list of similar movies. Learned ones are "
     "trained with the deep side, for the most-rated movies only. The others are the deep side's other tables."
@@ -85,43 +86,44 @@ def show_similar(model: Model) -> None:
         ]
         charts.row_chart(rows, "Similar movies", charts.extent(rows, 0, 1))
     with mapped:
-        _map(run, movie, similar[MOVIE].tolist(), lambda picked: _pick(run, picked))
+        _map(run, movie, similar[MOVIE].tolist(), _pick)
 
 
 def _choose_movie(run: MovieRun) -> Any:
     """A search box and its matches, which start as the most-rated movies. Returns the chosen movie's id."""
-    index, key = loading.title_index(run), _key(run)
+    index = loading.title_index(run)
     with st.container(horizontal=True):
         query = st.text_input(
             "Find a movie",
-            key=QUERY,
             type="search",
             max_chars=200,
             placeholder="Part of a title",
-            on_change=st.session_state.pop,
-            args=(key, None),
-            persist_state="session",
             width=320,
+            **state.showing(QUERY, state.read(QUERY, ""), _search),
         ).strip()
         matches = index.search(query, MATCHES)[MOVIE].tolist() if query else []
         options = matches or run.movies.nlargest(MATCHES, COUNT)[MOVIE].tolist()
-        if (chosen := st.session_state.setdefault(key, options[0])) not in options:
-            options = [chosen, *options]
-        movie = st.selectbox(
-            "Movie", options, format_func=index.label, key=key, persist_state="session", width=420
+        movie, *_ = *state.read_each(CHOSEN, lambda text: index.ids[index.row(text)]), options[0]
+        st.selectbox(
+            "Movie",
+            options if movie in options else [movie, *options],
+            format_func=index.label,
+            width=420,
+            **state.showing(CHOSEN, movie, partial(state.write, CHOSEN)),
         )
     if query and not matches:
         say(f"No title is close to {query!r}, so these are the most-rated movies.", "warning")
     return movie
 
 
-def _pick(run: MovieRun, movie: object) -> None:
-    index = loading.title_index(run)
-    st.session_state.update({QUERY: "", _key(run): index.ids[index.row(str(movie))]})
+def _search(query: str) -> None:
+    state.write(QUERY, query or None)
+    state.write(CHOSEN, None)
 
 
-def _key(run: MovieRun) -> str:
-    return f"movie-{run.record.id}"
+def _pick(movie: object) -> None:
+    state.write(QUERY, None)
+    state.write(CHOSEN, movie)
 
 
 def _rule_chart(run: MovieRun, rules: pd.DataFrame, name: str) -> None:
@@ -141,9 +143,21 @@ def _map(run: MovieRun, movie: object, similar: Sequence[object], pick: Callable
         kinds = run.map_kinds()
         kind = kinds[0]
         if len(kinds) > 1:
-            kind = st.selectbox("Embeddings", kinds, format_func=_kind_label, help=KINDS_HELP, width=220)
+            kind = st.selectbox(
+                "Embeddings",
+                kinds,
+                format_func=_kind_label,
+                help=KINDS_HELP,
+                width=220,
+                **state.in_address("map", kind, kinds),
+            )
         genre = st.selectbox(
-            "Highlight a genre", run.genres, None, placeholder="None: colour by year", width=220
+            "Highlight a genre",
+            run.genres,
+            None,
+            placeholder="None: colour by year",
+            width=220,
+            **state.in_address("highlight", None, run.genres),
         )
     found = _movie_map(run.record.id, kind, run)
     points = found.around(movie, similar, genre)

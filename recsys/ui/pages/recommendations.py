@@ -66,7 +66,7 @@ def show(model: Model) -> None:
             checked = _check_it(run, index, user, options["horizon"])
         if checked:
             with toolbar:
-                listing.csv_button(partial(checked.table, index.label))
+                listing.csv_button(partial(checked.table, index.label), f"checked list of user {user}")
             with side:
                 _ratings_panel(
                     "What they watched next", "Hidden from the model", index, checked.shown, checked.hits
@@ -76,7 +76,7 @@ def show(model: Model) -> None:
         options["today"] = _as_of(run, user)
         listing.show_list(model, partial(run.recommend, user), options)
     with toolbar:
-        listing.download(model, partial(run.recommend, user), options)
+        listing.download(model, partial(run.recommend, user), options, f"user {user}")
     with side:
         _genre_panel(profile)
         _history(history, index, run.log.dated)
@@ -147,9 +147,8 @@ def _check_it(
     top = st.container(gap="xsmall")
     names = {name.replace(MODEL, "This model"): name for name in evaluation.recommenders}
     labels = {label[0].upper() + label[1:]: name for label, name in names.items()}
-    picked = st.pills(
-        "Whose list", list(labels), default=next(iter(labels)), required=True, label_visibility="collapsed"
-    )
+    kept = state.in_address("list", next(iter(labels)), labels)
+    picked = st.pills("Whose list", list(labels), required=True, label_visibility="collapsed", **kept)
     recommender = labels[picked]
     if (checked := user_summary.held_out_check(evaluation, user, recommender, run.has_stars)) is None:
         label, others = HORIZON_LABELS[horizon], evaluation.history_lengths.index.to_numpy()
