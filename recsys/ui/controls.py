@@ -115,7 +115,9 @@ def choose_run(label: str, records: Sequence[RunRecord], usual: str | None, key:
     by_name, key = {record.name: record for record in records}, f"{key}-{records[0].task}"
     wanted = state.read(key, "")
     chosen = next((each for each in records if each.id == wanted), by_name.get(usual or "", records[0]))
-    shown = state.showing(key, chosen.name, lambda name: state.write(key, by_name[name].id))
+    shown = state.showing(
+        f"{key}-{hash(tuple(by_name))}", chosen.name, lambda name: state.write(key, by_name[name].id)
+    )
     st.selectbox(label, list(by_name), width=320, **shown)
     return chosen
 

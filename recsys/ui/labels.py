@@ -1,4 +1,4 @@
-"""The app's words for settings and feature sets, which the command line and stored runs know by code names."""
+"""The app's words for settings and feature sets, which commands and stored runs know by code names."""
 
 import re
 

@@ -112,7 +112,8 @@ def _heading(model: Model) -> None:
 
 
 def _draft_inputs(model: Model, draft: Draft) -> None:
-    set_toggles(model.sets, [each.name for each in model.run.sets_to_retrain], "sets", draft)
+    key = f"draft-{model.run.record.id}"
+    set_toggles(model.sets, [each.name for each in model.run.sets_to_retrain], f"{key}-sets", draft)
     with st.container():
         if model.lacking:
             st.caption(f":orange[Needs retraining:] {plain(', '.join(model.labels(model.lacking)))}")
@@ -122,7 +123,7 @@ def _draft_inputs(model: Model, draft: Draft) -> None:
     panel = st.expander("Training settings", icon=":material/settings:", key="settings", on_change="rerun")
     if panel.open:
         with panel:
-            settings_inputs(MovieConfig, [name for name in draft if name not in SIDES], {}, "settings", draft)
+            settings_inputs(MovieConfig, [name for name in draft if name not in SIDES], {}, key, draft)
     if changes := describe(model.run, draft):
         st.caption(plain(f"Changed from {model.run.name}: {changes}."))
         st.button("Undo the changes", icon=":material/undo:", type="tertiary", on_click=draft.reset)

@@ -35,7 +35,11 @@ def in_tab(key: str) -> dict[str, Any]:
 
 
 def showing(key: str, value: T, save: Callable[[T], object]) -> dict[str, Any]:
-    """The arguments of a widget that shows `value`, and hands a change to `save`. Give it no default."""
+    """The arguments of a widget that shows `value`, and hands a change to `save`. Give it no default.
+
+    Let `key` change with whatever the value belongs to, such as the run. A click that is already on its way
+    carries the widget's old value, which under the same key would count as a change.
+    """
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
     return {"key": key, "on_change": lambda: save(st.session_state[key])}

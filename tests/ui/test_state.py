@@ -95,8 +95,8 @@ def test_odd_years_and_the_other_filters_last_through_the_menu_and_back(visit, s
     year, last = int(movie_run.movies.year.mode()[0]), int(movie_run.movies.year.max())
     page = visit(shared_app, f"?years={year}")
     shows(page, movie_run.recommend(1, years=(year, year)))
-    page.goto(f"{shared_app.url}/?user=5&years=1990&years={last + 9}&stars=3.9")
-    options = {"years": (1990, last + 9), "min_stars": 3.9}
+    page.goto(f"{shared_app.url}/?user=5&years=1990&years={last + 9}&stars=4.5")
+    options = {"years": (1990, last + 9), "min_stars": 4.5}
     shows(page, before := movie_run.recommend(5, **options))
     assert before.movieId.tolist() != movie_run.recommend(5, years=options["years"]).movieId.tolist()
     genre = before.genres[0].split("|")[0]
@@ -104,8 +104,7 @@ def test_odd_years_and_the_other_filters_last_through_the_menu_and_back(visit, s
     page.get_by_role("combobox", name="Leave out").fill(genre)
     page.get_by_role("option", name=genre, exact=True).click()
     shows(page, after := movie_run.recommend(5, exclude_genres=[genre], **options))
-    expect(page.get_by_text(f"no {genre} · 1990 to {last + 9} · at least 3.9 stars")).to_be_visible()
-    page.locator("h1").dispatch_event("click")
+    expect(page.get_by_text(f"no {genre} · 1990 to {last + 9} · at least 4.5 stars")).to_be_visible()
     page.keyboard.press("Escape")
 
     go_to(page, "Datasets")

@@ -57,7 +57,7 @@ def test_pick_a_user_flip_a_toggle_retrain_and_go_back(visit, shows, serve, work
 
     sidebar.get_by_text("Taste embeddings", exact=True).click()
     expect(page.get_by_text("not in this model, so it needs retraining")).to_be_visible()
-    press(page, "Go back to base")
+    page.get_by_role("button", name="Go back to base").dblclick(delay=30)
     shows(page, movie_run.recommend(9))
     expect(sidebar.get_by_label("Taste embeddings", exact=True)).to_be_checked()
     expect(page.get_by_text(re.compile("Preview|Changed from"))).to_have_count(0)
