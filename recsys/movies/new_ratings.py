@@ -51,10 +51,13 @@ def score_movies(
 ) -> Scoreboard:
     """Each run's figures on the ratings of `data` that are new to them all."""
     first, *later = runs
-    dataset = as_dataset(data, within(report, 0.0, 0.1), runs[first].record.data.reading, **options)
+    rated = {name: run.record.data.reading for name, run in runs.items() if run.has_stars}
+    leader = next(iter(rated), first)
+    earlier = runs[first].record.data.reading.over(runs[leader].record.data.reading)
+    dataset = as_dataset(data, within(report, 0.0, 0.1), earlier, **options)
     ancestors, notices = _ancestors(runs)
-    if len({(run.record.data.reading.scale, run.record.data.reading.liked) for run in runs.values()}) > 1:
-        notices.append(f"The runs differ in their scale or in what is a like. Those of {first!r} lead.")
+    if len({(each.scale, each.liked) for each in rated.values()}) > 1:
+        notices.append(f"The runs differ in their scale or in what is a like. Those of {leader!r} lead.")
     exam = _exam(dataset, sorted([*runs.values(), *ancestors], key=lambda run: not run.has_stars))
     listed = {name: exam.movies.isin(_ids(run)[1])[exam.wanted[MOVIE]] for name, run in runs.items()}
     common = exam.wanted[np.logical_and.reduce(list(listed.values()))]

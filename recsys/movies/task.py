@@ -179,6 +179,13 @@ class MovieRecord(RunRecord):
         )
 
     def obstacle(self, other: Self) -> str:
+        ours, theirs = self.data.reading, other.data.reading
+        is_namesake = self.data_title == other.data_title and self.data.fingerprint != other.data.fingerprint
+        if is_namesake and (ours.scale, ours.liked) != (theirs.scale, theirs.liked):
+            return (
+                "they differ in the scale of the ratings or in what is a like, so their figures mean "
+                "different things. Train both with the same options."
+            )
         if (reason := super().obstacle(other)) or self.split == other.split:
             return reason
         return (
