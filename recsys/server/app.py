@@ -30,7 +30,7 @@ def create_app(active: ActiveRuns, allowed_hosts: Sequence[str] = ()) -> FastAPI
         redoc_url=None,
         max_body_size=schemas.MAX_BODY_BYTES,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        exception_handlers={**HANDLERS},
+        exception_handlers=HANDLERS,
     )
     app.state.active, app.state.lanes = active, new_lanes()
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=[*LOOPBACK_NAMES, *allowed_hosts])

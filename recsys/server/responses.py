@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
@@ -58,4 +59,4 @@ async def _problem(request: Request, error: Exception) -> Response:
     return Json({"error": f"{field}: {cause}.", "field": field}, 422)
 
 
-HANDLERS = dict.fromkeys((Refusal, RequestValidationError, HTTPException), _problem)
+HANDLERS: dict[Any, Any] = dict.fromkeys((Refusal, RequestValidationError, HTTPException), _problem)
