@@ -31,6 +31,8 @@ SUITES = (
     "people",
     "tastes",
     "ablation",
+    "paper",
+    "fields",
     "timecut",
     "matching",
     "speed",
@@ -45,6 +47,7 @@ SUITES = (
 WORKSPACE_NAMES = {
     "small": DEFAULT,
     "movietweetings": "movietweetings",
+    "ml1m": "ml-1m",
     "criteo": "criteo-137k",
     "imdb": "imdb-exports",
 }

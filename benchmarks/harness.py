@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from recsys.datasets.movies.editions import BUNDLED, DEFAULT
 from recsys.datasets.movies.generated import generate_movielens, write_movielens
@@ -67,7 +67,7 @@ class Bench:
 
     work: Path
     cache: Path
-    paths: Mapping[str, Path | None]  # by flag: small, movietweetings, criteo, imdb
+    paths: Mapping[str, Path | None]  # by flag: small, movietweetings, ml1m, criteo, imdb
     smoke: bool = False
     peers_base: str = sys.executable
     seeds: Sequence[int] = SEEDS
@@ -96,20 +96,20 @@ class Bench:
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
-    def trained(self, folder: Path, seed: int, split: Literal["latest", "time"] = "latest") -> MovieRun:
-        """A run on a CSV folder with the default settings, for quality and never for timing.
+    def trained(self, folder: Path, seed: int, **settings: Any) -> MovieRun:
+        """A run on a CSV folder, for quality and never for timing.
 
-        It is kept under the data, the seed and the product's code, so suites share their trainings.
+        It is kept under the data, the settings and the product's code, so suites share their trainings.
         The runs of any other code are deleted.
         """
-        name = f"{digest(*sorted(folder.glob('*.csv')))}-{split}-{seed}"
+        name = "-".join([digest(*sorted(folder.glob("*.csv"))), *map("_".join, settings.items()), str(seed)])
         kept, saved = self.kept(f"runs/{code_digest()}") / f"{name}.npz", home() / "runs" / f"{name}.npz"
         if kept.is_file():
             saved.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(kept, saved)
         else:
             log(f"{folder.name}: training with seed {seed}")
-            train_movielens(folder, name=name, seed=seed, split=split)
+            train_movielens(folder, name=name, seed=seed, **settings)
             for outdated in set(kept.parent.parent.iterdir()) - {kept.parent}:
                 shutil.rmtree(outdated, ignore_errors=True)
             kept.parent.mkdir(exist_ok=True)  # A command that runs other code may have done the same.

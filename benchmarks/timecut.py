@@ -17,7 +17,7 @@ def run(bench: Bench) -> Iterator[Table]:
     ends[cuts.users] = cuts.ends
     # Served lists come from all the ratings given, so only the run's own evaluation keeps to the date.
     whole = write_movielens(data, bench.work / "whole")
-    saved = (bench.trained(whole, seed, "time").evaluations[SITTING].lists() for seed in bench.seeds)
+    saved = (bench.trained(whole, seed, split="time").evaluations[SITTING].lists() for seed in bench.seeds)
     yield standings(
         f"Same sitting: {SMALL}, strict time cut",
         [Round(bench, data, ends, "time cut")],

@@ -4,6 +4,7 @@ Python blocks run as they are, and so do the `recsys` lines of sh blocks. `<!-- 
 a block leaves it out. The page's folder holds the files that the examples name: see `reader`.
 """
 
+import json
 import re
 import shlex
 import shutil
@@ -61,6 +62,20 @@ def test_a_pages_examples_run(page, reader):
             assert main(words) == 0, f"recsys {shlex.join(example)}"
         if target:
             Path(target).write_text(output.getvalue(), encoding="utf-8")
+
+
+def test_the_notebook_runs_to_its_plots_and_its_verdict(reader, monkeypatch):
+    from matplotlib import pyplot
+
+    bars, names = [], {}
+    pyplot.switch_backend("agg")
+    monkeypatch.setattr(pyplot, "show", lambda: (bars.append(len(pyplot.gca().patches)), pyplot.close()))
+    notebook = json.loads((ROOT / "examples" / "what_a_feature_buys.ipynb").read_bytes())
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    assert bars == [12, 5]
+    assert names["verdict"].verdict in ("better", "worse", "not distinguishable")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=page_name)

@@ -206,8 +206,8 @@ def heat_map(cells: pd.DataFrame) -> None:
         "mark": {"type": "rect", "cornerRadius": 2},
         "config": {"scale": {"rectBandPaddingInner": 0.08}},
         "encoding": {
-            "y": {"field": "liked", "type": "nominal", "title": "You like", "axis": axis},
-            "x": {"field": "candidate", "type": "nominal", "title": "The candidate is", "axis": axis},
+            "y": {"field": "liked", "type": "nominal", "title": "The user, or their likes", "axis": axis},
+            "x": {"field": "candidate", "type": "nominal", "title": "The candidate", "axis": axis},
             "color": {
                 "field": "weight",
                 "type": "quantitative",
@@ -219,8 +219,8 @@ def heat_map(cells: pd.DataFrame) -> None:
                 "legend": {"orient": "top", "title": None, "format": "+.2f"},
             },
             "tooltip": [
-                {"field": "liked", "title": "You like"},
-                {"field": "candidate", "title": "The candidate is"},
+                {"field": "liked", "title": "The user, or their likes"},
+                {"field": "candidate", "title": "The candidate"},
                 {"field": "weight", "title": "Weight", "format": "+.3f"},
             ],
         },

@@ -10,7 +10,8 @@ import streamlit as st
 
 from features.layout import SIDES
 from features.sets import FeatureSet
-from recsys.movies.config import MovieConfig
+from recsys.movies.config import PAPER, MovieConfig
+from recsys.movies.menu import Menu
 from recsys.movies.run import MovieRun
 from recsys.movies.task import MOVIES
 from recsys.runs import store
@@ -53,6 +54,8 @@ class Draft(MutableMapping[str, Any]):
 
     def __setitem__(self, name: str, value: Any) -> None:
         wanted = {**self, name: value}
+        if name == "preset" and value != self[name]:
+            wanted |= self._of_preset(value)
         before, now = _set_names(self.trained), _set_names(wanted)
         changes = {
             OFF: [each for each in before if each not in now],
@@ -71,6 +74,14 @@ class Draft(MutableMapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self.trained)
+
+    def _of_preset(self, preset: str) -> dict[str, Any]:
+        """The sets and the settings that come with a preset. The run's own preset brings back the run's."""
+        config = MovieConfig.of(preset=preset)
+        sets = Menu.of(self.run.menu.catalogue, config).choose(config)
+        usual = config.model_dump(mode="json") | {s: [e.name for e in sets if e.side == s] for s in SIDES}
+        chosen = self.trained if preset == self.trained["preset"] else usual
+        return {name: chosen[name] for name in (*PAPER, *SIDES)}
 
     def _changed_settings(self) -> dict[str, Any]:
         def parse(text: str) -> tuple[str, Any]:

@@ -38,7 +38,7 @@ PAGES = {
 }
 
 
-def link(module: str, label: str) -> None:
+def link(module: str, label: str, **address: str) -> None:
     """A link to another page, which keeps the session."""
     # Streamlit finds a link's target by its path, and never calls this function.
-    st.page_link(PAGES[module].for_streamlit(lambda: None), label=label)
+    st.page_link(PAGES[module].for_streamlit(lambda: None), label=label, query_params=address)

@@ -10,6 +10,7 @@ from recsys.movies.task import MOVIES
 from recsys.runs import jobs, store
 from recsys.ui import draft, job_panel, loading
 from recsys.ui.display import Tone, action, plain, say
+from recsys.ui.navigation import link
 
 HEADLINES: dict[str, tuple[str, Tone]] = {
     "better": ("The new run is better{}.", "success"),
@@ -49,9 +50,13 @@ def _verdict(job: jobs.Job) -> None:
         say(headline.format(horizon), tone)
     else:
         say(f"Trained {job.run}.", "success")
-    if store.read_record(job.previous).horizon_notice:
+    before = store.read_record(job.previous)
+    if before.horizon_notice:
         st.caption("It adds lists for the next visit, on which the run before cannot be judged.")
     st.caption(plain(summary))
+    for each in loading.movie_run(job.run).sets:
+        if each.side == "wide" and each.crosses and each.name not in before.wide:
+            link("inside", f"Rules of {plain(each.label)}", view="Crosses", cross=each.crosses[0].name)
     label = f"Go back to {plain(job.previous)}"
     st.button(label, icon=":material/undo:", on_click=_go_back, args=(job.previous,), key="go-back")
 

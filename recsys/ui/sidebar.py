@@ -15,6 +15,7 @@ from recsys.movies.task import MOVIES
 from recsys.runs import jobs, store
 from recsys.ui import job_panel, loading
 from recsys.ui.controls import SIDES, set_toggles, settings_inputs
+from recsys.ui.crosses import add_a_cross
 from recsys.ui.display import action, asset, errors_shown, plain, prose, say
 from recsys.ui.draft import Draft, describe
 from recsys.ui.launch import read_only
@@ -73,6 +74,8 @@ def active_model() -> Model | None:
         if not read_only():
             _retrain_button(model, draft)
         inside = st.container()
+        if not read_only():
+            add_a_cross(draft)
         _draft_inputs(model, draft)
     outside = st.container()
     with outside if closed else inside:

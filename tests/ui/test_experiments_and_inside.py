@@ -151,10 +151,13 @@ def test_the_diagram_follows_the_toggles_and_the_weights_are_shown(visit, app):
     in_use = [f"{row.nonzero:,} of {row.weights:,}" for row in run.sparsity().itertuples()]
     charted(page, "Share of weights in use", in_use)
 
-    page.get_by_role("tab", name="Genres").click()
+    page.get_by_role("tab", name="Crosses").click()
+    page.get_by_role("combobox", name="Cross").click()
+    page.get_by_role("option", name="Liked genre × genre").click()
     cells = page.get_by_label("Heat map of learned weights").locator("g.mark-rect.role-mark path")
     expect(cells).to_have_count(run.genre_table().size)
-    page.get_by_text("Liked era × genre").click()
+    page.get_by_role("combobox", name="Cross").click()
+    page.get_by_role("option", name="Era × genre").click()
     expect(cells).to_have_count(run.genre_table("era").size)
 
 

@@ -1,8 +1,7 @@
 """The Inside the model page: the network as toggled, and the tables that the wide side learned."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
-import pandas as pd
 import streamlit as st
 
 from features.sets import Side
@@ -12,7 +11,8 @@ from recsys.movies.task import VISIT
 from recsys.text import counted
 from recsys.ui import charts, state
 from recsys.ui.charts import SIDE_COLOURS
-from recsys.ui.display import cell, errors_shown, plain, say
+from recsys.ui.crosses import show_crosses
+from recsys.ui.display import cell, errors_shown, plain
 from recsys.ui.pages.inside_movies import show_rules, show_similar
 from recsys.ui.sidebar import Model
 
@@ -20,8 +20,6 @@ ROLES: dict[Side, str] = {"wide": "memorises", "deep": "generalises"}
 WIRE, LONG_WIRE = '<div class="net-wire"></div>', '<div class="net-wire net-long"></div>'
 BUS = '<div class="net-bus"></div>'
 NARROWEST, WIDEST = 40, 80  # per cent of a side that a layer's box takes
-SMALL_FIELDS = ["genre", "era", "tag"]  # those with few enough tokens for a heat map
-STRONGEST = 6
 
 
 def show(model: Model) -> None:
@@ -103,39 +101,9 @@ def _sparsity(run: MovieRun) -> None:
         charts.row_chart(rows, "Share of weights in use", (0, 1))
 
 
-def _tables(model: Model) -> None:
-    crosses = model.run.crosses().set_index("cross").query("side == 'wide'")
-    small = crosses[crosses[["history_field", "candidate_field"]].isin(SMALL_FIELDS).all(axis=1)]
-    tables = {name: table for name in small.index if not (table := model.run.cross_table(name)).empty}
-    if not tables:
-        remedy = "Switch such a set on, and retrain." if model.run.genres else "Its movies have no genres."
-        say(f"This run has no wide cross of genres, decades or tags. {remedy}", "info")
-        return
-    names = sorted(tables, key=lambda name: small.at[name, "history_field"] != "genre")
-    table = tables[
-        st.segmented_control(
-            "Table",
-            names,
-            required=True,
-            format_func=lambda name: plain(name.replace("_x_", " × ").replace("_", " ").capitalize()),
-            label_visibility="collapsed",
-            **state.in_address("table", names[0], names),
-        )
-    ]
-    cells = table.rename_axis(index="liked", columns="candidate").stack().rename("weight").reset_index()
-    st.caption(
-        "If you like the row's movies, green raises the column's and red lowers them. These weights correct "
-        "what the other sets already say, so a red cell need not mean dislike."
-    )
-    heat, strongest = st.columns([5, 2], gap="large")
-    with heat:
-        charts.heat_map(cells)
-    with strongest:
-        used = cells[cells["weight"] != 0].sort_values("weight", ascending=False)
-        st.markdown(f"**Strongest** :gray[of {len(used):,} in use]")
-        ends = pd.concat([used.head(STRONGEST), used.tail(STRONGEST)]).drop_duplicates()
-        rows = [charts.signed_row(f"{row} → {column}", weight) for row, column, weight in ends.to_numpy()]
-        charts.row_chart(rows, "Strongest pairs")
-
-
-VIEWS = {"Network": _network, "Rules": show_rules, "Genres": _tables, "Similar movies": show_similar}
+VIEWS: dict[str, Callable[[Model], None]] = {
+    "Network": _network,
+    "Rules": show_rules,
+    "Crosses": lambda model: show_crosses(model.run),
+    "Similar movies": show_similar,
+}

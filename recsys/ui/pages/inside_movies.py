@@ -4,18 +4,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from features.columns import COUNT, GENRE_SEPARATOR, GENRES, MOVIE, TITLE, YEAR
-from recsys.movies.inside import BOOST, LIKED_ID, LIKED_TITLE, WEIGHT
+from recsys.movies.inside import BOOST, WEIGHT
 from recsys.movies.run import MovieRun
 from recsys.movies.task import HORIZON_LABELS
 from recsys.movies.taste_map import MovieMap
 from recsys.personal.titles import display_title
-from recsys.text import to_csv
 from recsys.ui import charts, loading, state
 from recsys.ui.charts import DEEP, WIDE, Row
+from recsys.ui.crosses import download_rules, rule_chart
 from recsys.ui.display import plain, say
 from recsys.ui.sidebar import Model
 
@@ -55,21 +54,15 @@ def show_rules(model: Model) -> None:
             say("This run has no learned pairs: their set was off, or L1 left none.", "info")
         elif rules.empty:
             say("No learned pair names this movie. Only the most-rated movies can have one.", "info")
-        _rule_chart(run, rules.head(SHOWN), "Learned rules")
+        rule_chart(run, rules.head(SHOWN), "Learned rules")
         if (rules.head(SHOWN)[WEIGHT] < 0).any():
             st.caption(
                 "A negative pair takes back some of what the other sets give. It need not mean dislike."
             )
     if not everything.empty:
         with st.expander(f"The strongest of all {len(everything):,} learned pairs"):
-            _rule_chart(run, everything.head(2 * SHOWN), "Strongest rules")
-            st.download_button(
-                "Download all as CSV",
-                lambda: to_csv(everything),
-                "rules.csv",
-                "text/csv",
-                icon=":material/download:",
-            )
+            rule_chart(run, everything.head(2 * SHOWN), "Strongest rules")
+            download_rules(everything, "rules.csv")
 
 
 def show_similar(model: Model) -> None:
@@ -124,16 +117,6 @@ def _search(query: str) -> None:
 def _pick(movie: object) -> None:
     state.write(QUERY, None)
     state.write(CHOSEN, movie)
-
-
-def _rule_chart(run: MovieRun, rules: pd.DataFrame, name: str) -> None:
-    label = loading.title_index(run).label
-    liked, candidates = (
-        [title if movie is None else label(movie) for movie, title in rules[side].itertuples(index=False)]
-        for side in ([LIKED_ID, LIKED_TITLE], [MOVIE, TITLE])
-    )
-    pairs = zip(liked, candidates, rules[WEIGHT], strict=True)
-    charts.row_chart([charts.signed_row(f"{a} → {b}", weight) for a, b, weight in pairs], name)
 
 
 def _map(run: MovieRun, movie: object, similar: Sequence[object], pick: Callable[[object], None]) -> None:
