@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import pandas as pd
 from charset_normalizer import from_bytes
@@ -58,7 +58,7 @@ class File:
 
 
 Source = str | Path | Upload | File
-TableSource = Source | pd.DataFrame
+TableSource: TypeAlias = Source | pd.DataFrame
 
 
 def as_file(source: TableSource, name: str = FRAME_NAME) -> File:

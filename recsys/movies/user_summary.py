@@ -41,7 +41,9 @@ def genre_profile(history: pd.DataFrame) -> list[Genre]:
 
 
 def taste_line(history: pd.DataFrame, profile: list[Genre]) -> str:
-    """One or two sentences about a history that is not empty."""
+    """One or two sentences about a history."""
+    if history.empty:
+        return "No history yet, so the list goes by what the users table says."
     mean, films = stars_of(history).mean(), counted(len(history), "film")
     line = f"{films} rated, {mean:.1f} stars on average." if RATING in history else f"{films} watched."
     if profile:

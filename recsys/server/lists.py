@@ -17,7 +17,7 @@ BULK_N, BULK_EXPLAINED, BULK_TITLES = 100, 25, 50  # past any of these, a reques
 DETAILS = {"niche", "variety", "off", "explain", "min_stars"}  # options that take more than one pass
 # The request's name for each argument that only the run can check.
 FIELDS = {"genres": "genre", "exclude_genres": "exclude_genre", "years": "year_from"} | {
-    name: name for name in ("off", "names")
+    name: name for name in ("off", "names", "min_stars")
 }
 
 

@@ -86,6 +86,8 @@ def test_an_earlier_reading_holds_where_it_fits():
     assert load("mark", [4, 2], earlier=earlier).ratings["rating"].tolist() == [2, 1]
     assert load("rating", [4, 2], earlier=earlier).ratings["rating"].tolist() == [2, 1]
     assert load("rating", [4, 2], earlier=earlier, scale="1,5").ratings["rating"].tolist() == [4, 2]
+    assert load("rating", [4, 2] * 25, earlier=earlier).scale == 5
+    assert load("rating", [90, 40, 70], earlier=earlier).scale == 100
     assert load("device", ["tv", "pc"], earlier=earlier).implicit
 
     counts = load("weight", [950, 12, 4310], liked=3).reading

@@ -181,7 +181,7 @@ def test_the_dataset_form_keeps_its_upload_until_it_replaces_the_dataset(visit, 
 
     lines = (movie_folder / "ratings.csv").read_bytes().splitlines(keepends=True)
     upload = {"name": "club.csv", "mimeType": "text/csv", "buffer": b"".join(lines[:-5])}
-    page.locator("input[type=file]").set_input_files(upload)
+    page.locator("input[type=file]").first.set_input_files(upload)
     expect(button(page, "Remove file")).to_be_visible()
     button(page, "Add the dataset").click()
     expect(page.get_by_text("called club. Choose another name, or replace it.")).to_be_visible()

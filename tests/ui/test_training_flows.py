@@ -116,13 +116,11 @@ def test_the_first_start_trains_by_itself_and_offers_the_download_again(visit, s
     expect(page.get_by_text("2016 edition of MovieLens Small, because")).to_have_count(0)
 
 
-def test_an_upload_of_bare_ratings_is_checked_trained_on_and_served(
-    visit, shows, serve, workspace, movie_data
-):
+def test_an_upload_of_a_bare_log_is_checked_trained_on_and_served(visit, shows, serve, workspace, movie_data):
     page = visit(serve(workspace), "datasets")
 
     def add(name, text):
-        page.locator("input[type=file]").set_input_files(
+        page.locator("input[type=file]").first.set_input_files(
             {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
         )
         expect(page.get_by_role("button", name="Remove file")).to_be_visible()
@@ -132,8 +130,11 @@ def test_an_upload_of_bare_ratings_is_checked_trained_on_and_served(
     expect(page.get_by_role("alert").get_by_text("line 3")).to_be_visible()
     press(page, "Remove file")
     expect(page.get_by_role("button", name="Remove file")).to_have_count(0)
-    bare = movie_data.ratings[["userId", "movieId", "rating"]].astype({"userId": "str"})
-    add("club.csv", bare.assign(userId="*u" + bare.userId + "*").to_csv(index=False))
+    bare = movie_data.ratings[["userId", "movieId"]].astype({"userId": "str"})
+    page.get_by_text("Scale, columns and").click()
+    page.get_by_role("textbox", name="Movie column").fill("what")
+    page.keyboard.press("Enter")
+    add("club.csv", bare.assign(userId="*u" + bare.userId + "*").to_csv(index=False, header=["user", "what"]))
     page.locator(".st-key-train-club button").click()
     page.get_by_role("link", name="See its recommendations").click()
     run = MovieRun.load(store.active_run("movielens"))
@@ -141,6 +142,7 @@ def test_an_upload_of_bare_ratings_is_checked_trained_on_and_served(
     shows(page, run.recommend("*u1*"))
     expect(page.locator("h1")).to_have_text("Films for user *u1*")
     expect(page.get_by_text("These ratings have no dates")).to_be_visible()
+    expect(page.locator(".film-stars").or_(page.get_by_text("★"))).to_have_count(0)
 
     page.get_by_role("link", name="Datasets").click()
     page.locator(".st-key-train-ml-1m button").click()

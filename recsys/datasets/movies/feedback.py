@@ -8,7 +8,7 @@ import pandas as pd
 from features.columns import RATING
 from features.log import LIKED
 from recsys.datasets.movies.reading import Reading
-from recsys.datasets.scales import STARS, USUAL_TOPS, Scale, check_zeros, infer_scale
+from recsys.datasets.scales import FEW, STARS, USUAL_TOPS, Scale, check_zeros, infer_scale
 from recsys.datasets.tables.reader import Table
 from recsys.errors import RecsysError
 
@@ -36,7 +36,9 @@ def read_feedback(table: Table, reading: Reading, earlier: Reading, notices: lis
     The scale and the like of an `earlier` reading hold if the table has the same kind of feedback.
     """
     frame = table.frame
-    if (RATING in frame and earlier.scale) or (PLAYS in frame and earlier.count_column):
+    if RATING in frame and not reading.scale and _is_another_scale(frame[RATING], earlier):
+        notices.append(f"{table.name} has another rating scale than the run's data, and is read by its own.")
+    elif (RATING in frame and earlier.scale) or (PLAYS in frame and earlier.count_column):
         reading = reading.over(replace(reading, scale=earlier.scale, liked=earlier.liked))
     if PLAYS in frame:
         return _counted(table, PLAYS, reading, notices)
@@ -55,6 +57,14 @@ def read_feedback(table: Table, reading: Reading, earlier: Reading, notices: lis
         notices.append(f"{table.name} has the rating 1 on every row, {IMPLICIT}")
         return _likes(frame.index, reading)
     return _rated(table, reading, notices)
+
+
+def _is_another_scale(values: pd.Series, earlier: Reading) -> bool:
+    """Whether ratings pass the top of an earlier scale from 0, or many of them all stay in its lower half."""
+    if not earlier.scale or earlier.scale[0] != 0 or earlier.liked is not None:
+        return False
+    top = earlier.scale[1]
+    return bool(values.max() > top or (len(values) >= FEW and values.max() <= top / 2))
 
 
 def _likes(lines: pd.Index, reading: Reading) -> Feedback:

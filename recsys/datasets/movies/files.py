@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -42,7 +43,7 @@ _QUALIFIER = re.compile(r"[-_ ](small|metadata|meta|features|info|details|data)$
 _LOG = re.compile(r"(interactions|events|plays)$")
 _NO_DATA = re.compile(r"(readme|licen[cs]e|checksums|_success)\b", re.IGNORECASE)
 
-Location = TableSource | Sequence[Source]
+Location: TypeAlias = TableSource | Sequence[Source]
 
 
 @dataclass(frozen=True)

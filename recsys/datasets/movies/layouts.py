@@ -41,8 +41,9 @@ def read_dataset(name: str, files: Files, earlier: Reading = AS_IT_COMES) -> Mov
         """The role's file as `reader` gives it. None if there is none, or if it is optional and at fault."""
         if (file := files.by_role.get(role)) is None:
             return None
+        said: list[str] = []
         try:
-            result = reader(file, said := [])
+            result = reader(file, said)
         except RecsysError as error:
             if role in files.needed:
                 raise

@@ -2,12 +2,13 @@
 
 from datetime import datetime
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from recsys.datasets.movies import load
 from recsys.datasets.movies.editions import BUNDLED, EDITIONS
-from recsys.errors import RecsysError
+from recsys.errors import IN_APP, RecsysError
 from recsys.movies.task import MOVIES, MovieRecord
 from recsys.runs import store
 from recsys.ui import job_panel, state
@@ -20,8 +21,9 @@ from recsys.ui.retraining import show_training
 MEGABYTE = 10**6
 ADDED, LAST_ADDED = "datasets-added", "dataset-just-added"
 FORMATS = (
-    "A MovieLens zip in any of its layouts, or a table of user, movie and rating, with or without dates. "
-    "Add the movies, tags and links files beside it if you have them."
+    "A MovieLens zip in any of its layouts, or a CSV or Parquet table of who watched what, with or without "
+    "ratings, play counts and dates. Add the movies, users, tags and links files if you have them: further "
+    "columns of the movies and users become fields."
 )
 
 
@@ -108,6 +110,20 @@ def _row(name: str, note: str, kept: bool, runs: list[MovieRecord], serving: Mov
         )
 
 
+def _reading_inputs(form: str) -> dict[str, Any]:
+    """A text box for each option of the reading, under the label that messages give it."""
+    columns = st.columns(2)
+    return {
+        name: columns[place % 2].text_input(
+            IN_APP[f"--{name.replace('_', '-')}"].strip("“”"),
+            placeholder="Told from the file",
+            help=meaning,
+            **state.in_tab(f"{form}-{name}"),
+        )
+        for place, (name, (_, meaning)) in enumerate(MOVIES.reading_flags.items())
+    }
+
+
 def _add_form() -> None:
     """The tab keeps the form until its dataset is added. A new `form` key then empties it."""
     form = f"add-{state.kept(ADDED, int)}"
@@ -120,14 +136,23 @@ def _add_form() -> None:
         name = st.text_input(
             "Name", placeholder="Taken from the file", **state.in_tab(f"{form}-name")
         ).strip()
+        with st.expander("Scale, columns and tables under other names"):
+            options = _reading_inputs(form)
+            tables = {
+                name: files_input(f"{name.title()} table", f"{form}-{name}") for name in MOVIES.table_flags
+            }
         replace = st.checkbox("Replace a dataset of the same name", **state.in_tab(f"{form}-replace"))
         if st.button("Add the dataset", icon=":material/add:"):
             with errors_shown(), st.spinner("Checking the files"):
                 if bool(files) == bool(path):
                     raise RecsysError("Give either files or a path.")
                 notices: list[str] = []
-                added = load.add_dataset(files or path, name or None, replace=replace, notify=notices.append)
-                files.clear()
+                options |= {role: given[0] for role, given in tables.items() if given}
+                added = load.add_dataset(
+                    files or path, name or None, replace=replace, notify=notices.append, **options
+                )
+                for uploads in (files, *tables.values()):
+                    uploads.clear()
                 st.session_state[ADDED] += 1
                 st.session_state[LAST_ADDED] = added, notices
                 st.rerun()

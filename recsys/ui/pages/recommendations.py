@@ -79,7 +79,8 @@ def show(model: Model) -> None:
         listing.download(model, partial(run.recommend, user), options, f"user {user}")
     with side:
         _genre_panel(profile)
-        _history(history, index, run.log.dated)
+        if len(history):
+            _history(history, index, run.log.dated)
 
 
 def _user_picker(run: MovieRun) -> str:
@@ -106,6 +107,8 @@ def _as_of(run: MovieRun, user: int | str) -> bool:
     """Say which date the list is for, and return whether that is the catalogue's last day."""
     if (own := run.as_of(user)) is None:
         st.caption("These ratings have no dates, so the list is for no day in particular.")
+        return False
+    if not run.history_length(user):
         return False
     last = _last_day(run.record.id, run)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
