@@ -5,9 +5,7 @@ A whole list is one Streamlit element, which keeps a rerun quick.
 
 import zlib
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 import streamlit as st
@@ -32,12 +30,12 @@ from recsys.movies.run import MovieRun
 from recsys.movies.taste_fit import TASTE_FIT
 from recsys.personal.index import MovieId, TitleIndex
 from recsys.personal.titles import display_title
-from recsys.ui.display import action
+from recsys.ui import state
+from recsys.ui.display import action, component
 
 POSTER_SECONDS = 0.7
+LIKE = "like"  # what "More like this" sends, and the name of its movie in the address
 
-# Takes a movie's id, and "rated", "seen", "not for me" or "forget", with stars for the first.
-Listener = Callable[[str, str, float | None], object]
 Card = dict[str, Any]
 
 # A tile takes the hue of the first of these that the movie has, so the most telling genres come first.
@@ -71,13 +69,25 @@ ADJUSTMENTS = {
 }
 
 
+class Listener(NamedTuple):
+    """Someone who rates cards. `opinions` are theirs so far, with any stars, by the movie's id as text.
+
+    `hear` takes an id, and "rated" with stars, "seen", "not for me", "to watch" or "forget".
+    """
+
+    opinions: Mapping[str, tuple[str, float | None]]
+    hear: Callable[[str, str, float | None], object]
+
+
 def show_cards(
     cards: list[Card],
     key: str,
     shape: Literal["rows", "brief", "tiles"] = "rows",
     listener: Listener | None = None,
 ) -> None:
-    """Draw cards. With a `listener` each takes stars, "seen it" and "not for me"."""
+    """Draw cards. With a `listener` each takes opinions. The page must also call `more_like_this`."""
+    if listener:
+        cards = [card | {"said": listener.opinions.get(card["id"])} for card in cards]
     posters = shared_posters()
     if posters:
         cards = [card | {"poster": posters.get(card["tmdb"])} for card in cards]
@@ -86,13 +96,15 @@ def show_cards(
     def hear() -> None:
         # Quick clicks can share one rerun, so the browser resends each event until it is acknowledged.
         for event in st.session_state[key].get("opinions") or ():
-            if listener and event["number"] > st.session_state.get(heard, 0):
+            if event["number"] > st.session_state.get(heard, 0):
                 st.session_state[heard] = event["number"]
-                action(listener)(event["movie"], event["opinion"], event.get("stars"))
+                if event["opinion"] == LIKE:
+                    state.write(LIKE, event["movie"])
+                elif listener:
+                    action(listener.hear)(event["movie"], event["opinion"], event.get("stars"))
 
     data = {"cards": cards, "shape": shape, "asks": bool(listener), "heard": st.session_state.get(heard, 0)}
-    component = st.components.v2.component("movie_cards", js=_script(), isolate_styles=False)
-    component(key=key, data=data, on_opinions_change=hear)
+    component("cards")(key=key, data=data | {"key": key}, on_opinions_change=hear)
     if posters and cards:
         source = f"![TMDB]({logo})" if (logo := posters.logo()) else "TMDB"
         st.caption(f"Posters from [{source}]({SITE}). {ATTRIBUTION} {posters.problem}")
@@ -110,11 +122,6 @@ def _await_posters(posters: Posters, missing: set[str]) -> None:
 def shared_posters() -> Posters | None:
     """This process's poster fetcher, or None without a TMDB key."""
     return Posters.from_environment()
-
-
-@cache
-def _script() -> str:
-    return (Path(__file__).parent / "assets" / "cards.js").read_text(encoding="utf-8")
 
 
 def film_cards(index: TitleIndex, movie_ids: Iterable[MovieId]) -> list[Card]:

@@ -122,7 +122,7 @@ def choose_run(label: str, records: Sequence[RunRecord], usual: str | None, key:
     return chosen
 
 
-def files_input(label: str, key: str, several: bool = False) -> list[Upload]:
+def files_input(label: str, key: str, several: bool = False, max_mb: int | None = None) -> list[Upload]:
     """An uploader whose files the tab keeps until they are removed, here or by clearing the returned list.
 
     Streamlit's own uploader forgets its files once it is out of sight, so it only hands them over.
@@ -137,7 +137,9 @@ def files_input(label: str, key: str, several: bool = False) -> list[Upload]:
         st.session_state[f"{key}-turn"] += 1  # A new key empties the uploader.
 
     with st.container(gap="xxsmall", key=f"{key}-box"):
-        st.file_uploader(label, accept_multiple_files=several, key=f"{key}-{turn}", on_change=take)
+        st.file_uploader(
+            label, accept_multiple_files=several, max_upload_size=max_mb, key=f"{key}-{turn}", on_change=take
+        )
         for file in files:
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.markdown(f":material/draft: {plain(file.name)}", width="stretch")

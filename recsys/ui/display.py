@@ -37,6 +37,13 @@ def asset(name: str) -> str:
     return (ASSETS / name).read_text(encoding="utf-8")
 
 
+def component(script: str) -> Callable[..., object]:
+    """The Streamlit component of one of the app's scripts, which may call what retry.js defines."""
+    return st.components.v2.component(
+        script, js=asset("retry.js") + asset(f"{script}.js"), isolate_styles=False
+    )
+
+
 def plain(text: object) -> str:
     """Markdown that shows `text` as it is. Labels, headings, captions, alerts and st.table all need this."""
     return _escaped(" ".join(str(text).split()))

@@ -54,13 +54,15 @@ def horizon_switch(run: MovieRun) -> Horizon:
     return horizon
 
 
-def filters(run: MovieRun, disabled: bool = False) -> dict[str, Any]:
+def filters(run: MovieRun, disabled: bool = False, usual_n: int = DEFAULT_N) -> dict[str, Any]:
     """The Filters button. Returns `n` and the other options of a list."""
     known = run.movies[YEAR].dropna()
     span = (int(known.min()), int(known.max())) if len(known) else (0, 0)
     years = state.read("years", span, ANY_YEAR)
     with st.popover("Filters", icon=":material/tune:", key="filters", disabled=disabled):
-        n = st.number_input("Number of films", 1, MAX_N, **state.in_address("n", DEFAULT_N, (1, MAX_N)))
+        n = st.number_input(
+            "Number of films", 1, MAX_N, **state.in_address("n", min(usual_n, MAX_N), (1, MAX_N))
+        )
         genres = st.multiselect(
             "Genres", run.genres, placeholder="Any genre", **state.in_address("genre", [], run.genres)
         )

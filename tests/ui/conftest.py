@@ -31,8 +31,8 @@ class App:
 
 
 @contextmanager
-def running_app(home, folder, command=STREAMLIT, flags=(), **environment):
-    with socket.create_server(("127.0.0.1", 0)) as free:
+def running_app(home, folder, command=STREAMLIT, flags=(), port=0, **environment):
+    with socket.create_server(("127.0.0.1", port)) as free:
         port = free.getsockname()[1]
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("TMDB_")}
     settings = {"RECSYS_HOME": str(home), "RECSYS_OFFLINE": "1", "RECSYS_SAVE_MEMORY": "1"}
@@ -63,7 +63,7 @@ def running_app(home, folder, command=STREAMLIT, flags=(), **environment):
 
 @pytest.fixture
 def serve(tmp_path_factory):
-    """serve(home, command=, flags=, **environment) -> App. The test fails if the app logs a traceback."""
+    """serve(home, command=, flags=, port=, **environment) -> App. A logged traceback fails the test."""
     with ExitStack() as stack:
         yield lambda home, **options: stack.enter_context(
             running_app(home, tmp_path_factory.mktemp("app"), **options)

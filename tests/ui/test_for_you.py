@@ -1,5 +1,8 @@
 """The For you page in a real browser. Each test has a profile of its own in the module's workspace."""
 
+import re
+from functools import partial
+
 import pytest
 from playwright.sync_api import expect
 
@@ -22,6 +25,24 @@ def profiles(shared_app):
 
 def press(place, name):
     place.get_by_role("button", name=name, exact=True).click()
+
+
+def upload(page, text):
+    page.locator("input[type=file]").set_input_files(
+        {"name": "mine.csv", "mimeType": "text/csv", "buffer": text.encode()}
+    )
+
+
+def look_away(page):
+    """Go to another tab and back, then to another page and back."""
+    tab = page.get_by_role("tab", selected=True).inner_text()
+    page.get_by_role("tab", name="Your list").click()
+    expect(page.get_by_placeholder("Search for a film")).to_be_visible()
+    page.get_by_role("tab", name=tab).click()
+    expect(page).to_have_url(re.compile("tab="))
+    page.get_by_role("link", name="Datasets").click()
+    expect(page.get_by_role("heading", name="Datasets")).to_be_visible()
+    page.get_by_role("link", name="For you").click()
 
 
 def movie_of(card):
@@ -74,30 +95,35 @@ def test_an_import_is_reviewed_fixed_added_and_edited(visit, shows, shared_app, 
     page = visit(shared_app, "for-you")
     page.get_by_role("tab", name="Import").click()
 
-    def upload(text):
-        page.locator("input[type=file]").set_input_files(
-            {"name": "mine.csv", "mimeType": "text/csv", "buffer": text.encode()}
-        )
-
-    upload("Title,Year,Stars\n")
+    upload(page, "Title,Year,Stars\n")
     expect(page.get_by_role("alert").get_by_text("mine.csv")).to_be_visible()
-    upload(sheet)
+    upload(page, sheet)
     expect(page.get_by_text("2 matched, 2 unmatched")).to_be_visible()
+    expect(
+        page.get_by_text("ml-32m (32 million ratings of 87,000 movies, to 2023) may have up to 1 more")
+    ).to_be_visible()
+    expect(page.get_by_text("set to work offline")).to_be_visible()
+    expect(page.get_by_role("button", name="Switch to")).to_have_count(0)
     page.get_by_label("Look for it in the catalogue").fill(third)
     press(page, f"It is {index.label(30)}")
     expect(page.get_by_text("3 matched, 1 unmatched")).to_be_visible()
-    press(page, "Add to the profile “Me”")
+    look_away(page)
+    expect(page.get_by_text("3 matched, 1 unmatched")).to_be_visible()
+    page.get_by_role("button", name="Add to the profile “Me”").dblclick()
     shows(page, movie_run.recommend(ratings={10: 5, 20: 2, 30: 4}))
+    expect(page.get_by_text("3 of your 4 films count in this catalogue (75%).")).to_be_visible()
 
     page.get_by_role("tab", name="Your ratings").click()
     press(page.locator(".films-tiles [data-movie='10']"), "1 star")
     press(page.locator(".films-tiles [data-movie='20']"), "Remove")
     expect(page.get_by_text("2 films", exact=True)).to_be_visible()
+    press(page, "Undo")
+    expect(page.get_by_text("3 films", exact=True)).to_be_visible()
     page.get_by_text("1 film without a match").click()
     press(page, "Remove from the profile")
     expect(page.get_by_text("1 film without a match")).to_have_count(0)
     kept = profiles.open("Me", index).entries()
-    assert dict(zip(kept.movieId, kept.rating, strict=True)) == {10: 1, 30: 4}
+    assert dict(zip(kept.movieId, kept.rating, strict=True)) == {10: 1, 20: 2, 30: 4}
 
 
 def test_profiles_are_made_renamed_exported_and_deleted(visit, shared_app, profiles, index):
@@ -118,9 +144,83 @@ def test_profiles_are_made_renamed_exported_and_deleted(visit, shared_app, profi
     press(page, "Create")
     expect(page.get_by_text("To begin with")).to_be_visible()
     page.get_by_text("Delete “Cy”").click()
-    press(page, "Delete for good")
+    page.get_by_role("button", name="Delete for good").dblclick(delay=30)
     expect(page.get_by_text("From your 1 rating")).to_be_visible()
-    assert profiles.names() == ["*Bo*"]
+    expect(page.get_by_test_id("stToast").last).to_contain_text("Deleted the profile “Cy”")
+    expect(page.get_by_role("button", name="Delete for good")).to_have_count(0)
+    assert profiles.names() == ["*Bo*"] and not page.get_by_text("no profile named").count()
+
+
+def test_a_tab_follows_its_profile_when_renamed_and_saves_nothing_once_deleted(
+    visit, shared_app, profiles, index
+):
+    profiles.create("Ann")
+    page = visit(shared_app, "for-you")
+    tiles = page.locator(".films-tiles .film")
+    expect(tiles).to_have_count(8)
+    profiles.rename("Ann", "Bo")
+    press(tiles.first, "5 stars")
+    expect(page.get_by_text("“Ann” has been renamed “Bo”")).to_be_visible()
+    expect(page.get_by_text("From your 1 rating")).to_be_visible()
+    assert profiles.names() == ["Bo"]
+
+    profiles.delete("Bo")
+    press(tiles.nth(1), "4 stars")
+    expect(page.get_by_text("has been deleted, so that was not saved")).to_be_visible()
+    page.mouse.move(0, 0)
+    expect(page.locator('.rate-stars:not([style*=" 0%"])')).to_have_count(0)
+    assert profiles.names() == []
+
+
+def test_a_watchlist_is_imported_added_to_and_ranked(visit, shows, shared_app, profiles, movie_run, index):
+    profiles.open(profiles.create("Ann"), index).rate(10, 5)
+    wanted, ranked = list(range(100, 112)), partial(movie_run.recommend, ratings={10: 5}, n=20)
+    page = visit(shared_app, "for-you")
+    card = page.locator(".films-rows .film").first
+    added = movie_of(card)
+    assert added not in wanted
+    press(card, "Watchlist")
+    expect(card.get_by_role("button", name="Watchlist", pressed=True)).to_be_visible()
+    page.get_by_role("tab", name="Watchlist").click()
+    shows(page, ranked(among=[added]))
+
+    page.get_by_role("button", name="Import a watchlist").click()
+    rows = [f'2020-01-01,"{index.label(m)[:-7]}",{index.years[index.row(m)]},u' for m in wanted]
+    upload(page, "\n".join(["Date,Name,Year,Letterboxd URI", *rows, "2020-01-01,Qqq,2021,u"]))
+    press(page, "Add to the profile “Ann”")
+    shows(page, ranked(among=[added, *wanted]))
+    expect(page.get_by_text("1 film without a match")).to_be_visible()
+    press(page.locator(f".films-rows [data-movie='{added}']"), "Watchlist")
+    shows(page, ranked(among=wanted))
+    press(page.locator(".films-rows [data-movie='100']"), "4 stars")
+    shows(page, final := ranked(among=wanted[1:], ratings={10: 5, 100: 4}))
+    page.reload()
+    shows(page, final)
+
+
+def test_more_like_this_opens_from_a_card_and_takes_ratings(visit, shows, shared_app, profiles, movie_run):
+    page = visit(shared_app)
+    card, alike = page.locator(".films-rows .film").first, page.get_by_role("dialog").locator(".film")
+
+    def shown(movie):
+        expected = movie_run.similar(movie, 12)["movieId"].tolist()
+        expect(alike.first).to_have_attribute("data-movie", str(expected[0]))
+        assert [movie_of(each) for each in alike.all()] == expected
+        return expected[0]
+
+    movie = movie_of(card)
+    press(card, "More like this")
+    nearest = shown(movie)
+    press(alike.first, "More like this")
+    shown(nearest)
+
+    page.goto(f"{shared_app.url}/for-you?like={movie}")
+    press(alike.first, "5 stars")
+    shows(page, movie_run.recommend(ratings={nearest: 5}))
+    expect(alike.first.get_by_role("button", name="Remove")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(page).not_to_have_url(re.compile("like="))
+    expect(alike).to_have_count(0)
 
 
 def test_watching_together(visit, shows, shared_app, profiles, movie_run, index):
@@ -133,7 +233,12 @@ def test_watching_together(visit, shows, shared_app, profiles, movie_run, index)
     together = movie_run.recommend_together([{10: 5}, 3, 4])
     assert len(together)
     shows(page, together)
+    look_away(page)
     expect(page.get_by_text("For Ann, user 3 and user 4")).to_be_visible()
+    page.get_by_role("combobox", name="Profiles").press("Backspace")
+    expect(page.get_by_text("For user 3 and user 4")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("For user 3 and user 4")).to_be_visible()
 
 
 def test_together_names_who_liked_what_as_text_and_owns_up_to_a_compromise(

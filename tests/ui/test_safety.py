@@ -106,12 +106,15 @@ def test_visitors_change_nothing_and_see_only_their_own_ratings(visit, shows, se
     expect(first.get_by_text("From your 1 rating")).to_be_visible()
     expect(first.get_by_role("button", name="Retrain")).to_have_count(0)
 
+    seen = first.content()
+    first.goto(app.url)
+    first.evaluate("localStorage.clear()")  # The next tab is then as another person's browser.
     second = visit(app, "for-you")
     shows(second, movie_run.recommend(ratings={}))
     second.get_by_role("link", name="Datasets").click()
     expect(second.get_by_text("its data cannot be changed here")).to_be_visible()
     expect(second.get_by_test_id("stMain").locator("button:visible, input")).to_have_count(0)
-    assert "Owner" not in first.content() + second.content()
+    assert "Owner" not in seen + second.content()
     assert files() == before
 
 

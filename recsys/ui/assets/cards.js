@@ -6,7 +6,8 @@ const SIDES = {
   fit: "Adjusted afterwards",
   slider: "Your sliders",
 };
-const memories = new WeakMap(); // for each list: the open cards, and the opinions that Python has yet to hear
+// For each list's key: the open cards, and the opinions that Python has yet to hear. They outlive the session.
+const memories = (window.filmMemories ??= new Map());
 
 function make(tag, className, ...children) {
   const node = document.createElement(tag);
@@ -63,7 +64,8 @@ function chart(card) {
 function rater(card, tell) {
   const stars = make("span", "rate-stars");
   const fill = (value) => styled(stars, { "--filled": `${(value ?? 0) * 20}%` });
-  let given = card.given;
+  const [said, saved] = card.said ?? [];
+  let given = saved;
   for (let half = 1; half <= 10; half++) {
     const choice = button("", "", () => (fill((given = half / 2)), tell(card, "rated", given)));
     choice.ariaLabel = choice.title = `${half / 2} star${half === 2 ? "" : "s"}`;
@@ -71,15 +73,18 @@ function rater(card, tell) {
     choice.onpointerleave = choice.onblur = () => fill(given);
     stars.append(choice);
   }
+  // By the second click of a double click, another film may have moved under the pointer.
+  const pill = (text, opinion) => button("rate-option", text, (click) => click.detail < 2 && tell(card, opinion));
   const option = (text, opinion) => {
-    const chosen = card.opinion === opinion;
-    const node = button("rate-option", text, () => tell(card, chosen ? "forget" : opinion));
+    const chosen = said === opinion;
+    const node = pill(text, chosen ? "forget" : opinion);
     node.ariaPressed = chosen;
     return node;
   };
-  const remove = card.opinion && button("rate-option", "Remove", () => tell(card, "forget"));
-  const seen = !card.given && option("Seen it", "seen"); // Stars say so already, and this would erase them.
-  const options = make("span", "rate-options", seen, option("Not for me", "not for me"), remove);
+  const unseen = !said || said === "to watch";
+  const last = unseen ? option("Watchlist", "to watch") : pill("Remove", "forget");
+  const seen = !saved && option("Seen it", "seen"); // Stars say so already, and this would erase them.
+  const options = make("span", "rate-options", seen, option("Not for me", "not for me"), last);
   const node = make("div", "rate", fill(given), options);
   return Object.assign(node, { role: "group", ariaLabel: `Your opinion of ${card.title}` });
 }
@@ -90,11 +95,16 @@ function heading(card) {
   return make("div", "film-heading", make("span", "film-title", card.title), " ", year, " ", badge);
 }
 
-function tile(card, tell) {
-  return make("li", "film", artwork(card), make("div", "film-body", heading(card), tell && rater(card, tell)));
+function more(card, tell) {
+  return button("film-more", "More like this", () => tell(card, "like"));
 }
 
-function row(card, tell, open) {
+function tile(card, tell, asks) {
+  const body = make("div", "film-body", heading(card), asks && rater(card, tell), more(card, tell));
+  return make("li", "film", artwork(card), body);
+}
+
+function row(card, tell, asks, open) {
   const links = Object.entries(card.links).map(([site, href]) =>
     Object.assign(make("a", "", site), { href, target: "_blank", rel: "noopener noreferrer" }),
   );
@@ -105,7 +115,7 @@ function row(card, tell, open) {
     make("div", "film-top", heading(card), card.stars && predicted(card.stars)),
     make("div", "film-genres", card.genres.join(" · ")),
     card.reasons && make("ul", "film-reasons", ...card.reasons.map((reason) => make("li", "", reason))),
-    make("div", "film-foot", why, ...links, tell && rater(card, tell)),
+    make("div", "film-foot", why, more(card, tell), ...links, asks && rater(card, tell)),
   );
   const node = make("li", "film", make("div", "film-side", artwork(card), make("span", "film-rank", String(card.rank))), body);
   node.classList.toggle("film-hit", Boolean(card.hit));
@@ -120,26 +130,34 @@ function row(card, tell, open) {
 }
 
 export default function ({ parentElement, data, setTriggerValue }) {
-  if (!memories.has(parentElement)) memories.set(parentElement, { open: new Set(), unheard: [], count: 0 });
-  const memory = memories.get(parentElement);
+  if (!memories.has(data.key)) memories.set(data.key, { open: new Set(), unheard: [], count: 0 });
+  const memory = memories.get(data.key);
+  const list = parentElement.querySelector(".films") ?? parentElement.appendChild(make("ol", ""));
+  const send = () => memory.unheard.length && setTriggerValue("opinions", [...memory.unheard]);
+  const waits = (id) => memory.unheard.some((event) => event.movie === id && event.opinion !== "like");
+  const mark = () => [...list.children].forEach((node) => node.classList.toggle("film-unsaved", waits(node.dataset.movie)));
   memory.unheard = memory.unheard.filter((event) => event.number > data.heard);
   memory.tell = (card, opinion, stars) => {
     memory.count = Math.max(memory.count, data.heard) + 1;
     memory.unheard.push({ number: memory.count, movie: card.id, opinion, stars });
-    setTriggerValue("opinions", [...memory.unheard]);
+    mark();
+    send();
   };
-  const tell = data.asks && ((...opinion) => memory.tell(...opinion));
+  const tell = (...opinion) => memory.tell(...opinion);
+  whileAtRest(parentElement, send);
 
   // A card that has not changed keeps its node, and with it the keyboard's focus and a click in progress.
-  const list = parentElement.querySelector(".films") ?? parentElement.appendChild(make("ol", ""));
-  const kept = new Map([...list.children].map((node) => [node.drawnFrom, node]));
+  // One that Python has answered for is drawn again, so that it never shows stars that were not saved.
+  const answered = (node) => node.classList.contains("film-unsaved") && !waits(node.dataset.movie);
+  const kept = new Map([...list.children].filter((node) => !answered(node)).map((node) => [node.drawnFrom, node]));
   const nodes = data.cards.map((card) => {
-    const drawnFrom = JSON.stringify(card);
-    const node = kept.get(drawnFrom) ?? (data.shape === "tiles" ? tile : row)(card, tell, memory.open);
+    const drawnFrom = JSON.stringify([card, data.asks]);
+    const node = kept.get(drawnFrom) ?? (data.shape === "tiles" ? tile : row)(card, tell, data.asks, memory.open);
     node.dataset.movie = card.id;
     return Object.assign(node, { drawnFrom });
   });
   list.className = `films films-${data.shape}`;
-  for (const node of kept.values()) if (!nodes.includes(node)) node.remove();
+  for (const node of [...list.children]) if (!nodes.includes(node)) node.remove();
   nodes.forEach((node, place) => list.children[place] === node || list.insertBefore(node, list.children[place] ?? null));
+  mark();
 }

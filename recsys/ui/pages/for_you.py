@@ -1,51 +1,55 @@
-"""The For you page: a list from a few ratings or an export, alone or with others, and the profile menu."""
+"""The For you page: a list from a few ratings or an export, a ranked watchlist, and a list for a group."""
 
-from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
 
 from features.columns import RATING
-from recsys.personal.entries import RATED
-from recsys.personal.index import TitleIndex
 from recsys.personal.profiles import ProfileStore
 from recsys.personal.visitor import Visitor
 from recsys.text import counted
 from recsys.ui import listing, loading, state
-from recsys.ui.display import action, errors_shown, named, plain, removing
+from recsys.ui.browser_store import browser_store
+from recsys.ui.display import errors_shown, named, plain
 from recsys.ui.launch import read_only
+from recsys.ui.more_like import more_like_this
 from recsys.ui.navigation import link
-from recsys.ui.pages.for_you_ratings import find_and_rate, import_tab, your_ratings
+from recsys.ui.pages import for_you_import as importing
+from recsys.ui.pages import for_you_ratings as rating
+from recsys.ui.pages.for_you_profiles import choose_profile
 from recsys.ui.sidebar import Model
 
-TABS = ("Your list", "Import", "Your ratings", "Watch together")
 TAB = "tab"
+OWN_LIST, WATCHLIST, IMPORT, RATINGS = "Your list", "Watchlist", "Import", "Your ratings"
 COLUMNS = (3, 7)
 MAX_PEOPLE = 12
-FIRST_NAME = "Me"
-CHOICE = "profile"
+NOBODY = "/"  # in the address, for a group without profiles; no profile's name has a slash
 
 
 def show(model: Model) -> None:
-    run = model.run
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        st.title("For you", width="content")
+    heading = st.container(horizontal=True, vertical_alignment="center", gap="xsmall")
+    heading.title("For you", width="content")
+    if (store := browser_store() if read_only() else ProfileStore()) is None:
+        st.caption("Fetching your ratings from this browser…")
+        return
+    with heading:
         st.space("stretch")
-        visitor = _choose_profile(loading.title_index(run))
+        visitor = choose_profile(store, loading.title_index(model.run))
     _catalogue_note(visitor)
-    own, bring, rated, together = st.tabs(TABS, key=TAB, on_change="rerun")
-    with own, errors_shown():
-        if own.open:
-            _your_list(model, visitor)
-    with bring, errors_shown():
-        if bring.open:
-            import_tab(visitor, run.record.id, then={TAB: TABS[0]})
-    with rated, errors_shown():
-        if rated.open:
-            your_ratings(visitor)
-    with together, errors_shown():
-        if together.open:
-            _together(model, visitor)
+    views = {
+        OWN_LIST: _your_list,
+        WATCHLIST: _watchlist,
+        IMPORT: _import,
+        RATINGS: _your_ratings,
+        "Watch together": _together,
+    }
+    tabs = st.tabs(list(views), **state.in_address(TAB, OWN_LIST, views))
+    for tab, view in zip(tabs, views.values(), strict=True):
+        with tab, errors_shown():
+            if tab.open:
+                view(model, visitor)
+    rating.undo_bar(visitor)
+    more_like_this(model.run, rating.listener(visitor))
 
 
 def _catalogue_note(visitor: Visitor) -> None:
@@ -55,37 +59,79 @@ def _catalogue_note(visitor: Visitor) -> None:
     )
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         if read_only():
-            st.caption(f"{note} Your ratings are yours alone, and last until you reload or close this tab.")
+            st.caption(f"{note} Your ratings and watchlist are kept in this browser, and nowhere else.")
         else:
             st.caption(note, width="content")
-            link("datasets", ":small[:primary[Switch to a larger edition]]")
+            link("datasets", ":small[:primary[Choose another edition]]")
 
 
 def _your_list(model: Model, visitor: Visitor) -> None:
+    importing.after_import(model.run, visitor)
     films, picks = st.columns(COLUMNS, gap="medium")
     with films:
-        find_and_rate(visitor, model.run.record.id)
+        if not rating.search(visitor, "Search for a film", "search"):
+            rating.starters(visitor, model.run.record.id)
     recommend = partial(model.run.recommend, ratings=visitor.ratings)
     count = int(visitor.ratings[RATING].count())
     title = f"From your {counted(count, 'rating')}" if count else "To begin with"
-
-    def record(movie: str, opinion: str, stars: float | None) -> str:
-        """Save an opinion, and return a confirmation, since its card leaves the list at once."""
-        visitor.record(movie, opinion, stars)
-        said = f"{stars:g} ★" if opinion == RATED else opinion
-        return f"{visitor.index.label(movie)}: {said}. You can change it under {TABS[2]}."
-
     with picks:
-        listing.show_list(model, recommend, _toolbar(model, recommend, title, visitor.name), record)
+        options = _toolbar(model, recommend, title, visitor.name)
+        listing.show_list(model, recommend, options, rating.listener(visitor, RATINGS))
+
+
+def _watchlist(model: Model, visitor: Visitor) -> None:
+    importing.after_import(model.run, visitor, watchlist=True)
+    films, picks = st.columns(COLUMNS, gap="medium")
+    with films:
+        rating.search(visitor, "Find a film to add", "watchlist-search")
+        st.button("Import a watchlist", icon=":material/upload:", on_click=_import_watchlist)
+    with picks:
+        importing.unmatched_entries(model.run, visitor, watchlist=True)
+        if not (wanted := visitor.watchlist):
+            st.info(
+                "Press **Watchlist** on any film, or import yours from Letterboxd or IMDb. "
+                "It is ranked here, with the film that you should like best first.",
+                icon=":material/bookmark_add:",
+            )
+            return
+        # A film that an ambiguous rating may mean counts as seen, which Your ratings says already.
+        recommend = partial(model.run.recommend, ratings=visitor.ratings, among=wanted, notify=lambda _: None)
+        title = f"Your {counted(len(wanted), 'film')} to watch"
+        options = _toolbar(model, recommend, title, f"{visitor.name} to watch", len(wanted))
+        listing.show_list(model, recommend, options, rating.listener(visitor, RATINGS))
+
+
+def _import_watchlist() -> None:
+    importing.expect_watchlist()
+    state.write(TAB, IMPORT)
+
+
+def _import(model: Model, visitor: Visitor) -> None:
+    importing.import_tab(
+        model.run, visitor, lambda watchlist: state.write(TAB, WATCHLIST * watchlist or None)
+    )
+
+
+def _your_ratings(model: Model, visitor: Visitor) -> None:
+    if visitor.entries.empty:
+        st.write("Nothing yet. Rate a few films, or import your ratings.")
+        return
+    importing.unmatched_entries(model.run, visitor)
+    rating.own_films(visitor)
 
 
 def _together(model: Model, visitor: Visitor) -> None:
     who, picks = st.columns(COLUMNS, gap="medium")
     with who:
         saved = visitor.store.names()
-        own = [visitor.name] if visitor.name in saved else []
+        chosen = state.read("with", [visitor.name], [*saved, NOBODY])
         names = st.multiselect(
-            "Profiles", saved, placeholder="Choose profiles", **state.in_address("with", own, saved)
+            "Profiles",
+            saved,
+            placeholder="Choose profiles",
+            **state.showing(
+                "with", [n for n in chosen if n in saved], lambda new: state.write("with", new or NOBODY)
+            ),
         )
         typed = st.text_input(
             "Users of the dataset", placeholder="Ids, with commas between", **state.in_address("users", "")
@@ -110,65 +156,14 @@ def _together(model: Model, visitor: Visitor) -> None:
         listing.show_list(model, recommend, _toolbar(model, recommend, title, named(names)))
 
 
-def _toolbar(model: Model, recommend: listing.Recommender, title: str, whose: str) -> dict[str, object]:
+def _toolbar(
+    model: Model, recommend: listing.Recommender, title: str, whose: str, n: int = listing.DEFAULT_N
+) -> dict[str, object]:
     toolbar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall")
     with toolbar:
         st.subheader(plain(title), width="stretch")
-        options = listing.filters(model.run)
+        options = listing.filters(model.run, usual_n=n)
     options["horizon"] = listing.horizon_switch(model.run)
     with toolbar:
         listing.download(model, recommend, options, whose)
     return options
-
-
-def _choose_profile(index: TitleIndex) -> Visitor:
-    """The profile menu and its buttons."""
-    store = _store()
-    saved = store.names()
-    names = saved or [FIRST_NAME]
-    name = st.selectbox(
-        "Profile", names, label_visibility="collapsed", width=130, **state.in_address(CHOICE, names[0], names)
-    )
-    with st.popover("Profiles", icon=":material/group:"):
-        _name_form("new", "New profile", "Create", store.create)
-        if name in saved:
-            _name_form("rename", f"Rename “{plain(name)}”", "Rename", partial(store.rename, name))
-            export = partial(store.export, name)
-            st.download_button(
-                "Export as CSV",
-                export,
-                f"{name}.csv",
-                "text/csv",
-                icon=":material/download:",
-                on_click="ignore",
-            )
-            with st.expander(f"Delete “{plain(name)}”", icon=":material/delete:"):
-                st.caption("Its ratings go too, and this cannot be undone.")
-                st.button("Delete for good", on_click=_delete, args=(store, name), key=f"delete-{name}")
-    return Visitor(store, name, index)
-
-
-def _store() -> ProfileStore:
-    """The workspace's profiles or, in a shared app, ones that only this visit can see."""
-    if not read_only():
-        return ProfileStore()
-    if "own-profiles" not in st.session_state:
-        st.session_state["own-profiles"] = ProfileStore.in_memory()
-    return st.session_state["own-profiles"]
-
-
-def _name_form(key: str, label: str, verb: str, apply: Callable[[str], str]) -> None:
-    def submit() -> None:
-        state.write(CHOICE, apply(st.session_state[f"{key}-name"]))
-
-    with (
-        st.form(f"{key}-profile", clear_on_submit=True, border=False),
-        st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"),
-    ):
-        st.text_input(label, key=f"{key}-name", autocomplete="off")
-        st.form_submit_button(verb, on_click=action(submit))
-
-
-def _delete(store: ProfileStore, name: str) -> None:
-    removing(partial(store.delete, name), f"Deleted the profile {name}.")
-    state.write(CHOICE, None)

@@ -22,6 +22,7 @@ from recsys.text import counted
 from recsys.ui import listing, loading, state
 from recsys.ui.cards import film_cards, show_cards
 from recsys.ui.display import plain, say
+from recsys.ui.more_like import more_like_this
 from recsys.ui.navigation import link
 from recsys.ui.sidebar import Model
 
@@ -34,6 +35,8 @@ MAX_GENRES = 8
 def show(model: Model) -> None:
     run = model.run
     heading = st.container()
+    with st.container():
+        more_like_this(run)
     toolbar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall")
     with toolbar:
         typed = _user_picker(run)
