@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,9 +34,9 @@ def run(bench: Bench) -> Iterator[Table]:
 
 
 def _planted(bench: Bench) -> Table:
-    planted, rows = planted_cross(*((300, 100) if bench.smoke else ()), seed=1), []
+    planted, rows = planted_cross(300, 100) if bench.smoke else planted_cross(seed=1), []
     named = {"cross": "user.segment,brand"}
-    variants = {
+    variants: dict[str, dict[str, Any]] = {
         "No users table": {"users": None},
         "Fields, and no cross": {},
         "`--cross user.segment,brand`": named,

@@ -165,7 +165,8 @@ class Field:
         labels, codes = arrays["labels"], arrays["codes"]
         if (matrix := arrays.get("matrix")) is None:
             return cls(labels, codes, arrays["held"], arrays["quantiles"], str(arrays["title"]))
-        by_code = cls.of(labels, *np.nonzero(matrix), len(matrix))
+        rows, tokens = np.nonzero(matrix)
+        by_code = cls.of(labels, rows, tokens, len(matrix))
         return cls(labels, codes, by_code.held[by_code.codes])
 
 

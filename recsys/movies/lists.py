@@ -66,6 +66,7 @@ class Lister:
             return _popular(ranked, sources)
         names = [person.name if len(people) > 1 else "you" for person in raters]
         reasons, parts, tastes = [], [], GenreTastes(contexts)
+        rated = all(person.history.length[0] for person in raters)
         suits = self._suits_everyone(ranked.movies, contexts, names, options)
         for place, (own_parts, films) in enumerate(self._evidence(ranked.movies, contexts, options)):
             mean = {name: float(np.mean([each[name] for each in own_parts])) for name in own_parts[0]}
@@ -78,7 +79,7 @@ class Lister:
             )
             general = [tastes.reason(genre, names[0])] if genre else []
             general += [suits[place]] if place in suits else []
-            general += self._general_reasons(ranked.movies[place], own_parts)
+            general += self._general_reasons(ranked.movies[place], own_parts, rated)
             room = max(MAX_REASONS - max(len(personal), 1), 0)
             reasons.append(personal + general[:room] or [NOTHING_STANDS_OUT])
         return Listed(ranked, sources, reasons, parts)
@@ -128,13 +129,13 @@ class Lister:
             if own.min() >= SUITS
         }
 
-    def _general_reasons(self, movie: int, parts: list[dict[str, float]]) -> list[str]:
-        """Wide love, and the sets that raised it for everyone."""
+    def _general_reasons(self, movie: int, parts: list[dict[str, float]], rated: bool) -> list[str]:
+        """Wide love, and the sets that raised it for everyone. Most speak of ratings, so need some."""
         reasons = []
         count, mean = (self.table.arrays[name][movie] for name in (COUNT, MEAN))
         if mean >= LOVED_STARS and count >= max(LOVED_RATINGS, LOVED_AUDIENCE * self.fans.log.user_count):
             reasons.append(f"Widely loved: {mean:.1f} stars from {count:,} people")
-        sets = self.ranker.model.layout.sets
+        sets = [each for each in self.ranker.model.layout.sets if rated or each.user_fields]
         raising = [s for s in sets if s.reason and all(own[s.name] >= MIN_PART for own in parts)]
         raising.sort(key=lambda s: -sum(own[s.name] for own in parts))
         return [*reasons, *dict.fromkeys(s.reason for s in raising)]

@@ -155,11 +155,12 @@ class MovieRecord(RunRecord):
             )
             if horizon == VISIT != self.horizon:
                 method += f" It takes {MIN_RETURNING_USERS} to lead the figures and decide a verdict."
-            figures = {name: value for name, value in each.metrics.items() if name != SITTING_NDCG}
-            if horizon == VISIT:
-                figures.pop(RMSE, None)  # The one that counts is the sitting's, which holds every user.
+            # The sitting's table has these. Its error of the stars is the one that holds every user.
+            elsewhere = (SITTING_NDCG, RMSE) if horizon == VISIT else ()
+            figures = _without(each.metrics, elsewhere)
+            baselines = {name: _without(theirs, elsewhere) for name, theirs in each.baselines.items()}
             measured = each.measured_users or horizon == self.horizon
-            results.append(Result(method, figures if measured else {}, each.baselines, horizon))
+            results.append(Result(method, figures if measured else {}, baselines, horizon))
         return results
 
     @property
@@ -229,6 +230,10 @@ class MovieRecord(RunRecord):
                 "and movie columns, or add ratings."
             )
         return ""
+
+
+def _without(metrics: Metrics, names: Sequence[str]) -> Metrics:
+    return {name: value for name, value in metrics.items() if name not in names}
 
 
 class MovieTask(Task["MovieRun"]):

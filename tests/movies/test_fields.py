@@ -54,6 +54,7 @@ def test_users_with_fields_and_no_ratings_get_lists_that_follow_them(run, plante
     assert [sum(parts.values()) for parts in listed["parts"]] == pytest.approx(listed["score"], abs=1e-4)
     assert all(parts[CROSS] > 0 for parts in listed["parts"])
     assert "Its brand suits people of your segment" in listed["reasons"][0]
+    assert all("your segment" in each or "Widely loved" in each for each in listed["reasons"].explode())
     assert (run.history_length(user), len(run.history(user)), run.as_of(user)) == (0, 0, run.as_of())
 
 
