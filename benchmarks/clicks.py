@@ -1,4 +1,4 @@
-"""Clicks: quality on Criteo-137k beside the peers, and two workers beside one. Then streaming."""
+"""Clicks: quality on Criteo-137k beside the peers, and two workers beside one. Then drift and streaming."""
 
 import json
 import os
@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from sklearn.metrics import log_loss, roc_auc_score
 
-from benchmarks import clicks_scale
+from benchmarks import clicks_drift, clicks_scale
 from benchmarks.harness import HERE, RECSYS, Bench, Table, duration, log
 from recsys.clicks.run import ClickRun
 from recsys.datasets.clicks.pieces import CRITEO, LABEL, read_pieces
@@ -66,6 +66,7 @@ def run(bench: Bench) -> Iterator[Table]:
         "The same split and seed 0, as whole commands. The two workers share this machine's cores and "
         "talk over loopback, so this shows that they agree, not that they are faster.",
     )
+    yield clicks_drift.table(bench)
     yield clicks_scale.table(bench)
 
 

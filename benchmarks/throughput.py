@@ -11,7 +11,6 @@ from benchmarks.clicks import PEER, split_files
 from benchmarks.harness import Bench, Table, log, median_seconds
 from recsys.clicks.presets import TUTORIAL, Plan
 from recsys.clicks.scoring import SCORED_AT_ONCE
-from recsys.datasets.clicks.cells import cells_of
 from recsys.datasets.clicks.pieces import read_pieces
 from recsys.progress import Progress
 
@@ -59,12 +58,8 @@ def our_rates(path: Path, plan: Plan) -> dict[str, float]:
 
     shape = {"layers": plan.layers, "embedding_width": plan.embedding_width, "batch_size": plan.batch_size}
     run = train_criteo(path, save=False, report=mark, epochs=2, **shape)  # type: ignore[arg-type]
-    vocabulary = run.model.encoder.vocabulary
-    pieces = read_pieces(path, vocabulary.names)
-    blocks = [
-        run.model.encoder.rows(cells_of(piece, vocabulary.numeric, vocabulary.categorical))
-        for piece in pieces
-    ]
+    pieces = read_pieces(path, list(run.columns))
+    blocks = [run.model.encoder.rows(run.reading.read(piece)[0]) for piece in pieces]
 
     def rate(size: int) -> float:
         seconds = median_seconds(lambda: [run.model.probabilities(rows, size) for rows in blocks], 3)

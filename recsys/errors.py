@@ -15,6 +15,10 @@ Notify = Callable[[str], object]  # is told what a call left out or doubts, a se
 
 IN_APP = {
     "--label": "“Label”",
+    "--positive": "“Value for a click”",
+    "--time": "“Time column”",
+    "--split": "“Measure on”",
+    "--many-valued": "“Read as lists”",
     "--numeric": "“Read as numbers”",
     "--categorical": "“Read as categories”",
     "--ignore": "“Leave out”",

@@ -95,6 +95,10 @@ class Task(ABC, Generic[R]):
     def add_data(self, path: Path, name: str | None, replace: bool, notify: Notify, **options: Any) -> str:
         """Check some data, keep a copy in the workspace, and return the name that it goes by."""
 
+    def settings_for(self, name: str) -> dict[str, str]:
+        """The settings without which training on the workspace's data of that name may fail."""
+        return {}
+
     @abstractmethod
     def remove_data(self, name: str) -> Path | None:
         """Remove the workspace's copy. Returns where it was moved, if it may be the user's only one."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -17,17 +18,18 @@ ID_COLUMNS = ("userId", "movieId")
 WORD = re.compile(r"[-+@][\w-]*")
 
 
-def to_csv(frame: pd.DataFrame, *, header: bool = True) -> str:
+def to_csv(frame: pd.DataFrame, *, header: bool = True, ids: Collection[str] = ID_COLUMNS) -> str:
     """CSV in which no text is a formula to a spreadsheet: such cells gain a leading apostrophe.
 
-    Numbers and one-word ids stay as they are. Lists are joined with "; " and dicts become JSON.
+    Numbers stay as they are, and so do single words in the columns `ids`.
+    Lists are joined with "; " and dicts become JSON.
     """
     import pandas as pd
 
     safe = frame.rename(columns=_cell)
     for position, (name, column) in enumerate(frame.items()):
         if column.dtype.kind == "O":
-            harmless = WORD if name in ID_COLUMNS else NUMBER
+            harmless = WORD if name in ids else NUMBER
             cells = [_cell(value, harmless) for value in column.tolist()]
             safe.isetitem(position, pd.array(cells, object))  # or ids beside a gap would become floats
     return safe.to_csv(index=False, header=header, lineterminator="\n")

@@ -38,12 +38,18 @@ class Encoder:
         return Rows(self.vocabulary.encode(cells), cells.numbers)
 
     def inputs(self, rows: Rows, xp: Any = np) -> dict[str, Tensor]:
-        """A batch: "NAME/ids" for each set that is a table, and each side's other sets side by side."""
+        """A batch: "NAME/ids" for each set that is a table, and each side's other sets side by side.
+
+        With many-valued columns, "NAME/weights" is 1 for an id that counts and 0 for one that only fills up.
+        """
         batch, dense = {}, {"wide": [], "deep": []}  # type: dict[str, Tensor], dict[str, list[Tensor]]
         for each in self.sets:
             values = each.compute(xp, self.arrays[each.name], rows)
             if each.table:
                 batch[f"{each.name}/ids"] = values
+                if each.counted and self.vocabulary.lists:
+                    counted = each.counted(xp, self.arrays[each.name], rows)
+                    batch[f"{each.name}/weights"] = xp.where(counted, np.float32(1), np.float32(0))
             else:
                 dense[each.side].append(values)
         return batch | {side: xp.concatenate(parts, axis=1) for side, parts in dense.items() if parts}

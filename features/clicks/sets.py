@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
+
 from features.clicks.vocabulary import Vocabulary
 from features.sets import Arrays, Side
 
@@ -19,7 +21,7 @@ TRAINING_ONLY = "training/"  # starts the names of fitted arrays that a saved ru
 class Rows:
     """Encoded rows. Training rows have `folds`, so that what is counted from labels can leave them out."""
 
-    ids: Tensor  # [rows, columns] int32, numeric columns first
+    ids: Tensor  # [rows, fields] int32, numeric columns first
     numbers: Tensor  # [rows, numeric columns] float32, NaN where missing
     labels: Tensor = None  # [rows] 0 or 1
     folds: Tensor = None  # [rows] below FOLDS
@@ -33,6 +35,15 @@ class Rows:
     def categories(self) -> Tensor:
         """The ids of the categorical columns."""
         return self.ids[:, self.numbers.shape[1] :]
+
+    def counted(self, xp: Any = np) -> Tensor:
+        """[rows, fields] False for the repeats that fill a many-valued column's spare fields."""
+        return xp.concatenate([self.ids[:, :1] >= 0, self.ids[:, 1:] != self.ids[:, :-1]], axis=1)
+
+
+def counted_categories(xp: Any, arrays: Arrays, rows: Rows) -> Tensor:
+    """Which of `rows.categories` count."""
+    return rows.counted(xp)[:, rows.numbers.shape[1] :]
 
 
 @dataclass(frozen=True)
@@ -57,6 +68,7 @@ class ClickSet:
     `compute(xp, arrays, rows)` gives [rows, width], with `xp` either `numpy` or `keras.ops`.
     A `table` set gives rows of a weight table, whose length is its array "size". Others give numbers.
     `block` names the file in recsys/model/blocks that holds its table, if that is not its side's usual one.
+    `counted(xp, arrays, rows)` says which of a table's ids count, where a table has many-valued columns.
     """
 
     name: str
@@ -69,3 +81,4 @@ class ClickSet:
     table: bool = False
     default: bool = True
     block: str = ""
+    counted: Callable[[Any, Arrays, Rows], Tensor] | None = None

@@ -38,7 +38,7 @@ class Support:
         if earlier:
             counts[: len(earlier.rows)], low, high = earlier.rows, earlier.low, earlier.high
         for rows in training.blocks():
-            counts += np.bincount(rows.ids.ravel(), minlength=len(vocabulary))
+            counts += np.bincount(rows.ids[rows.counted()], minlength=len(vocabulary))
             low, high = (
                 np.fmin(low, np.fmin.reduce(rows.numbers)),
                 np.fmax(high, np.fmax.reduce(rows.numbers)),
@@ -76,8 +76,10 @@ class Support:
     def filled(self, xp: Any, rows: Rows) -> Rows:
         """IMPUTATIONS copies of each row, with the untrained cells imputed from training values."""
         untrained = xp.take(self._untrained, rows.ids, axis=0)
-        ids = xp.where(untrained[:, None], self._imputed_ids[None], rows.ids[:, None])
-        ids, numeric = xp.reshape(ids, (-1, len(self.vocabulary.names))), len(self.low)
+        ids = xp.where(
+            untrained[:, None], self._imputed_ids[None, :, self.vocabulary.fields], rows.ids[:, None]
+        )
+        ids, numeric = xp.reshape(ids, (-1, len(self.vocabulary.fields))), len(self.low)
         if not numeric:
             return Rows(ids, ids[:, :0])
         lowest = np.maximum(

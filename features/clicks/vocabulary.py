@@ -4,11 +4,14 @@ A numeric column has one id for a missing number and one for each narrow range. 
 one id that its rare and unseen values share, and one for each other value, the empty one included.
 Ids are numbered across all columns, and newer data only adds to the end, so old weights keep their rows.
 Letter case is ignored in a column unless two of its values differ in nothing else.
+
+A many-valued column is a categorical one with several fields in a row. They hold its items' ids in rising
+order, and the last id is repeated in those that are left over.
 """
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +23,8 @@ from features.sets import Arrays
 RANGES = 128  # the most that a numeric column is cut into, apart from its repeated values
 MAX_VALUES = 1_000_000  # shared evenly among the categorical columns
 SLACK = 2  # candidates held for each value that may be kept
+MAX_ITEMS = 32  # of a many-valued cell; a longer one keeps the most frequent
+BETWEEN_ITEMS = "\x1f"  # in `Cells`, whatever the table has
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,13 @@ class Lookup:
     def find(self, values: pa.Array) -> np.ndarray:
         return _find(values if self.case_sensitive else _lower_case(values), self.keys, self.ids)
 
+    def find_items(self, cells: pa.Array, width: int) -> np.ndarray:
+        """[cells, width] the lowest different ids of each many-valued cell, with the last repeated."""
+        items, cell = _items(cells)
+        cell, ids = np.divmod(np.unique(cell << 31 | self.find(items)), 2**31)
+        bounds = np.searchsorted(cell, np.arange(len(cells) + 1))[:, None]
+        return ids[np.minimum(bounds[:-1] + np.arange(width), bounds[1:] - 1)]
+
 
 @dataclass(frozen=True)
 class Vocabulary:
@@ -71,10 +83,15 @@ class Vocabulary:
     start: np.ndarray  # [numeric ids] the lowest number in the range; NaN for missing
     quantile: np.ndarray  # [numeric ids] share of training numbers below the range's middle; NaN for missing
     values: pa.Array  # [ids] the text of each, null for numeric and shared ids
+    lists: dict[str, int] = field(default_factory=dict)  # the many-valued columns, and their fields
 
     @classmethod
     def of_numbers(
-        cls, numeric: tuple[str, ...], categorical: tuple[str, ...], sample: np.ndarray
+        cls,
+        numeric: tuple[str, ...],
+        categorical: tuple[str, ...],
+        sample: np.ndarray,
+        lists: Iterable[str] = (),
     ) -> "Vocabulary":
         """Ranges cut from a sample of training numbers, and no categorical values yet."""
         ranges = [_ranges(numbers) for numbers in sample.T]
@@ -82,14 +99,21 @@ class Vocabulary:
         sizes = [cuts.shape[1] for cuts in ranges] + [1] * len(categorical)
         column = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
         count, values = np.zeros(len(column), np.int64), pa.nulls(len(column), pa.string())
-        return cls(numeric, categorical, column, count, start, quantile, values)
+        return cls(numeric, categorical, column, count, start, quantile, values, dict.fromkeys(lists, 1))
 
     def with_values(self, training: Iterable[Cells], min_count: int) -> "Vocabulary":
         """This vocabulary, extended by each new value that `training` holds at least `min_count` times."""
         tallies = [Tally(MAX_VALUES // len(self.categorical), pa.string()) for _ in self.categorical]
+        lists = dict(self.lists)
         for cells in training:
-            for tally, text in zip(tallies, cells.texts, strict=True):
-                tally.add(text.dictionary, np.bincount(text.indices, minlength=len(text.dictionary)))
+            for name, tally, text in zip(self.categorical, tallies, cells.texts, strict=True):
+                found, counts = text.dictionary, np.bincount(text.indices, minlength=len(text.dictionary))
+                if name in lists:
+                    found, cell = _items(found)
+                    counts = counts[cell]
+                    longest = int(np.bincount(cell[counts > 0]).max(initial=1))
+                    lists[name] = min(max(lists[name], longest), MAX_ITEMS)
+                tally.add(found, counts)
         column, count, values = [self.column], [self.count.copy()], [self.values]
         for place, tally in enumerate(tallies):
             found, counts = tally.frequent(min_count)
@@ -101,7 +125,7 @@ class Vocabulary:
             values.append(found.filter(new))
         return Vocabulary(
             self.numeric, self.categorical, np.concatenate(column), np.concatenate(count),
-            self.start, self.quantile, pa.concat_arrays(values),
+            self.start, self.quantile, pa.concat_arrays(values), lists,
         )  # fmt: skip
 
     def __len__(self) -> int:
@@ -110,6 +134,16 @@ class Vocabulary:
     @property
     def names(self) -> tuple[str, ...]:
         return self.numeric + self.categorical
+
+    @cached_property
+    def widths(self) -> np.ndarray:
+        """[columns] how many of a row's ids each has."""
+        return np.array([self.lists.get(name, 1) for name in self.names])
+
+    @cached_property
+    def fields(self) -> np.ndarray:
+        """[ids in a row] the column that each belongs to."""
+        return np.repeat(np.arange(len(self.names)), self.widths)
 
     @property
     def shared(self) -> np.ndarray:
@@ -138,12 +172,14 @@ class Vocabulary:
         return [Lookup.of(values, ids) for values, ids in self.by_column]
 
     def encode(self, cells: Cells) -> np.ndarray:
-        """Each cell's id: [rows, columns] int32."""
-        ids = np.empty((len(self.names), len(cells)), np.int32)
+        """Each cell's id: [rows, fields] int32."""
+        ids = np.empty((len(self.fields), len(cells)), np.int32)
         for column, ((missing, starts), numbers) in enumerate(zip(self.edges, cells.numbers.T, strict=True)):
             ids[column] = missing + np.searchsorted(starts, numbers, "right") * ~np.isnan(numbers)
-        for place, text in enumerate(cells.texts):
-            ids[len(self.numeric) + place] = self.lookups[place].find(text.dictionary).take(text.indices)
+        for place, (name, text) in enumerate(zip(self.categorical, cells.texts, strict=True)):
+            lookup, width = self.lookups[place], self.lists.get(name)
+            found = lookup.find_items(text.dictionary, width).T if width else lookup.find(text.dictionary)
+            ids[self.fields == len(self.numeric) + place] = found.take(text.indices, axis=-1)
         return np.ascontiguousarray(ids.T)
 
     def bins(self, most: int) -> np.ndarray:
@@ -172,15 +208,22 @@ class Vocabulary:
         return f"{low:g} <= {name} < {high:g}" if np.isfinite(low) else f"{name} < {high:g}"
 
     def as_arrays(self) -> Arrays:
-        texts = json.dumps([self.numeric, self.categorical, self.values.to_pylist()])
+        texts = json.dumps([self.numeric, self.categorical, self.values.to_pylist(), self.lists])
         arrays = {name: getattr(self, name) for name in ("column", "count", "start", "quantile")}
         return arrays | {"texts": np.frombuffer(texts.encode(), np.uint8)}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Vocabulary":
-        numeric, categorical, values = json.loads(arrays["texts"].tobytes())
+        numeric, categorical, values, *later = json.loads(arrays["texts"].tobytes())
         rest = {name: array for name, array in arrays.items() if name != "texts"}
-        return cls(tuple(numeric), tuple(categorical), values=pa.array(values, pa.string()), **rest)
+        values, lists = pa.array(values, pa.string()), dict(*later)  # format 1 has no lists
+        return cls(tuple(numeric), tuple(categorical), values=values, lists=lists, **rest)
+
+
+def _items(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The items of many-valued cells, and the cell that each is from. An empty cell has the item ""."""
+    split = pc.split_pattern(cells, BETWEEN_ITEMS)
+    return split.flatten(), split.value_parent_indices().to_numpy()
 
 
 def _find(values: pa.Array, known: pa.Array, ids: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """`recsys data`."""
 
+import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -32,7 +33,8 @@ def _add(arguments: Namespace) -> None:
     task = arguments.task or next((each.name for each in fitting if each.recognises(path)), DEFAULT_TASK)
     get_task(task).check_flags(options)
     name = get_task(task).add_data(path, arguments.name, arguments.replace, note, **options)
-    note(f"Added. Train on it with: recsys train {task} --data {name}")
+    flags = [f"--{key} {shlex.quote(value)}" for key, value in get_task(task).settings_for(name).items()]
+    note(" ".join([f"Added. Train on it with: recsys train {task} --data {name}", *flags]))
     print(name)
 
 

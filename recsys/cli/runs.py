@@ -8,11 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from recsys import api
-from recsys.cli.options import Command, add_actions, add_json, add_run, chosen_run, run_action
+from recsys.cli.options import (
+    Command,
+    add_actions,
+    add_json,
+    add_run,
+    chosen_run,
+    comma_separated,
+    run_action,
+)
 from recsys.cli.output import interval, note, print_json, print_results, print_table
 from recsys.clicks.task import CLICKS
 from recsys.runs import store
 from recsys.task import TASKS, on_horizon
+from recsys.text import to_csv
 
 
 def runs(parser: ArgumentParser) -> Command:
@@ -28,6 +37,14 @@ def runs(parser: ArgumentParser) -> Command:
 
 def predict(parser: ArgumentParser) -> Command:
     parser.add_argument("file", metavar="FILE", type=Path, help="A click table, with or without its label")
+    parser.add_argument(
+        "--keep",
+        metavar="COLUMN",
+        type=comma_separated,
+        action="extend",
+        default=[],
+        help="Print this column, such as an id, before each probability. May be repeated",
+    )
     add_run(parser)
     return _predict
 
@@ -115,11 +132,9 @@ def _predict(arguments: Namespace) -> None:
     run = chosen_run(arguments, CLICKS)
     if run.record.data.generated:
         note(f"Run {run.name!r} was trained on generated rows.")
-    header = "probability\n"  # Held back, so that a file refused at its first rows prints nothing.
-    for probabilities in run.predict_chunks(arguments.file, note):
-        sys.stdout.write(header + "".join(map("{:.9g}\n".format, probabilities.tolist())))
-        header = ""
-    sys.stdout.write(header)
+    for number, table in enumerate(run.predict_tables(arguments.file, arguments.keep, note)):
+        table["probability"] = list(map("{:.9g}".format, table["probability"].tolist()))
+        sys.stdout.write(to_csv(table, header=not number, ids=arguments.keep))
 
 
 def _export(arguments: Namespace) -> None:

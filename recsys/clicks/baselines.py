@@ -31,7 +31,8 @@ def logistic_regression(training: Training, validation: Rows) -> Predictor:
     def one_hot(rows: Rows) -> sparse.csr_array:
         places = column[rows.ids]
         starts = np.arange(0, places.size + 1, places.shape[1], dtype=np.int32)
-        return sparse.csr_array((np.ones(places.size), places.ravel(), starts), (len(places), used.sum() + 1))
+        ones = rows.counted().ravel().astype(float)
+        return sparse.csr_array((ones, places.ravel(), starts), (len(places), used.sum() + 1))
 
     inputs, checks = one_hot(training.sample), one_hot(validation)
     best_loss, best = np.inf, None

@@ -15,12 +15,18 @@ class ClickConfig(RunConfig):
     preset: Literal["default", "tutorial", "paper"] = Field(
         "default", description="Adapt to the data, or reproduce the tutorials' or the paper's recipe"
     )
-    label: str | None = Field(None, description="The column that holds 1 for a click and 0 for none")
+    label: str | None = Field(None, description="The column of two values that says which rows were clicked")
+    positive: str | None = Field(None, description="The label's value for a click, if that is not evident")
+    split: Literal["time", "random"] | None = Field(
+        None, description="Measure on the latest rows, as is usual if the rows are dated, or on random ones"
+    )
+    time: str | None = Field(None, description="The column that says when each row happened")
     crosses: tuple[tuple[str, str], ...] = Field(
         (), max_length=64, description="Pairs of columns to cross on the wide side, each as A,B"
     )
     numeric: tuple[str, ...] = Field((), description="Columns to read as numbers, whatever they look like")
     categorical: tuple[str, ...] = Field((), description="Columns to read as categories")
+    many_valued: tuple[str, ...] = Field((), description="Columns whose cells list several values")
     ignore: tuple[str, ...] = Field((), description="Columns to leave out")
     loss: ClickLoss = Field("logistic", description="What training minimises")
     epochs: int | None = Field(None, ge=1, le=200, description="Most passes over the rows")
@@ -45,7 +51,12 @@ class ClickConfig(RunConfig):
             raise ValueError("a cross is two different columns, such as C1,C2")
         return pairs
 
-    @field_validator("numeric", "categorical", "ignore", mode="before")
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _as_text(cls, value: Any) -> Any:
+        return None if value is None else str(value)
+
+    @field_validator("numeric", "categorical", "many_valued", "ignore", mode="before")
     @classmethod
     def _columns(cls, columns: Any) -> Any:
         return _names(columns)
@@ -56,9 +67,13 @@ class ClickSettings(RunSettings, total=False):
 
     preset: Literal["default", "tutorial", "paper"]
     label: str | None
+    positive: str | float | None
+    split: Literal["time", "random"] | None
+    time: str | None
     crosses: Sequence[Sequence[str]] | str
     numeric: Sequence[str] | str
     categorical: Sequence[str] | str
+    many_valued: Sequence[str] | str
     ignore: Sequence[str] | str
     epochs: int | None
     layers: Sequence[int] | None

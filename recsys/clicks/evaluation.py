@@ -129,8 +129,8 @@ def result_notices(data: dict[str, Any], found: dict[str, Any]) -> list[str]:
         )
     if (rate := data["clicks"] / data["rows"]) < FEW_CLICKS:
         lines.append(
-            f"Only {rate:.2%} of the rows are clicks. Every split keeps that share, and rows are not "
-            "reweighted, so the probabilities stay calibrated."
+            f"Only {rate:.2%} of the rows are clicks. They are not reweighted or resampled, "
+            "so the probabilities stay calibrated."
         )
     if found["crosses"]:
         lines.append(f"Crosses: {', '.join(' x '.join(pair) for pair in found['crosses'])}.")

@@ -24,7 +24,9 @@ def compare_clicks(a: ClickRun, b: ClickRun) -> Comparison:
         return unpaired
     rows = a.held_out.merge(b.held_out, on="row", suffixes=("_a", "_b"))
     if rows["label_a"].nunique() < 2 or not rows["label_a"].equals(rows["label_b"]):
-        reason = "they held out different rows. Train both on the same table, without a warm start."
+        reason = (
+            "they held out different rows. Train both on the same table, with one split and no warm start."
+        )
         return replace(unpaired, obstacle=reason)
     columns = (rows[name].to_numpy() for name in ("label_a", "probability_a", "probability_b"))
     return replace(unpaired, differences=paired_bootstrap(*columns), size=len(rows))
@@ -46,12 +48,23 @@ def retrainer(run: ClickRun, data: str | Path | None) -> Retrainer[ClickRun]:
     crossing = {each.name for each in CLICKS.feature_sets() if each.needs == "crosses"}
 
     def train(changes: dict[str, Any], report: Reporter) -> ClickRun:
-        settings = run.record.config | changes
+        settings = run.record.config | _as_it_was_read(run.record) | changes
         if not crossing & set(settings["wide"]):
             settings["crosses"] = ()
         return CLICKS.train(data=table, save=False, report=report, **settings)
 
     return train
+
+
+def _as_it_was_read(record: ClickRecord) -> dict[str, Any]:
+    """Settings that give a run from before dates and lists were read its own columns and split again."""
+    if "split" in record.config:
+        return {}
+    roles = {"numeric": "numeric", "categorical": "categorical", "ignore": "ignored"}
+    columns = record.data.columns
+    return {"split": "random"} | {
+        key: [n for n in columns if columns[n] == role] for key, role in roles.items()
+    }
 
 
 def find_table(record: ClickRecord) -> str:

@@ -1,18 +1,16 @@
 """A click run as a Keras model, and as a SavedModel that takes raw rows. Both run the feature sets."""
 
 import re
-import unicodedata
+from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from features.clicks.sets import Rows, Tensor
 from features.clicks.support import IMPUTATIONS
-from features.clicks.vocabulary import Lookup
+from recsys.clicks import graph_cells
 from recsys.clicks.run import PROBABILITY, ClickRun
 from recsys.clicks.scoring import ClickModel
-from recsys.datasets.clicks.cells import LARGEST, SPELLINGS
-from recsys.datasets.tables.numbers import MISSING
+from recsys.datasets.clicks.cells import LARGEST
+from recsys.datasets.clicks.columns import Columns
 from recsys.model.backend import keras, tf
 from recsys.model.blocks import Batch
 from recsys.model.keras_model import Step, WideDeep, logit_layers
@@ -46,7 +44,7 @@ def clicks_in_keras(model: ClickModel) -> keras.Model:
         )
 
     inputs = {
-        "ids": keras.Input([len(vocabulary.names)], dtype="int32", name="ids"),
+        "ids": keras.Input([len(vocabulary.fields)], dtype="int32", name="ids"),
         "numbers": keras.Input([len(vocabulary.numeric)], name="numbers"),
     }
     rows, owners = Step("imputed", impute)(inputs)
@@ -58,10 +56,10 @@ def clicks_in_keras(model: ClickModel) -> keras.Model:
 def export_clicks(run: ClickRun, folder: Path) -> None:
     """Write the model, and `inputs.json`, which names each column's input.
 
-    serving_default  an input [rows] for each column: float32 with NaN for missing, or text with ""
+    serving_default  an input [rows] for each column: float32 with NaN for missing, or else text with ""
     text             one input, "rows" [rows, columns], with every cell as text in the order of inputs.json
     """
-    module, inputs = _Module(run.model), _input_names(list(run.columns))
+    module, inputs = _Module(run.model, run.reading), _input_names(list(run.columns))
     specs = [
         tf.TensorSpec([None], tf.float32 if kind == "numeric" else tf.string, name)
         for name, kind in zip(inputs, run.columns.values(), strict=True)
@@ -88,30 +86,14 @@ def _input_names(columns: list[str]) -> list[str]:
     ]
 
 
-def _hash_table(lookup: Lookup) -> tf.lookup.StaticHashTable:
-    """One column's ids by value. TensorFlow cannot compose accents, so both forms of a value are keys."""
-    ids = lookup.ids
-    found = {" ": ids[0]}  # a table cannot be empty, and no trimmed cell equals this key
-    for value, own in zip(lookup.keys.to_pylist(), ids[1:], strict=True):
-        found.setdefault(value, own)
-        found.setdefault(unicodedata.normalize("NFD", value), own)
-    initializer = tf.lookup.KeyValueTensorInitializer(list(found), np.array(list(found.values())))
-    return tf.lookup.StaticHashTable(initializer, ids[0])
-
-
-def _respelled(cells: Tensor) -> Tensor:
-    for pattern, replacement in SPELLINGS:
-        cells = tf.strings.regex_replace(cells, pattern, replacement)
-    return cells
-
-
 class _Module(tf.Module):
-    def __init__(self, model: ClickModel) -> None:
+    def __init__(self, model: ClickModel, columns: Columns) -> None:
         super().__init__()
         layers = clicks_in_keras(model)
         self.model, self.weights = model, [each.value for each in layers.weights]
         self.probabilities = layers.__call__
-        self.tables = [_hash_table(lookup) for lookup in model.encoder.vocabulary.lookups]
+        self.tables = [graph_cells.hash_table(lookup) for lookup in model.encoder.vocabulary.lookups]
+        self.columns = columns
 
     def score(self, columns: tuple[Tensor, ...]) -> dict[str, Tensor]:
         """The counterpart of `Vocabulary.encode`, then the Keras model."""
@@ -124,22 +106,27 @@ class _Module(tf.Module):
             missing + tf.where(tf.math.is_nan(column), 0, tf.searchsorted(starts, column, "right"))
             for column, (missing, starts) in zip(numbers, edges, strict=True)
         ]
-        if lookups := self.model.encoder.vocabulary.lookups:
-            texts = tf.unstack(_respelled(tf.stack(columns[len(edges) :])))
-            ids += [
-                table.lookup(text if lookup.case_sensitive else tf.strings.lower(text, "utf-8"))
-                for text, lookup, table in zip(texts, lookups, self.tables, strict=True)
-            ]
+        ids = [own[:, None] for own in ids]
+        vocabulary, reading = self.model.encoder.vocabulary, self.columns
+        texts, dates = (
+            columns[len(edges) : len(edges) + len(reading.texts)],
+            columns[len(columns) - len(reading.dates) :],
+        )
+        for cells, form in zip(dates, reading.dates.values(), strict=True):
+            texts = (*texts, *graph_cells.parts_of(cells, form))
+        spelled = tf.unstack(graph_cells.respelled(tf.stack(texts))) if texts else []
+        for place, name in enumerate(vocabulary.categorical):
+            find = partial(graph_cells.find, vocabulary.lookups[place], self.tables[place])
+            if name in reading.lists:
+                ids.append(
+                    graph_cells.item_ids(texts[place], reading.lists[name], vocabulary.lists[name], find)
+                )
+            else:
+                ids.append(find(spelled[place])[:, None])
         table = tf.stack(numbers, axis=1) if numbers else tf.zeros([tf.shape(ids[0])[0], 0])
-        return {PROBABILITY: self.probabilities({"ids": tf.stack(ids, axis=1), "numbers": table})[:, 0]}
+        return {PROBABILITY: self.probabilities({"ids": tf.concat(ids, axis=1), "numbers": table})[:, 0]}
 
     def score_text(self, rows: Tensor) -> dict[str, Tensor]:
         numeric = len(self.model.encoder.vocabulary.numeric)
-        columns = tf.unstack(tf.concat([_respelled(rows[:, :numeric]), rows[:, numeric:]], axis=1), axis=1)
-        for place in range(numeric):
-            missing = tf.reduce_any(
-                tf.strings.lower(columns[place])[:, None] == np.array(sorted(MISSING)), axis=1
-            )
-            number = tf.strings.to_number(tf.where(missing, "nan", columns[place]), tf.float64)
-            columns[place] = tf.cast(number, tf.float32)
-        return self.score(tuple(columns))
+        numbers = tf.cast(graph_cells.numbers_of(graph_cells.respelled(rows[:, :numeric])), tf.float32)
+        return self.score((*tf.unstack(numbers, axis=1), *tf.unstack(rows[:, numeric:], axis=1)))

@@ -4,7 +4,7 @@ import hashlib
 import math
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from statistics import median_low
 from typing import Any
@@ -16,15 +16,17 @@ from features.clicks.sets import ClickSet, Crosses, Rows, Training
 from features.clicks.wide.crosses import pick_crosses
 from features.sets import Arrays
 from recsys.clicks.baselines import BASELINES, Predictor
+from recsys.clicks.cautions import leaks
 from recsys.clicks.evaluation import METRICS, Scored
 from recsys.clicks.presets import Plan
 from recsys.clicks.run import PROBABILITY, ROW
 from recsys.clicks.scoring import ClickModel
-from recsys.clicks.splits import EVERY_ROW, HoldOutPool, Parts, Split, divided, plan_splits
+from recsys.clicks.splits import EVERY_ROW, HoldOutPool, Parts, Split, divided
 from recsys.datasets.clicks.pieces import LABEL
 from recsys.datasets.clicks.spool import RowFile, Spool
 from recsys.errors import RecsysError
 from recsys.model.blocks import Batch, Weights, table_named
+from recsys.model.blocks.embedding import Embedding
 from recsys.model.checkpoints import Checkpoint
 from recsys.model.cluster import Cluster
 from recsys.model.loop import Fitted, Schedule, fit
@@ -33,12 +35,14 @@ from recsys.model.network import PLAIN_TABLES, Network
 from recsys.model.optimisers import Adagrad, Adam, Ftrl
 from recsys.model.trainer import Recipe, Trainer
 from recsys.progress import Progress, Reporter, within
+from recsys.runs.record import Metrics
 from recsys.workspace import home
 
 VALIDATED_AT_ONCE = 4096
 TOLERANCE = 0.001  # of the validation loss; within it the later epoch, with its lower rate, is kept
 
 MAX_REFITTED = 500_000  # rows; a larger table's held-out rows add too little to pay for a second fit
+LATEST_SHARE = 0.02  # but the latest rows say most about the next, so this share of them does pay
 KEPT_CHECKPOINTS = 2  # of other trainings that never finished
 
 
@@ -115,6 +119,14 @@ def make_network(encoder: Encoder, example: Rows, plan: Plan) -> Network:
         for each in encoder.sets
         if each.table
     )
+    if (vocabulary := encoder.vocabulary).lists:
+        bags = tuple(vocabulary.widths[len(vocabulary.numeric) :].tolist())
+        tables = tuple(
+            replace(table, bags=bags)
+            if isinstance(table, Embedding) and f"{table.name}/weights" in widths
+            else table
+            for table in tables
+        )
     dropout = (plan.dropout + plan.dropout[-1:] * len(plan.layers))[: len(plan.layers)]
     return Network(widths.get("wide", 0), widths.get("deep", 0), tables, plan.layers, dropout)
 
@@ -143,13 +155,18 @@ def _validation_batches(encoder: Encoder, validation: RowFile) -> Iterator[Batch
 
 @dataclass(frozen=True)
 class Trial:
-    """One fit. `scores` holds the test rows' numbers, labels and probabilities, the baselines' too."""
+    """One fit. `scores` holds the test rows' numbers, labels and probabilities, the baselines' too.
+
+    `hashes` are the test rows'. `earlier` is the figures on the validation rows of a split by time.
+    """
 
     model: ClickModel
     fitted: Fitted
     crosses: Crosses
     scores: Arrays
     rows: dict[str, int]
+    hashes: np.ndarray
+    earlier: Metrics
 
 
 @dataclass
@@ -161,17 +178,20 @@ class FitSequence:
 
     spool: Spool
     pool: HoldOutPool
+    splits: list[Split]
     fitter: Fitter
     crosses: Crosses
     repeats: bool
     report: Reporter
     checkpoints: Path | None = None
     trials: list[Trial] = field(default_factory=list)
+    leaks: list[str] = field(default_factory=list)  # sentences on columns that give away the label
 
     def run(self) -> Trial:
         """Fill `trials` with the fits that measure, and return the one that serves."""
-        splits = plan_splits(self.pool.classes)
-        refit = self.spool.rows <= MAX_REFITTED
+        splits, rows = self.splits, self.spool.rows
+        latest = sum(self.pool.classes) - sum(splits[0].latest.earlier) if splits[0].latest else 0
+        refit = rows <= MAX_REFITTED or latest > LATEST_SHARE * rows
         fits = len(splits) + refit
         for number, split in enumerate(splits):
             title = f"Fold {number + 1} of {len(splits)}: " if len(splits) > 1 else ""
@@ -195,6 +215,8 @@ class FitSequence:
         with divided(self.spool, self.pool, split, plan, known) as parts:
             sample = parts.training.sample(parts.sample_size)
             checks = parts.validation.sample(parts.sample_size, training=False)
+            if not self.trials:
+                self.leaks = leaks(parts.vocabulary, sample, self.spool.derived)
             if not crosses and any(each.needs == "crosses" for each in fitter.sets):
                 report(Progress("Picking crosses", 0.1))
                 crosses = pick_crosses(parts.vocabulary, sample, checks, plan.min_crosses)
@@ -209,7 +231,8 @@ class FitSequence:
                 predictors |= {name: fit(training, checks) for name, fit in BASELINES.items()}
             rows = {"training": parts.training.rows, "validation": parts.validation.rows}
             rows |= {"test": parts.test.rows, "baselines": len(sample.labels)}
-            return Trial(model, fitted, crosses, _score(parts, predictors), rows)
+            earlier = Scored(checks.labels, model.probabilities(checks)).metrics() if split.latest else {}
+            return Trial(model, fitted, crosses, _score(parts, predictors), rows, parts.test_hashes, earlier)
 
     def _stages(self, title: str, number: int, fits: int) -> Reporter:
         """A reporter that turns one fit's progress into the run's. The curve stays that of the first."""
@@ -236,6 +259,7 @@ def run_details(trials: list[Trial], served: Trial, plan: Plan) -> dict[str, Any
         "best_epoch": served.fitted.best_epoch,
         "rows": trials[0].rows,
         "refitted": refitted,
+        "earlier": trials[0].earlier,
         "folds": [float(auc) for auc in folds] if len(trials) > 1 else [],
         "sparsity": {key: sum(table[key] for table in tables.values()) for key in ("weights", "nonzero")},
         "sparsity_by_set": tables,

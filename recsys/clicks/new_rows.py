@@ -63,7 +63,7 @@ def score_clicks(runs: Mapping[str, ClickRun], data: ClickSource, report: Report
 
 def _predict(name: str, run: ClickRun, source: ClickData) -> Predicted:
     config, model = run.config, run.model
-    schema = infer_schema(source.first_piece(config.label), config, run.columns)
+    schema = infer_schema(source, config.model_copy(update={"time": None}), run.reading)
     unseen, columns = UnseenValues(model.encoder.support, run.record.details.plan["min_count"]), []
     with explained("keep the rows on disk while scoring"), scratch_file() as file:
         for chunk in Spool(file, source.pieces([schema.label]), schema):

@@ -63,18 +63,22 @@ class UnseenValues:
 
     def __init__(self, support: Support, min_count: int) -> None:
         self.support, self.min_count = support, min_count
-        self.rows, self.unseen = 0, np.zeros(len(support.vocabulary.categorical), np.int64)
+        self.values, self.unseen = np.zeros((2, len(support.vocabulary.categorical)))
 
     def add(self, rows: Rows) -> None:
-        self.rows += len(rows.ids)
-        self.unseen += (rows.categories == self.support.vocabulary.shared).sum(axis=0)
+        vocabulary = self.support.vocabulary
+        numeric = len(vocabulary.numeric)
+        columns, counted = vocabulary.fields[numeric:] - numeric, rows.counted()[:, numeric:]
+        unseen = counted & (rows.categories == vocabulary.shared[columns])
+        self.values += np.bincount(columns, counted.sum(axis=0))
+        self.unseen += np.bincount(columns, unseen.sum(axis=0))
 
     def notices(self) -> list[str]:
         if self.unseen.max(initial=0) < FEWEST:
             return []
         names = self.support.vocabulary.categorical
-        shares, usual = self.unseen / self.rows, self.support.unseen_shares(self.min_count)
-        margins = np.maximum(FAR_SHARE * (1 - usual), FAR_ERRORS * np.sqrt(usual * (1 - usual) / self.rows))
+        shares, usual = self.unseen / self.values, self.support.unseen_shares(self.min_count)
+        margins = np.maximum(FAR_SHARE * (1 - usual), FAR_ERRORS * np.sqrt(usual * (1 - usual) / self.values))
         return [
             f"Column {names[place]}: {shares[place]:.0%} of the values are new to "
             f"this run, against {usual[place]:.0%} in training, so they tell it little. "

@@ -1,7 +1,8 @@
-"""Stratified splits of a click table into training, validation and test rows, and their encoding.
+"""Splits of a click table into training, validation and test rows, and their encoding.
 
 Within each class, rows get places spread evenly over [0, 1). A part is a stretch of that line, so it has
 the table's click rate. The places depend on no seed, so all runs on one table are tested on the same rows.
+A split by time tests on the latest rows, and gives places only to the earlier ones.
 """
 
 import math
@@ -35,12 +36,29 @@ SAMPLE_CELLS = 5_000_000  # what scalers, the choice of crosses and the baseline
 
 
 @dataclass(frozen=True)
+class Cutoff:
+    """Where the latest rows start: at a time and, among the rows of that very time, at a row."""
+
+    time: float
+    row: int = 0
+    earlier: tuple[int, int] = (0, 0)  # how many rows before it may be held out, by label
+
+    def reached(self, times: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Which rows are among the latest. One without a time is not."""
+        return (times > self.time) | ((times == self.time) & (rows >= self.row))
+
+
+@dataclass(frozen=True)
 class Split:
-    """Test rows have places from `start` for a length of `test`, and validation rows follow them."""
+    """Test rows have places from `start` for a length of `test`, and validation rows follow them.
+
+    With `latest`, the rows from there on are the test rows.
+    """
 
     start: float
     test: float
     validation: float
+    latest: Cutoff | None = None
 
     def parts(self, places: np.ndarray) -> np.ndarray:
         """Each row's part. A row whose place is NaN always trains."""
@@ -94,7 +112,7 @@ class HoldOutPool:
 class Parts:
     """The encoded rows of one split. The vocabulary and `click_rate` come from its training rows alone.
 
-    `test_rows` says where in the table each test row is.
+    `test_rows` says where in the table each test row is, and `test_hashes` are their hashes.
     """
 
     vocabulary: Vocabulary
@@ -102,11 +120,12 @@ class Parts:
     validation: RowFile
     test: RowFile
     test_rows: np.ndarray
+    test_hashes: np.ndarray
     click_rate: float
 
     @property
     def sample_size(self) -> int:
-        return SAMPLE_CELLS // len(self.vocabulary.names)
+        return SAMPLE_CELLS // len(self.vocabulary.fields)
 
 
 @contextmanager
@@ -116,17 +135,16 @@ def divided(
     """The split's parts, on disk until the block ends. An `earlier` vocabulary is extended."""
 
     def chunks() -> Iterator[tuple[np.ndarray, Chunk, np.ndarray]]:
-        places, done = StratifiedPlaces(pool.classes), 0
-        for chunk in spool:
-            rows, pooled = done + np.arange(len(chunk.labels)), pool.holds(chunk.hashes)
-            place = np.full(len(rows), np.nan)
-            place[pooled] = places.next(chunk.labels[pooled])
-            parts = split.parts(place)
-            if plan.validation_tail:
+        places = StratifiedPlaces(split.latest.earlier if split.latest else pool.classes)
+        for rows, chunk in spool.numbered():
+            pooled, place = pool.holds(chunk.hashes), np.full(len(rows), np.nan)
+            late = pooled & (split.latest.reached(chunk.times, rows) if split.latest else False)
+            place[pooled & ~late] = places.next(chunk.labels[pooled & ~late])
+            parts = np.where(late, TEST, split.parts(place))
+            if plan.validation_tail and not split.latest:
                 tail = rows >= round(spool.rows * (1 - plan.validation_tail))
                 parts = np.where(parts == TEST, TEST, np.where(tail, VALIDATION, TRAINING))
             yield rows, chunk, parts
-            done += len(rows)
 
     columns = len(spool.numeric) + len(spool.categorical)
     if earlier is None:
@@ -135,23 +153,24 @@ def divided(
             c.cells.numbers[(parts == TRAINING) & (_scrambled(rows) % every == 0)]
             for rows, c, parts in chunks()
         ]
-        earlier = Vocabulary.of_numbers(spool.numeric, spool.categorical, np.concatenate(sample))
+        earlier = Vocabulary.of_numbers(spool.numeric, spool.categorical, np.concatenate(sample), spool.lists)
     vocabulary = earlier.with_values(
         (c.cells.where(parts == TRAINING) for _, c, parts in chunks()), plan.min_count
     )
 
     with ExitStack() as stack:
         files = {
-            part: RowFile(stack.enter_context(scratch_file()), len(spool.numeric), columns)
+            part: RowFile(stack.enter_context(scratch_file()), len(spool.numeric), len(vocabulary.fields))
             for part in (TRAINING, VALIDATION, TEST)
         }
-        test_rows, clicks = [], 0
+        test_rows, test_hashes, clicks = [], [], 0
         for rows, chunk, parts in chunks():
             encoded, folds = vocabulary.encode(chunk.cells), _scrambled(rows) // FOLD_HASH_DIVISOR % FOLDS
             for part, file in files.items():
                 own = parts == part
                 file.append(encoded[own], chunk.cells.numbers[own], chunk.labels[own], folds[own])
             test_rows.append(rows[parts == TEST])
+            test_hashes.append(chunk.hashes[parts == TEST])
             clicks += int(chunk.labels[parts == TRAINING].sum())
         rate = clicks / max(files[TRAINING].rows, 1)
         if not 0 < rate < 1:
@@ -159,9 +178,8 @@ def divided(
                 "The rows that precede the validation rows all have one label. "
                 "Shuffle the table, or use the default preset."
             )
-        yield Parts(
-            vocabulary, files[TRAINING], files[VALIDATION], files[TEST], np.concatenate(test_rows), rate
-        )
+        tested = np.concatenate(test_rows), np.concatenate(test_hashes)
+        yield Parts(vocabulary, files[TRAINING], files[VALIDATION], files[TEST], *tested, rate)
 
 
 def _scrambled(rows: np.ndarray) -> np.ndarray:

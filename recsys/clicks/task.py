@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from recsys.errors import Notify
-from recsys.runs.record import DIVERGED, DataSummary, Details, RunRecord, describe_estimate
+from recsys.runs.record import DIVERGED, DataSummary, Details, Estimate, Metrics, RunRecord, describe_estimate
 from recsys.task import DataEntry, Retrainer, Task, TaskName
 
 if TYPE_CHECKING:
@@ -39,13 +39,19 @@ GLOSSARY = """
 
 @dataclass(frozen=True, kw_only=True)
 class TableSummary(DataSummary):
-    """`path` is where the table was, if it was a file. `columns` gives each column's role."""
+    """`path` is where the table was, if it was a file. `columns` gives each column's role.
+
+    `lists` has the separator of each many-valued column, and `dates` the form of each date column.
+    """
 
     path: str | None = None
     rows: int = 0
     clicks: int = 0
     label: str = ""
+    positive: str = "1"
     columns: dict[str, str] = field(default_factory=dict)
+    lists: dict[str, str] = field(default_factory=dict)
+    dates: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +67,9 @@ class ClickDetails(Details):
     sparsity_by_set: dict[str, dict[str, int]] = field(default_factory=dict)
     resumed_steps: int = 0
     held_out_click_rate: float | None = None
+    latest_by: str = ""  # what dates the rows, if the latest were held out
+    earlier: Metrics = field(default_factory=dict)  # the figures on earlier rows, which then validated
+    cautions: list[str] = field(default_factory=list)  # the notices that put the figures in doubt
     workers: int = 1
 
 
@@ -80,7 +89,14 @@ class ClickRecord(RunRecord):
     def method(self) -> str:
         if self.details.folds:
             return f"Cross-validated in {len(self.details.folds)} folds."
+        if self.details.latest_by:
+            return f"Measured on the latest {self.details.rows['test']:,} rows, by {self.details.latest_by}."
         return f"Measured on {self.details.rows['test']:,} held-out rows."
+
+    def obstacle(self, other: Self) -> str:
+        if self._same_data(other) and self.details.latest_by != other.details.latest_by:
+            return "they held out different rows. Train both with the same split (--split)."
+        return super().obstacle(other)
 
     def _same_data(self, other: Self) -> bool:
         """A fingerprint covers only the columns in use, so one table that is read in two ways has two."""
@@ -90,21 +106,37 @@ class ClickRecord(RunRecord):
 
     def _failure_to_learn(self) -> str:
         auc, loss = self.metrics["auc"], self.metrics["log_loss"]
-        rate = self.details.held_out_click_rate or self.data.clicks / self.data.rows
-        # The log loss of always guessing the click rate is that rate's entropy.
-        constant = -sum(share * math.log(share) for share in (rate, 1 - rate))
+        overall = self.data.clicks / self.data.rows
+        constant = _entropy(self.details.held_out_click_rate or overall)
         losses = f"its log loss is {describe_estimate(loss)}, and a constant guess gets {constant:.3f}"
+        by_chance = (
+            f"its AUC of {describe_estimate(auc)} is within three standard errors of chance, {CHANCE_AUC}"
+        )
+        # A model that did well until the cutoff has not diverged, however wrong its later probabilities are.
+        earlier = self.details.earlier
+        if earlier and _beats_chance(earlier["auc"]) and earlier["log_loss"]["value"] < _entropy(overall):
+            stale = (
+                f"What it learned does not last: on the latest rows {by_chance}. Train on recent rows only."
+            )
+            return "" if _beats_chance(auc) else stale
         if loss["low"] > constant:
             return f"{DIVERGED}: {losses}. Lower the learning rate."
-        if auc["value"] - CHANCE_AUC <= THREE_SIGMA * (auc["value"] - auc["low"]):
-            found = (
-                f"its AUC of {describe_estimate(auc)} is within three standard errors of chance, {CHANCE_AUC}"
-            )
+        if not _beats_chance(auc):
+            found = by_chance
         elif loss["value"] >= constant:
             found = losses
         else:
             return ""
         return f"It shows no sign of learning: {found}. Check the label column, or add rows."
+
+
+def _entropy(rate: float) -> float:
+    """The log loss of always guessing the click rate."""
+    return -sum(share * math.log(share) for share in (rate, 1 - rate))
+
+
+def _beats_chance(auc: Estimate) -> bool:
+    return auc["value"] - CHANCE_AUC > THREE_SIGMA * (auc["value"] - auc["low"])
 
 
 class ClickTask(Task["ClickRun"]):
@@ -144,7 +176,7 @@ class ClickTask(Task["ClickRun"]):
     def recognises(self, path: Path) -> bool:
         from recsys.datasets.clicks.find import holds_clicks
 
-        return path.is_file() and holds_clicks(path)
+        return path.exists() and holds_clicks(path)
 
     def list_data(self) -> list[DataEntry]:
         from recsys.datasets.clicks.find import list_click_tables
@@ -157,6 +189,11 @@ class ClickTask(Task["ClickRun"]):
         from recsys.datasets.clicks.find import add_click_table
 
         return add_click_table(path, name, replace=replace)
+
+    def settings_for(self, name: str) -> dict[str, str]:
+        from recsys.datasets.clicks.find import CLICK_TABLES, find_clicks, label_settings
+
+        return label_settings(find_clicks(CLICK_TABLES.require(name)))
 
     def remove_data(self, name: str) -> Path | None:
         from recsys.datasets.clicks.find import remove_click_table

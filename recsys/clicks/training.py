@@ -9,10 +9,12 @@ import numpy as np
 
 from features.clicks.sets import ClickSet, Crosses
 from features.clicks.vocabulary import Vocabulary
+from recsys.clicks.cautions import copies, drift
 from recsys.clicks.config import ClickConfig, ClickSettings
 from recsys.clicks.evaluation import held_out, measure, result_notices
 from recsys.clicks.experiments import find_table
 from recsys.clicks.fitting import FitSequence, Fitter, checkpoint_folder, run_details
+from recsys.clicks.latest import plan_measuring
 from recsys.clicks.presets import make_plan, preset_sets
 from recsys.clicks.run import ClickRun, pack_run
 from recsys.clicks.splits import MIN_PER_CLASS, HoldOutPool
@@ -34,7 +36,7 @@ NEEDS = {"numeric": "a numeric column", "categorical": "a categorical column", "
 MAX_SEEN = 250_000  # row hashes that a run keeps: the smallest, which are an even sample
 CHANCE_SHARE = 0.01  # of rows that may be in two tables without those overlapping
 MIN_FRESH = 25  # of each class, to measure on
-COLUMN_SETTINGS = ("numeric", "categorical", "ignore")
+COLUMN_SETTINGS = ("numeric", "categorical", "many_valued", "ignore")
 
 
 @keywords(ClickSettings, ClickConfig.of())
@@ -61,7 +63,7 @@ def train_criteo(
     config = inherited(earlier, dict(settings)) if earlier else ClickConfig.of(**settings)
     store.claim_name(name, "criteo", replace)
     source = find_clicks(find_table(earlier.record) if earlier and data is None else data, report)
-    schema = infer_schema(source.first_piece(config.label), config, earlier.columns if earlier else None)
+    schema = infer_schema(source, config, earlier.reading if earlier else None)
     sets, unusable = usable_sets(config, schema, earlier)
     crosses = named_crosses(config, schema, earlier)
     cluster = find_cluster()
@@ -71,18 +73,24 @@ def train_criteo(
         _check_classes(source, schema, spool)
         plan = make_plan(config, spool.rows)
         pool, overlap = fresh_rows(spool, earlier)
+        measuring = plan_measuring(spool, pool, config.split)
         fitter = Fitter(plan, sets, config.seed, cluster, earlier.model if earlier else None)
         checkpoints = checkpoint_folder(
             f"{config!r} {spool.fingerprint} {earlier and earlier.record.id}", cluster
         )
-        fits = FitSequence(spool, pool, fitter, crosses, bool(overlap), report, checkpoints)
+        fits = FitSequence(spool, pool, measuring.splits, fitter, crosses, bool(overlap), report, checkpoints)
         served = fits.run()
         seen = smallest_hashes(spool, earlier)
+        copied = copies(
+            spool, [trial.scores for trial in fits.trials], [trial.hashes for trial in fits.trials]
+        )
 
     scores = held_out([trial.scores for trial in fits.trials])
     metrics, baselines = measure(scores)
     details = run_details(fits.trials, served, plan)
     details["held_out_click_rate"] = float(scores[LABEL].mean())
+    details["latest_by"] = spool.clock if measuring.by_time else ""
+    details["cautions"] = [*fits.leaks, *copied, *drift(details["earlier"], metrics)]
     about: dict[str, Any] = {
         "name": source.name,
         "path": source.path and str(source.path),
@@ -91,10 +99,14 @@ def train_criteo(
         "rows": spool.rows,
         "clicks": spool.clicks,
         "label": schema.label,
+        "positive": schema.positive,
         "columns": schema.roles,
+        "lists": dict(schema.columns.lists),
+        "dates": dict(schema.columns.dates),
     }
     cased = _case_notices(served.model.encoder.vocabulary)
-    about["notices"] = [*schema.notices(), *cased, *unusable, *overlap, *result_notices(about, details)]
+    about["notices"] = [*schema.notices(), *cased, *unusable, *overlap, *filter(None, [measuring.notice])]
+    about["notices"] += [*result_notices(about, details), *details["cautions"]]
     details |= {"warm_start": warm_start, "workers": cluster.size, "seconds": time.perf_counter() - started}
     chosen = {side: [each.name for each in sets if each.side == side] for side in ("wide", "deep")}
     record = ClickRecord(
@@ -123,10 +135,9 @@ def _reported_pieces(source: ClickData, schema: Schema, report: Reporter) -> Ite
 def _check_classes(source: ClickData, schema: Schema, spool: Spool) -> None:
     for label, count in enumerate((spool.rows - spool.clicks, spool.clicks)):
         if count < MIN_PER_CLASS:
+            value = schema.positive if label else f"other than {schema.positive}"
             problem = (
-                f"is {label} in only {count} rows"
-                if count
-                else f"has only one class: it is always {1 - label}"
+                f"is {value} in only {count} rows" if count else f"has only one class: it is never {value}"
             )
             raise RecsysError(
                 f"{source.name}: the label column {schema.label} {problem}. Training and measuring need "
@@ -150,12 +161,14 @@ def usable_sets(
     """The sets to train, and a notice for each that was asked for but that the table has no columns for."""
     wanted = choose_sets(preset_sets(config), config)
     if config.crosses and not any(each.needs == "crosses" for each in wanted):
-        raise RecsysError("Crosses are named, but the wide set `crosses` is off. Switch it on, or name none.")
+        raise RecsysError(
+            "Crosses are named, but the wide set of crosses is off. Switch it on, or name none."
+        )
 
-    numeric, categorical = len(schema.having("numeric")), len(schema.having("categorical"))
+    numeric, categorical = len(schema.columns.numeric), len(schema.columns.categorical)
     has = {"numeric": numeric, "categorical": categorical, "crosses": numeric + categorical > 1}
     sets = [each for each in wanted if has[each.needs]]
-    notices = [f"The set {s.name} is off: it needs {NEEDS[s.needs]}." for s in wanted if s not in sets]
+    notices = [f"The set “{s.label}” is off: it needs {NEEDS[s.needs]}." for s in wanted if s not in sets]
     if not sets:
         raise RecsysError(
             " ".join(["No chosen feature set can use this table.", notices[0], *schema.notices()])
@@ -167,16 +180,15 @@ def usable_sets(
 
 def named_crosses(config: ClickConfig, schema: Schema, earlier: ClickRun | None) -> Crosses:
     """The earlier run's crosses and the config's, as pairs of column numbers."""
-    columns = schema.having("numeric") + schema.having("categorical")
+    columns = schema.columns.numeric + schema.columns.categorical
     pairs = []
     for pair in [*(earlier.record.details.crosses if earlier else ()), *config.crosses]:
         found = locate(columns, [Column(name) for name in pair])
         if absent := [name for name in pair if name not in found]:
-            cause = (
-                "is ignored. Name it with --categorical"
-                if absent[0] in schema.roles
-                else "is no feature column. Check its name"
-            )
+            cause = {
+                "ignored": "is ignored. Name it with --categorical",
+                "date": f"is a date. Cross “hour of {absent[0]}” or “weekday of {absent[0]}”",
+            }.get(schema.roles.get(absent[0], ""), "is no feature column. Check its name")
             raise RecsysError(f"Cannot cross {pair[0]} with {pair[1]}: {absent[0]} {cause}.")
         pairs.append((min(found.values()), max(found.values())))
     return tuple(dict.fromkeys(pairs))

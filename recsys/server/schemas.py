@@ -78,11 +78,13 @@ class SimilarQuery(Request):
 
 
 class ClicksBody(Request):
-    rows: list[dict[str, StrictStr | StrictInt | StrictFloat | StrictBool | None]] = Field(
+    rows: list[
+        dict[str, StrictStr | StrictInt | StrictFloat | StrictBool | list[StrictStr | StrictInt] | None]
+    ] = Field(
         min_length=1,
         max_length=MAX_CLICK_ROWS,
         fail_fast=True,
-        description="Each row's values by column name; null is missing",
+        description="Each row's values by column name; null is missing, and a many-valued cell may be a list",
         examples=[[{"I1": 3, "C1": "05db9164"}]],
     )
 

@@ -32,3 +32,11 @@ def shop_run():
     from recsys.clicks.training import train_criteo
 
     return train_criteo(shop_table(4000), label="clicked", save=False)
+
+
+@pytest.fixture
+def once(monkeypatch):
+    """Train as on a large table, with one fit, and without the baselines."""
+    monkeypatch.setattr("recsys.clicks.fitting.MAX_REFITTED", 0)
+    monkeypatch.setattr("recsys.clicks.fitting.BASELINES", {})
+    monkeypatch.setattr("recsys.clicks.splits.ENOUGH", 0)

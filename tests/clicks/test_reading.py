@@ -24,7 +24,7 @@ from recsys.errors import NotFoundError, RecsysError
 
 def read(data, **fields):
     config, source = ClickConfig.of(**fields), find.find_clicks(data)
-    schema = infer_schema(source.first_piece(config.label), config)
+    schema = infer_schema(source, config)
     return schema, Spool(io.BytesIO(), source.pieces([schema.label]), schema)
 
 
@@ -77,14 +77,14 @@ def test_columns_are_inferred_and_open_to_correction(shops):
     table = shops(300).assign(area=["01234", "98765", "55555"] * 100, n=range(300), paid=[1, 2, 3] * 100)
     table["session"] = [f"s{row}" for row in range(300)]
     schema, _ = read(text(table.to_csv(index=False)), label="Clicked")
-    assert schema.having("numeric") == ("paid", "price")
-    assert schema.having("categorical") == ("Ad ID", "area", "device", "shop")
+    assert schema.having("numeric") == ("price",)
+    assert schema.having("categorical") == ("Ad ID", "area", "device", "paid", "shop")
     assert schema.having("ignored") == ("n", "session", "view_id")
-    assert "Numeric columns: paid, price." in schema.notices()
+    assert "Numeric columns: price." in schema.notices()
 
-    schema, _ = read(table, label="clicked", categorical="paid", numeric="ad_id", ignore="price")
+    schema, _ = read(table, label="clicked", numeric="paid,ad_id", ignore="price")
     assert [schema.roles[name] for name in ("paid", "Ad ID", "price")] == [
-        "categorical",
+        "numeric",
         "numeric",
         "ignored",
     ]
@@ -99,7 +99,7 @@ def test_a_category_has_one_spelling_whatever_its_type():
 @pytest.mark.parametrize(
     ("content", "fields", "message"),
     [
-        ("label,x\n1,a\n2,b\n", {}, r"line 3: the label column label holds '2'"),
+        ("label,x\n1,a\n2,b\n0,c\n" + "1,a\n0,b\n" * 9, {}, r"line 3: the label column label holds '2'"),
         ("label,x\n1,a\n\n,b\n", {}, r"line 4: the label column label holds an empty cell"),
         ("x,bought\na,1\nb,0\n", {}, r"no column label.*--label, perhaps bought"),
         ("label,x\n", {}, "has no rows"),

@@ -18,14 +18,15 @@ from sklearn.metrics import roc_auc_score
 from recsys.clicks.export import export_clicks
 from recsys.clicks.training import train_criteo
 from recsys.datasets.clicks.cells import categories_of, respelled
+from recsys.datasets.clicks.labels import likely_labels
 from recsys.datasets.clicks.pieces import read_pieces
-from recsys.datasets.clicks.schema import likely_labels
 from recsys.datasets.sources import Upload
 from recsys.errors import RecsysError
 from recsys.server.active import ActiveRuns
 from recsys.server.app import create_app
 
 CITIES = ["New York", "Zürich", "a,b", "Βόλος", ""]
+TAGS = ["red", "Sci Fi", "7", "é", "old"]
 
 
 def typed_table(rows, seed):
@@ -40,6 +41,7 @@ def typed_table(rows, seed):
             "new": rng.integers(2, size=rows),
             "ad_id": rng.choice([7, 12345678901, np.nan], rows),
             "city": rng.choice(CITIES, rows),
+            "tags": ["|".join(rng.permutation(TAGS)[: rng.integers(4)]) for _ in range(rows)],
             "bid": rng.uniform(1, 3, rows).round(2),
             "label": (rng.random(rows) < np.where(day > 4, 0.8, 0.1)) * 1,
         }
@@ -59,7 +61,9 @@ def served(tmp_path_factory):
         patch.setattr("recsys.clicks.fitting.BASELINES", {})
         patch.setattr("recsys.clicks.fitting.MAX_REFITTED", 0)
         patch.setattr("recsys.clicks.splits.ENOUGH", 0)
-        run = train_criteo(as_csv(typed_table(1000, 0)))
+        run = train_criteo(as_csv(typed_table(1000, 0)), split="random", crosses="tags,city")
+    kinds = {"day": "date", "at": "date", "tags": "many-valued", "new": "categorical", "bid": "numeric"}
+    assert kinds.items() <= run.columns.items()
     export_clicks(run, home / "export")
     inputs = json.loads((home / "export" / "inputs.json").read_text())
     active = ActiveRuns(print)
@@ -84,7 +88,14 @@ def written_anyhow(table, rng):
     """Each cell as text, in a spelling of its own."""
     spellings = {
         "day": [lambda day: f"{day:%Y-%m-%d}", str, lambda day: f"{day:%Y-%m-%dT%H:%M:%S}.000Z"],
-        "at": [str, pd.Timestamp.isoformat, lambda time: f"{time:%Y-%m-%d %H:%M}"],
+        "at": [
+            str,
+            pd.Timestamp.isoformat,
+            lambda time: f"{time:%Y-%m-%d %H:%M}",
+            lambda time: f"{time.timestamp() * 1000:.0f}",
+            lambda time: time.tz_convert("America/St_Johns").isoformat(),
+            lambda time: f"{time:%d %b %Y %I:%M %p}",
+        ],
         "member": [str, lambda flag: str(flag).upper(), lambda flag: str(int(flag))],
         "new": [str, lambda flag: str(bool(flag)), lambda flag: f"{flag}.0"],
         "ad_id": [str, lambda code: f"{code:.0f}"],
@@ -93,6 +104,11 @@ def written_anyhow(table, rng):
             lambda city: unicodedata.normalize("NFD", city),
             str.upper,
             str.lower,
+        ],
+        "tags": [
+            lambda tags: " | ".join(tags.split("|")[::-1] * 2),
+            lambda tags: json.dumps(tags.split("|"), ensure_ascii=False),
+            lambda tags: str(np.array(tags.upper().split("|"))),
         ],
         "bid": [str],
     }
@@ -110,6 +126,7 @@ def written_anyhow(table, rng):
 def test_csv_parquet_a_frame_http_and_the_saved_model_agree(served, seed):
     run, rng, table = served.run, np.random.default_rng(seed), typed_table(60, seed).drop(columns="label")
     table.loc[rng.choice(60, 3), "city"] = "Lima"
+    table.loc[rng.choice(60, 3), "tags"] = ["unseen", "red|unseen|other", "|".join(TAGS)]
     table.loc[rng.choice(60, 3), "bid"] = [np.nan, 1e30, -4]
     table = table.astype({"member": "boolean", "new": "Int64"})
     table.iloc[rng.integers(60)] = None
@@ -129,6 +146,13 @@ def test_csv_parquet_a_frame_http_and_the_saved_model_agree(served, seed):
         "other types": run.predict(
             table.assign(day=table["day"].dt.date, new=table["new"].astype("boolean"))
         ),
+        "lists": run.predict(
+            Upload("rows.parquet", table.assign(tags=table["tags"].str.split("|")).to_parquet())
+        ),
+        "HTTP lists": served.post(
+            [row | {"tags": row["tags"] and row["tags"].split("|")} for row in typed_json]
+        ).json()["probabilities"],
+        "Keras": run.to_keras()(run.keras_inputs(table))[:, 0],
         "categories": run.predict(table.astype("category")),
         "DataFrame of text": run.predict(texts),
         "dicts": run.predict(table.to_dict("records")),

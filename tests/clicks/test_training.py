@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from recsys.clicks import fitting
 from recsys.clicks.config import ClickConfig
 from recsys.clicks.fitting import make_recipe
 from recsys.clicks.presets import make_plan
@@ -15,14 +14,6 @@ from recsys.datasets.clicks import spool
 from recsys.datasets.clicks.synthetic import PLANTED, generate_clicks
 from recsys.errors import RecsysError
 from recsys.runs import store
-
-
-@pytest.fixture
-def once(monkeypatch):
-    """Train as on a large table, with one fit, and without the baselines."""
-    monkeypatch.setattr(fitting, "MAX_REFITTED", 0)
-    monkeypatch.setattr(fitting, "BASELINES", {})
-    monkeypatch.setattr("recsys.clicks.splits.ENOUGH", 0)
 
 
 def test_planted_crosses_are_picked_and_beat_the_baselines(click_run):
@@ -104,7 +95,7 @@ def test_each_side_trains_alone_and_l1_makes_the_wide_one_sparse(once, shops):
 def test_a_table_of_one_column_switches_off_what_it_cannot_use(monkeypatch, shops, column):
     monkeypatch.setattr("recsys.clicks.splits.ENOUGH", 0)
     run = train_criteo(shops(500)[[column, "clicked"]], label="clicked", epochs=1)
-    assert "The set crosses is off: it needs two columns." in run.record.data.notices
+    assert "The set “Crosses” is off: it needs two columns." in run.record.data.notices
     assert np.isfinite(run.predict([{column: None}])).all()
 
 
@@ -141,7 +132,7 @@ def test_a_warm_start_is_not_measured_on_rows_that_it_already_knows(once, shops)
         ({"crosses": "shop,colour"}, "colour is no feature column"),
         ({"crosses": "shop,view_id"}, "view_id is ignored"),
         ({"crosses": "shop"}, "two different columns"),
-        ({"crosses": "shop,device", "wide": "values"}, "`crosses` is off"),
+        ({"crosses": "shop,device", "wide": "values"}, "set of crosses is off"),
     ],
 )
 def test_a_mistake_is_named_and_saves_nothing(shops, fields, message):

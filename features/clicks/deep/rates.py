@@ -7,13 +7,14 @@ and m = PRIOR / (p (1 - p)), each categorical column gives two inputs:
     frequency      log(1 + rows), standardised within the column
 
 A training row gets the counts of the folds that it is not in, so its own label is never among its features.
+A many-valued column gives the means over its items.
 """
 
 from typing import Any
 
 import numpy as np
 
-from features.clicks.sets import FOLDS, TRAINING_ONLY, ClickSet, Rows, Tensor, Training
+from features.clicks.sets import FOLDS, TRAINING_ONLY, ClickSet, Rows, Tensor, Training, counted_categories
 from features.clicks.support import ENOUGH_ROWS
 from features.clicks.vocabulary import Vocabulary
 from features.sets import Arrays
@@ -30,7 +31,7 @@ def fit(training: Training, earlier: Arrays) -> Arrays:
     counts = np.zeros((FOLDS, len(vocabulary), 2), np.int32)  # rows without a click, and with one
     for rows in training.blocks():
         places = 2 * (rows.folds[:, None] * np.int64(len(vocabulary)) + rows.ids) + rows.labels[:, None]
-        np.add.at(counts.reshape(-1), places.ravel(), np.int32(1))
+        np.add.at(counts.reshape(-1), places[rows.counted()], np.int32(1))
     total = counts.sum(axis=0)
     if earlier:
         old = earlier["counts"]
@@ -54,14 +55,20 @@ def fit(training: Training, earlier: Arrays) -> Arrays:
         return np.stack([RATE_SCALE * lift, deviations], 1, dtype=np.float32)
 
     by_fold = np.concatenate([features(total - own) for own in counts])
-    return {"counts": total, "table": features(total), BY_FOLD: by_fold}
+    arrays = {"counts": total, "table": features(total), BY_FOLD: by_fold}
+    return arrays | ({"widths": vocabulary.widths[len(vocabulary.numeric) :]} if vocabulary.lists else {})
 
 
 def compute(xp: Any, arrays: Arrays, rows: Rows) -> Tensor:
     table, places = arrays["table"], rows.categories
     if rows.folds is not None:
         table, places = arrays[BY_FOLD], places + rows.folds[:, None] * np.int32(len(table))
-    return xp.reshape(xp.take(table, places, axis=0), (-1, 2 * places.shape[1]))
+    values = xp.take(table, places, axis=0)
+    if "widths" in arrays:
+        owners = np.repeat(np.eye(len(arrays["widths"]), dtype=np.float32), arrays["widths"], axis=1)
+        counted = xp.where(counted_categories(xp, arrays, rows), np.float32(1), np.float32(0))[:, :, None]
+        values = xp.matmul(owners, values * counted) / xp.matmul(owners, counted)
+    return xp.reshape(values, (-1, 2 * values.shape[1]))
 
 
 def _frequency(vocabulary: Vocabulary, seen: np.ndarray) -> np.ndarray:

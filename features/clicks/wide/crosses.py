@@ -1,6 +1,6 @@
 """Cross-product features. Each pair of values that occurs often enough has a row; the others share row 0."""
 
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -27,11 +27,16 @@ MIN_EVIDENCE = 3.0  # standard errors; chance seldom gets that far, even among h
 
 
 def fit(training: Training, earlier: Arrays) -> Arrays:
-    arrays = {"columns": np.array(training.crosses, np.int32), "bin": training.vocabulary.bins(BINS)}
+    """A many-valued column crosses each of its items, so "columns" holds pairs of fields."""
+    fields = training.vocabulary.fields
+    pairs = [list(product(*(np.flatnonzero(fields == own) for own in cross))) for cross in training.crosses]
+    arrays = {"columns": np.concatenate(pairs, dtype=np.int32), "bin": training.vocabulary.bins(BINS)}
+    ends = np.cumsum([len(each) for each in pairs])
     tallies = [Tally(MAX_PAIRS // len(training.crosses), pa.int64()) for _ in training.crosses]
     for rows in training.blocks():
-        for tally, keys in zip(tallies, _keys(np, arrays, rows).T, strict=True):
-            tally.add(*np.unique(keys, return_counts=True))
+        by_cross = (np.split(each(np, arrays, rows).T, ends[:-1]) for each in (_keys, counted))
+        for tally, keys, kept in zip(tallies, *by_cross, strict=True):
+            tally.add(*np.unique(keys[kept], return_counts=True))
     old_keys, old_rows = earlier.get("keys", np.array([END])), earlier.get("row", np.zeros(1, np.int32))
     new = np.setdiff1d(np.concatenate([tally.frequent(MIN_COUNT)[0] for tally in tallies]), old_keys)
     keys = np.concatenate([old_keys, new])
@@ -46,6 +51,11 @@ def compute(xp: Any, arrays: Arrays, rows: Rows) -> Tensor:
     return xp.where(
         xp.take(arrays["keys"], places, axis=0) == keys, xp.take(arrays["row"], places, axis=0), 0
     )
+
+
+def counted(xp: Any, arrays: Arrays, rows: Rows) -> Tensor:
+    fields = rows.counted(xp)
+    return xp.logical_and(*(xp.take(fields, columns, axis=1) for columns in arrays["columns"].T))
 
 
 def strongest(
@@ -74,11 +84,14 @@ def pick_crosses(vocabulary: Vocabulary, training: Rows, validation: Rows, at_le
     A logistic regression without crosses is fitted to the training rows, and each pair gets the weights of
     one Newton step from it. Pairs are ranked by Rao's score test of those weights on the validation rows:
     z = sum(w r) / sqrt(sum(w^2 p (1 - p))), with w a row's weight, p its probability and r its residual.
+    A many-valued column is judged by the first item of each cell.
     """
     split, bins = len(training.labels), vocabulary.bins(BINS)
-    levels = [
-        _frequency_ranks(bins[column], split) for column in np.concatenate([training.ids, validation.ids]).T
-    ]
+    ids, firsts = (
+        np.concatenate([training.ids, validation.ids]),
+        vocabulary.widths.cumsum() - vocabulary.widths,
+    )
+    levels = [_frequency_ranks(bins[ids[:, first]], split) for first in firsts]
     sizes = [int(level.max()) + 1 for level in levels]
     labels = np.concatenate([training.labels, validation.labels])
     rate = (labels[:split].sum() + 1) / (split + 2)
@@ -132,4 +145,5 @@ SET = ClickSet(
     fit=fit,
     compute=compute,
     table=True,
+    counted=counted,
 )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from features.clicks.sets import ClickSet, Rows, Tensor, Training
+from features.clicks.sets import ClickSet, Rows, Tensor, Training, counted_categories
 from features.sets import Arrays
 
 
@@ -26,4 +26,5 @@ SET = ClickSet(
     fit=fit,
     compute=compute,
     table=True,
+    counted=counted_categories,
 )

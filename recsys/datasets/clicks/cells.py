@@ -1,4 +1,4 @@
-"""A piece's columns as numbers, categories and labels, alike whatever type the source gave them.
+"""A piece's columns as numbers and categories, alike whatever type the source gave them.
 
 A category has one spelling, whether it comes from text, a typed column, a request or a SavedModel.
 """
@@ -10,17 +10,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from features.clicks.vocabulary import Cells
 from recsys.datasets.clicks.pieces import Piece
 from recsys.datasets.tables.headers import SHOWN_COLUMNS, Column, locate
-from recsys.datasets.tables.numbers import CellError, distinct, parse_numbers
+from recsys.datasets.tables.numbers import CellError, parse_numbers
 from recsys.datasets.tables.reader import SHOWN_CHARACTERS
 from recsys.errors import RecsysError
 
 LARGEST = float(np.finfo(np.float32).max)
-LABEL_WORDS = {"false": 0, "true": 1, "no": 0, "yes": 1}
 
-_SPACE = r"[\s\pZ\v\x1c-\x1f\x{85}]+"
+SPACE = r"[\s\pZ\v\x1c-\x1f\x{85}]+"
 _DAY = r"\d{4}-\d\d-\d\d"
 _ZONE = r"(Z| UTC|[+-]\d\d(?::?\d\d)?)?"
 
@@ -30,7 +28,7 @@ SPELLINGS = (
     (r"\x{feff}", ""),
     (r"[^\P{Zs} ]", " "),  # no-break and other spaces
     (r"\r\n?", "\n"),
-    (f"^{_SPACE}|{_SPACE}$", ""),
+    (f"^{SPACE}|{SPACE}$", ""),
     (r"^(-?\d+)\.0+$", r"\1"),  # a column of codes that had a gap comes back from pandas as 5.0
     *TRUTHS,
     # An ISO time ends up as 2024-01-31 09:30:00.5+0100, less its zone if UTC, and then its time if midnight.
@@ -54,15 +52,6 @@ def find_columns(piece: Piece, names: Sequence[str], remedy: str = "Add or renam
             f"{piece.source} has no column {_some(absent)}. Its columns are: {_some(headers)}. {remedy}."
         )
     return [headers[found[name]] for name in names]
-
-
-def cells_of(piece: Piece, numeric: Sequence[str], categorical: Sequence[str]) -> Cells:
-    """The named columns as float32 numbers and as categories."""
-    headers = find_columns(piece, [*numeric, *categorical])
-    numbers = np.empty((len(piece.table), len(numeric)), np.float32)
-    for place, header in enumerate(headers[: len(numeric)]):
-        numbers[:, place] = numbers_of(piece, header).clip(-LARGEST, LARGEST)
-    return Cells(numbers, tuple(categories_of(piece, header) for header in headers[len(numeric) :]))
 
 
 def numbers_of(piece: Piece, header: str) -> np.ndarray:
@@ -95,27 +84,6 @@ def categories_of(piece: Piece, header: str) -> pa.DictionaryArray:
     return pa.DictionaryArray.from_arrays(encoded.indices, respelled(encoded.dictionary), safe=False)
 
 
-def labels_of(piece: Piece, header: str) -> np.ndarray:
-    """The label column as int8."""
-    cells, places = distinct(texts_of(piece, header))
-    labels = [label_of(cell) for cell in cells]
-    if None in labels:
-        cell = cells[labels.index(None)]
-        shown = repr(cell[:SHOWN_CHARACTERS]) if cell else "an empty cell"
-        problem = f"the label column {header} holds {shown}. Write 1 for a click and 0 for none."
-        raise piece.error(int(np.argmax(places == labels.index(None))), problem)
-    return np.array(labels, np.int8)[places]
-
-
-def label_of(cell: str) -> int | None:
-    """1 for a click, 0 for none, and None for a cell that says neither."""
-    try:
-        number = float(cell.replace(",", "."))
-    except ValueError:
-        return LABEL_WORDS.get(cell.lower())
-    return int(number) if number in (0, 1) else None
-
-
 def texts_of(piece: Piece, header: str) -> pa.ChunkedArray:
     """Any column as trimmed text, "" where missing."""
     column = piece.table[header]
@@ -139,7 +107,7 @@ def texts_of(piece: Piece, header: str) -> pa.ChunkedArray:
         texts = column.cast(pa.string()).fill_null("")
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         raise RecsysError(
-            f"{piece.source}: column {header} holds {column.type}, not plain numbers or text. "
+            f"{piece.source}: column {header} holds neither plain numbers nor text. "
             "Convert it, or leave it out with --ignore."
         ) from None
     return texts if piece.unit == "line" else pc.utf8_trim_whitespace(texts)

@@ -2,22 +2,27 @@
 
 import re
 import shutil
+import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import IO
 
-from recsys.datasets.clicks.cells import labels_of
+import pandas as pd
+
+from features.columns import MOVIE, RATING, USER
+from recsys.datasets.clicks import labels
+from recsys.datasets.clicks.files import table_files
 from recsys.datasets.clicks.pieces import LABEL, ClickSource, Piece, read_pieces
-from recsys.datasets.clicks.schema import label_candidates, likely_labels
 from recsys.datasets.clicks.synthetic import SYNTHETIC, generate_clicks
 from recsys.datasets.download import download
 from recsys.datasets.library import Library, digest, first_release_lock, name_from
 from recsys.datasets.movies import ratings
-from recsys.datasets.sources import File, Source, Upload, as_file
+from recsys.datasets.sources import File, Source, Upload, as_file, as_folder, shown_name
 from recsys.datasets.tables.headers import locate
+from recsys.datasets.tables.reader import read_header
 from recsys.errors import RecsysError
 from recsys.progress import Reporter, silent
 from recsys.workspace import home
@@ -29,6 +34,7 @@ SAMPLE_URL = (
     f"1b5fe40e158d1ee6af8b1d9df217a5ed5aea9136/examples/{SAMPLE}"
 )
 SAMPLE_DIGEST = "08b84f12a22438fb534e989a5e4fa245726b2bda001983556bc2aea2f094f724"
+RATING_COLUMNS = 4  # in a file without a header: user, movie, rating and time
 
 
 def _is_copy(path: Path) -> bool | None:
@@ -57,13 +63,19 @@ class ClickData:
     pieces: Callable[[Sequence[str]], Iterator[Piece]]
     path: Path | None = None
     generated: bool = False
+    _first: dict[str, Piece] = field(default_factory=dict, repr=False, compare=False)
 
     def first_piece(self, label: str | None = None) -> Piece:
         """The rows that columns are judged by."""
-        with closing(self.pieces([label or LABEL])) as pieces:  # type: ignore[type-var]
-            for piece in pieces:
-                return piece
-        raise RecsysError(f"{self.name} has no rows. Use a table with a header and a row for each view.")
+        if (label := label or LABEL) not in self._first:
+            with closing(self.pieces([label])) as pieces:  # type: ignore[type-var]
+                if (piece := next(pieces, None)) is None:
+                    raise RecsysError(
+                        f"{self.name} has no rows. Use a table with a header and a row for each view."
+                    )
+            self._first.clear()
+            self._first[label] = piece
+        return self._first[label]
 
 
 def find_clicks(data: ClickSource | None = None, report: Reporter = silent) -> ClickData:
@@ -84,17 +96,18 @@ def find_clicks(data: ClickSource | None = None, report: Reporter = silent) -> C
 
 
 def holds_clicks(path: Path) -> bool:
-    """Whether a file has a column of 0 and 1, and is not laid out as ratings."""
+    """Whether a file or folder has a column that may be a label, and is not laid out as ratings."""
     try:
         piece = find_clicks(path).first_piece()
-    except RecsysError:
+    except RecsysError as error:  # Ratings may lack a header too, but have few columns.
+        return error.field == "header" and read_header(table_files(path)[0]).width > RATING_COLUMNS
+    headers, likely = piece.table.column_names, labels.likely_labels(piece)
+    found = locate(headers, list(ratings.COLUMNS.values()))
+    if not likely or not any(map(str.isalpha, "".join(headers))):
         return False
-    headers = piece.table.column_names
-    required = [ratings.COLUMNS[role] for role in ("user", "movie", "rating")]
-    is_ratings = len(locate(headers, required)) == len(required) or not any(
-        map(str.isalpha, "".join(headers))
-    )
-    return not is_ratings and bool(label_candidates(piece))
+    if labels.is_named_as_label(likely[0]) or labels.evident_positive(labels.label_values(piece, likely[0])):
+        return not {USER, MOVIE, RATING} <= set(found)
+    return not {USER, MOVIE, RATING} & set(found)
 
 
 def list_click_tables() -> list[str]:
@@ -102,30 +115,55 @@ def list_click_tables() -> list[str]:
     return CLICK_TABLES.names()
 
 
-def add_click_table(source: Source, name: str | None = None, *, replace: bool = False) -> str:
-    """Check a file's first rows, keep a copy, and return the name it goes by.
+def add_click_table(source: Source | pd.DataFrame, name: str | None = None, *, replace: bool = False) -> str:
+    """Check a table's first rows, keep a copy, and return the name it goes by. A folder is kept as a zip.
 
-    Adding the same file again changes nothing. Another file under a taken name needs `replace`.
+    Adding the same table again changes nothing. Another one under a taken name needs `replace`.
     """
-    file = as_file(source)
-    base = Path(file.name).name
+    folder = as_folder(source)
+    file = folder or as_file(source, "clicks.parquet")
+    base = f"{shown_name(folder)}.zip" if folder else Path(file.name).name
     stem = CLICK_TABLES.name_of(base)
     name = name or name_from(stem) or "clicks"
     path = CLICK_TABLES.path_for(name, base[len(stem) :])
-    piece = find_clicks(file).first_piece()
-    if not label_candidates(piece):
-        for header in likely_labels(piece):
-            labels_of(piece, header)  # names the line at fault
-        raise RecsysError(
-            f"{file.name} has no column of only 0 and 1. Add one that says which rows were clicked."
-        )
+    label_settings(find_clicks(file))
 
     def write(target: IO[bytes]) -> None:
-        with file.open() as stream:
-            shutil.copyfileobj(stream, target)
+        if isinstance(file, File):
+            with file.open() as stream:
+                shutil.copyfileobj(stream, target)
+            return
+        with zipfile.ZipFile(target, "w") as packed:
+            for part in table_files(file):
+                with part.open() as stream, packed.open(part.name, "w", force_zip64=True) as member:
+                    shutil.copyfileobj(stream, member)
 
-    CLICK_TABLES.add(path, write, lambda existing: digest(as_file(existing)) == digest(file), replace)
+    def contents(table: Source) -> object:
+        return (
+            [(part.name, digest(part)) for part in table_files(table)] if folder else digest(as_file(table))
+        )
+
+    CLICK_TABLES.add(path, write, lambda existing: contents(existing) == contents(file), replace)
     return name
+
+
+def label_settings(data: ClickData) -> dict[str, str]:
+    """The settings that training needs to be told of a table's label, with the likeliest values.
+
+    Of several columns that may be the label it takes the last, and of two values the rarer.
+    """
+    piece = data.first_piece()
+    if not (likely := labels.likely_labels(piece)):
+        raise RecsysError(
+            f"{data.name} has no column of just two values. Add one that says which rows were clicked."
+        )
+    label = likely[0] if labels.is_named_as_label(likely[0]) else likely[-1]
+    values = labels.label_values(piece, label)
+    settings = {} if label == LABEL else {"label": label}
+    if not labels.evident_positive(values):
+        settings["positive"] = values[:2][-1]
+    labels.find_positive(piece, label, settings.get("positive"))  # names a line at fault
+    return settings
 
 
 def remove_click_table(name: str) -> Path | None:

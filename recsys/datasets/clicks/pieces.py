@@ -1,29 +1,23 @@
 """A click table in pieces, from a text or Parquet file, an archive, a folder of parts or a DataFrame."""
 
+import csv
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 
-from recsys.datasets import limits
-from recsys.datasets.ids import natural_order
-from recsys.datasets.sources import (
-    File,
-    Source,
-    as_file,
-    files_in,
-    holds_files,
-    reading,
-    shown_name,
-    starts_with,
-)
-from recsys.datasets.tables.headers import locate
-from recsys.datasets.tables.reader import Column, iter_table, read_header
+from recsys.datasets.clicks.files import days_of, table_files
+from recsys.datasets.frames import UNCONVERTIBLE, check_names
+from recsys.datasets.sources import FRAME_NAME, File, Source, open_text
+from recsys.datasets.tables.headers import Shape, locate
+from recsys.datasets.tables.parquet import is_parquet, parquet_batches, parquet_columns
+from recsys.datasets.tables.reader import HEAD_LINES, Column, iter_table, read_header
+from recsys.datasets.tables.rows import read_line
 from recsys.errors import RecsysError
 
 LABEL = "label"
@@ -32,9 +26,7 @@ CRITEO_CATEGORICAL = tuple(f"C{number}" for number in range(1, 27))
 CRITEO = (LABEL, *CRITEO_NUMERIC, *CRITEO_CATEGORICAL)
 
 PIECE_ROWS = 32_768
-PARQUET_MAGIC = b"PAR1"
-_NO_TABLE = re.compile(r"[._]|(readme|licen[cs]e)\b", re.IGNORECASE)
-_PART = re.compile(r"(part|day|data)[-_]?\d|.*\.parquet$", re.IGNORECASE)
+RECURRING = 8  # rows for each value, in a column where any row's value should recur
 _NUMBER = re.compile(r"[-−]?[\d.,]*|n/?a|nan|null", re.IGNORECASE)
 
 ClickSource: TypeAlias = Source | pd.DataFrame | Sequence[Mapping[str, Any]]
@@ -50,6 +42,7 @@ class Piece:
     unit: str = "row"
     commas_likely: bool = False
     counts: bool = False  # whether its numbers should be whole, as in Criteo's original form
+    day: float = math.nan  # its place among the days, if the source has a folder or a file for each
 
     def error(self, row: int, problem: str) -> RecsysError:
         return RecsysError(f"{self.source}, {self.unit} {self.places[row]}: {problem}")
@@ -60,9 +53,10 @@ def read_pieces(source: ClickSource, expected: Sequence[str], keep_empty: bool =
     if not isinstance(source, Source):
         yield from _frame_pieces(source)
         return
-    for file in table_files(source):
-        parquet = starts_with(file, PARQUET_MAGIC)
-        yield from _parquet_pieces(file) if parquet else _text_pieces(file, expected, keep_empty)
+    files = table_files(source)
+    for file, day in zip(files, days_of(files), strict=True):
+        for piece in _parquet_pieces(file) if is_parquet(file) else _text_pieces(file, expected, keep_empty):
+            yield replace(piece, day=day)
 
 
 def pieces_to_score(source: ClickSource, names: Sequence[str]) -> Iterator[Piece]:
@@ -92,29 +86,18 @@ def _picked(row: Any, names: Sequence[str], place: int) -> list[Any]:
     return [row[keys[found[name]]] for name in names]
 
 
-def table_files(source: Source) -> list[File]:
-    """The files that hold the table: the source itself, or a folder's or archive's one table or its parts."""
-    if not holds_files(source):
-        return [as_file(source)]
-    name, files = shown_name(source), files_in(source)
-    files = [files[place] for place in natural_order(pd.Index([file.name for file in files], dtype=str))]
-    tables = [(base, file) for file in files if not _NO_TABLE.match(base := file.path.name)]
-    # Criteo's own archive holds train.txt beside an unlabelled test.txt.
-    training = [file for base, file in tables if base.lower().startswith("train.")]
-    if len(training) == 1:
-        return training
-    if len(tables) == 1 or (tables and all(_PART.match(base) for base, _ in tables)):
-        return [file for _, file in tables]
-    found = ", ".join(base for base, _ in tables[:5]) or "no table"
-    raise RecsysError(f"{name} holds {found}. Name the one file that holds the clicks.")
-
-
 def _text_pieces(file: File, expected: Sequence[str], keep_empty: bool) -> Iterator[Piece]:
     hints = [Column(name, required=False) for name in dict.fromkeys([*expected, *CRITEO])]
     shape = read_header(file, hints)
     names = _criteo_names(shape.header, shape.width)
     if names and read_header(file, names=names).has_header:
         raise RecsysError(f"{file.name} has text above Criteo's rows that is not their header. Remove it.")
+    if not names and _starts_with_data(file, shape):
+        raise RecsysError(
+            f"{file.name} has no header: line {shape.skip} is a row of data ({shape.listing}). "
+            "Add a first line with the columns' names.",
+            "header",
+        )
     for table in iter_table(file, () if names else hints, names=names, others=True, keep_empty=keep_empty):
         frame = table.frame.rename(columns=table.headers)
         cells = pa.Table.from_pandas(frame, preserve_index=False)
@@ -131,64 +114,63 @@ def _criteo_names(first: Sequence[str], width: int) -> Sequence[str]:
     return CRITEO[-width:]
 
 
-def _parquet_pieces(file: File) -> Iterator[Piece]:
-    from pyarrow import parquet
+def _starts_with_data(file: File, shape: Shape) -> bool:
+    """Whether what was taken for the header is a row: some cells are like those below, and none is unlike.
 
-    with reading(file.name), file.open() as stream:
-        with _decoding_parquet(file):
-            reader = parquet.ParquetFile(stream, pre_buffer=False, buffer_size=limits.MB)
-            names = [name for name in reader.schema_arrow.names if not name.startswith("__index_level_")]
-        _check_names(file.name, names)
-        rows = max(1, PIECE_ROWS * len(CRITEO) // max(len(names), len(CRITEO)))
-        batches, done, unpacked = reader.iter_batches(rows, columns=names), 0, 0
-        while True:
-            with _decoding_parquet(file):
-                batch = next(batches, None)
-            if batch is None:
-                return
-            limits.check_unpacked(file.name, file.size, unpacked := unpacked + batch.nbytes)
-            yield Piece(file.name, pa.table(batch), range(done + 1, done + len(batch) + 1))
-            done += len(batch)
-
-
-@contextmanager
-def _decoding_parquet(file: File) -> Iterator[None]:
-    """Explain the two errors that are about a file's bytes. Any other is not the file's fault."""
+    A cell is like its column if it recurs there, or is a number above numbers. It is unlike a column of
+    numbers, or of values that repeat, in which it is new.
+    """
+    if len(shape.separator) != 1 or list(shape.header) == [str(place) for place in range(shape.width)]:
+        return False
+    with open_text(file) as text:
+        lines = [read_line(text, file.name) for _ in range(shape.skip + HEAD_LINES)][shape.skip :]
     try:
-        yield
-    except pa.ArrowInvalid as error:
-        raise RecsysError(f"{file.name} is not a whole Parquet file ({error}). Get a fresh copy.") from None
-    except pa.ArrowNotImplementedError as error:
-        raise RecsysError(
-            f"{file.name} uses a part of Parquet that cannot be read here ({error}). Save it as CSV."
-        ) from None
+        rows = [row for row in csv.reader(lines, delimiter=shape.separator) if len(row) == shape.width]
+    except csv.Error:
+        return False
+    alike = unlike = 0
+    for cell, column in zip(shape.header, zip(*rows, strict=True), strict=False):
+        below = {each.strip() for each in column}
+        numbers = all(map(_NUMBER.fullmatch, below))
+        if cell and (cell in below or (numbers and _NUMBER.fullmatch(cell))):
+            alike += 1
+        elif cell and (numbers or len(below) <= max(2, len(rows) // RECURRING)):
+            unlike += 1
+    return alike > 1 and not unlike
+
+
+def _parquet_pieces(file: File) -> Iterator[Piece]:
+    names, done = parquet_columns(file), 0
+    rows = max(1, PIECE_ROWS * len(CRITEO) // max(len(names), len(CRITEO)))
+    for batch in parquet_batches(file, names, rows):
+        yield Piece(file.name, pa.table(batch), range(done + 1, done + len(batch) + 1))
+        done += len(batch)
 
 
 def _frame_pieces(rows: Any) -> Iterator[Piece]:
     if not isinstance(rows, pd.DataFrame):
         rows = list(rows)
-        _check_names("The table", list({str(key) for row in rows for key in row}))  # before they take memory
+        check_names(FRAME_NAME, list({str(key) for row in rows for key in row}))  # before they take memory
         rows = pd.DataFrame(rows, dtype=object)
-    _check_names("The table", [str(name) for name in rows.columns])
+    if levels := [level for level in rows.index.names if level is not None and level not in rows.columns]:
+        rows = rows.reset_index(levels)  # as in its Parquet file
+    check_names(FRAME_NAME, [str(name) for name in rows.columns])
     for start in range(0, len(rows), PIECE_ROWS):
         yield _frame_piece(rows.iloc[start : start + PIECE_ROWS], start)
 
 
 def _frame_piece(part: pd.DataFrame, start: int) -> Piece:
     table = pa.table({str(name): _arrow(column) for name, column in part.items()})
-    return Piece("The table", table, range(start + 1, start + len(part) + 1))
+    return Piece(FRAME_NAME, table, range(start + 1, start + len(part) + 1))
 
 
 def _arrow(column: pd.Series) -> pa.Array:
     try:
-        return pa.array(column, from_pandas=True)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OverflowError, UnicodeError, TypeError):
-        texts = [str(cell).encode(errors="replace") for cell in column]
-        return pa.array(texts, pa.string(), mask=column.isna().to_numpy())
-
-
-def _check_names(source: str, names: list[str]) -> None:
-    if len(names) > limits.MAX_COLUMNS:
-        raise RecsysError(f"{source} has more than {limits.MAX_COLUMNS:,} columns, the limit. Remove some.")
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise RecsysError(f"{source} has two columns called {twice[0]}. Rename one.")
+        cells = pa.array(column, from_pandas=True)
+        # Among lists, Arrow would take a text for a list of its letters.
+        if not pa.types.is_nested(cells.type) or not any(isinstance(cell, str) for cell in column):
+            return cells
+    except UNCONVERTIBLE:
+        pass
+    texts = [str(cell).encode(errors="replace") for cell in column]
+    return pa.array(texts, pa.string(), mask=column.isna().to_numpy())

@@ -1,152 +1,221 @@
-"""What each column of a click table is: the label, a number, a category, or something to leave out."""
+"""What each column of a click table is: the label, a number, a category, a list, a date, or left out."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.datasets.clicks.cells import find_columns, label_of, labels_of, numbers_of, texts_of
-from recsys.datasets.clicks.pieces import CRITEO, CRITEO_NUMERIC, LABEL, Piece
+from recsys.datasets.clicks import lists, times
+from recsys.datasets.clicks.cells import find_columns, numbers_of, texts_of
+from recsys.datasets.clicks.columns import Columns, Role
+from recsys.datasets.clicks.labels import YES, find_label, find_positive
+from recsys.datasets.clicks.pieces import CRITEO_CATEGORICAL, CRITEO_NUMERIC, Piece
 from recsys.datasets.ids import natural_sorted
 from recsys.datasets.tables.headers import Column, locate
-from recsys.datasets.tables.numbers import MISSING, distinct
+from recsys.datasets.tables.numbers import MISSING
 from recsys.errors import RecsysError
 
 if TYPE_CHECKING:
     from recsys.clicks.config import ClickConfig
-
-Role = Literal["numeric", "categorical", "ignored"]
+    from recsys.datasets.clicks.find import ClickData
 
 MIN_ROWS_FOR_IDS = 20  # in fewer, any column may happen not to repeat
 ID_SHARE = 0.999  # of cells that differ, in a column that names its rows
 NUMBER_SHARE = 0.9  # of cells that are numbers, in a numeric column with slips
-FEW_VALUES = 20  # with no more, a column is numeric only if every cell is a number
-LABEL_SAMPLE_ROWS = 1000
-SUGGESTED_LABELS = 3
-_LABEL_NAME = re.compile(r"label|target|y|(is|was|has)?[\W_]*click(ed)?", re.IGNORECASE)
-_LABEL_HINT = re.compile("label|click|target|^y$", re.IGNORECASE)
+FEW_VALUES = 20  # with no more, whole numbers are codes, and one word makes a column text
+ROWS_PER_CODE = 5  # on average, at the least
+DATED_SHARE = 0.9  # of cells that are given, in a column that dates the rows
+CRITEOS = "Criteo's layout"
+CRITEO_COLUMNS = [
+    *(Column(name, (f"integer feature {name[1:]}",)) for name in CRITEO_NUMERIC),
+    *(Column(name, (f"categorical feature {name[1:]}",)) for name in CRITEO_CATEGORICAL),
+]
 _ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|key|code|zip|zipcode|postcode|hash|sku|uid))$|[a-z](Id|ID)$|^(?i:id[\W_])"
+    r"(?i:(^|[\W_])(id|key|code|zip|zipcode|postcode|hash|sku|uid|type|category))$|[a-z](Id|ID)$|^(?i:id[\W_])"
+    r"|^C\d+$"
+)
+_CLOCK_NAME = re.compile(r"day|date|week|period|ts|time|timestamp", re.IGNORECASE)
+_OTHER_DATE = re.compile(
+    r"birth|dob|sign|regist|join|install|expir|since|releas|publish|launch", re.IGNORECASE
 )
 _NUMBER = r"^[-+−]?[\d.,'’ \x{a0}\x{202f}]*\d[.,]?([eE][-+]?\d+)?$|^[-+]?(?i:inf|infinity)$"
+_NUMBERS = r", |,\d\d?,"  # no one number has these
+_WHOLE = r"^-?\d+([.,]0{1,2})?$"
 _WITH_UNIT = r"^-?\p{Sc} ?-?[\d.,]+$|^-?[\d.,]+( ?[%\p{Sc}]|[ \x{a0}]\pL{1,4})$"
-_CODE = r"^0\d+$|^\d{1,4}e\d{3,}$|^\d{17,}$"  # digits that reading as a number would change
+# Digits that reading as a number would change, and versions or addresses such as 1.2.10.
+_CODE = r"^0\d+$|^\d{1,4}e\d{3,}$|^\d{17,}$|^\d+\.\d\d?\.\d|^(\d+\.){2,}\d\d?$"
+
+
+class Verdict(NamedTuple):
+    """A column's role and why. `form` is a date's spelling, or the separator of a many-valued cell."""
+
+    role: Role
+    reason: str
+    form: str = ""
 
 
 @dataclass(frozen=True)
 class Schema:
-    """A table's label, and the role of each other column with the reason for it, in natural order."""
+    """A table's label, its value for a click, and a verdict on each other column, in natural order.
+
+    `time` is the column that says when each row happened, and `time_form` its spelling if it holds dates.
+    """
 
     label: str
-    roles: dict[str, Role]
-    reasons: dict[str, str]
+    positive: str
+    verdicts: dict[str, Verdict]
+    time: str = ""
+    time_form: str = ""
 
-    def having(self, role: Role) -> tuple[str, ...]:
-        return tuple(name for name, own in self.roles.items() if own == role)
+    @property
+    def roles(self) -> dict[str, Role]:
+        return {name: verdict.role for name, verdict in self.verdicts.items()}
+
+    @property
+    def columns(self) -> Columns:
+        separators, dates = (
+            {name: self.verdicts[name].form for name in sorted(self.having(role))}
+            for role in ("many-valued", "date")
+        )
+        return Columns(self.having("numeric"), self.having("categorical", "many-valued"), separators, dates)
+
+    def having(self, *roles: str) -> tuple[str, ...]:
+        return tuple(name for name, verdict in self.verdicts.items() if verdict.role in roles)
 
     def notices(self) -> list[str]:
         """What was inferred, for the user to check. Criteo's own columns need no mention."""
-        if set(self.reasons.values()) == {"Criteo's layout"}:
+        if self.positive == YES and {verdict.reason for verdict in self.verdicts.values()} == {CRITEOS}:
             return []
-        ignored = [f"{name} ({self.reasons[name]})" for name in self.having("ignored")]
         groups = {
-            "Numeric": self.having("numeric"),
-            "Categorical": self.having("categorical"),
-            "Ignored": ignored,
+            "Numeric columns": self.having("numeric"),
+            "Categorical columns": self.having("categorical"),
+            "Many-valued columns": self.having("many-valued"),
+            "Date columns, read as hour and weekday in UTC": self.having("date"),
+            "Ignored columns": [f"{name} ({self.verdicts[name].reason})" for name in self.having("ignored")],
         }
-        lines = [f"{title} columns: {', '.join(names)}." for title, names in groups.items() if names]
-        return [*lines, "To correct a column, name it with --numeric, --categorical or --ignore."]
+        return [
+            f"A click is a row whose {self.label} is {self.positive}.",
+            *(f"{title}: {', '.join(names)}." for title, names in groups.items() if names),
+            "To correct a column, name it with --numeric, --categorical, --many-valued or --ignore.",
+        ]
 
 
-def infer_schema(piece: Piece, config: ClickConfig, earlier: Mapping[str, Role] | None = None) -> Schema:
+def infer_schema(source: ClickData, config: ClickConfig, earlier: Columns | None = None) -> Schema:
     """Infer the columns' roles from a table's first piece, unless the config or `earlier` gives them."""
-    likely = likely_labels(piece)[:SUGGESTED_LABELS]
-    remedy = "Name the column of clicks with --label" + (f", perhaps {' or '.join(likely)}" if likely else "")
-    [label] = find_columns(piece, [config.label or LABEL], remedy)
+    piece = source.first_piece(config.label)
+    label = find_label(piece, config.label)
+    positive = find_positive(piece, label, config.positive)
     headers = list(natural_sorted(pd.Index(piece.table.column_names).drop(label)))
-    verdicts: dict[str, tuple[Role, str]] = {}
+    time = find_columns(piece, [config.time], "Choose another with --time")[0] if config.time else ""
+    if time == label:
+        raise RecsysError(f"Column {time} is given two roles. Name it once.")
     if earlier is not None:
-        used = find_columns(
-            piece, list(earlier), "A warm start needs the columns of the run that it starts from"
-        )
-        verdicts = {name: (role, "as in the earlier run") for name, role in earlier.items()}
-        verdicts |= {
-            header: ("ignored", "not in the earlier run") for header in headers if header not in used
+        remedy = "It needs the columns of the earlier run"
+        used = dict(zip(find_columns(piece, list(earlier.roles), remedy), earlier.roles, strict=True))
+        forms = {**earlier.lists, **earlier.dates}
+        verdicts = {
+            name: Verdict(role, "as in the earlier run", forms.get(name, ""))
+            for name, role in earlier.roles.items()
         }
+        verdicts |= {
+            each: Verdict("ignored", "not in the earlier run") for each in headers if each not in used
+        }
+        time = used.get(time, time)
     else:
-        criteo = locate(headers, [Column(name) for name in CRITEO[1:]])
-        known = {headers[place]: name for name, place in criteo.items() if len(criteo) == len(CRITEO) - 1}
-        chosen = _chosen(piece, config, label)
-        for header in headers:
-            if header in chosen:
-                verdicts[header] = chosen[header], "as you chose"
-            elif header in known:
-                verdicts[header] = (
-                    "numeric" if known[header] in CRITEO_NUMERIC else "categorical",
-                    "Criteo's layout",
-                )
-            else:
-                verdicts[header] = _infer_role(piece, header)
-    roles = {name: role for name, (role, _) in verdicts.items()}
-    return Schema(label, roles, {name: reason for name, (_, reason) in verdicts.items()})
+        criteo = locate(headers, CRITEO_COLUMNS)
+        known = {
+            headers[place]: Verdict("numeric" if name in CRITEO_NUMERIC else "categorical", CRITEOS)
+            for name, place in criteo.items()
+            if len(criteo) == len(CRITEO_COLUMNS)
+        } | _chosen(piece, config, label)
+        verdicts = {each: known.get(each) or _infer_role(piece, each, each == time) for each in headers}
+        for name, verdict in verdicts.items():
+            verdicts[name] = verdict._replace(form=_settled(verdict.form, name, source.pieces([label])))
+    time = time or _event_time(piece, verdicts)
+    form = verdicts[time].form if time and verdicts[time].role == "date" else ""
+    if time and not form and len(given := _given(piece, *find_columns(piece, [time]))):
+        form = _settled(times.time_form(time, given, named=True) or "", time, source.pieces([label]))
+    return Schema(label, positive, verdicts, time, form)
 
 
-def label_candidates(piece: Piece) -> list[str]:
-    """The columns that hold only 0 and 1, those with a likely name first."""
-    found = []
-    for header in piece.table.column_names:
+def _settled(form: str, header: str, pieces: Iterable[Piece]) -> str:
+    """Read on until a date shows whether days or months come first, if `form` leaves that open."""
+    if form != times.UNSETTLED:
+        return form
+    for piece in pieces:
+        cells = pc.unique(texts_of(piece, *find_columns(piece, [header])))
+        if (form := times.day_order(cells)) in (times.DAY_FIRST, times.MONTH_FIRST):
+            return form
+    raise RecsysError(
+        f"{piece.source}: the dates in column {header}, such as {cells[0].as_py()!r}, may be day/month or "
+        "month/day, and none settles it. Write them like 2024-01-31, or leave the column out with --ignore."
+    )
+
+
+def _event_time(piece: Piece, verdicts: dict[str, Verdict]) -> str:
+    """The column that dates the rows: the latest of the dates that nearly all have, or else a day counter."""
+    medians = {}
+    for name, verdict in verdicts.items():
+        if verdict.role == "date" and not _OTHER_DATE.search(name):
+            seconds = times.seconds_of(piece, *find_columns(piece, [name]), verdict.form)
+            if np.isfinite(seconds).mean() >= DATED_SHARE:
+                medians[name] = np.nanmedian(seconds)
+    counters = (
+        name
+        for name, verdict in verdicts.items()
+        if verdict.role == "numeric" and _counts_time(piece, *find_columns(piece, [name]))
+    )
+    return max(medians, key=medians.__getitem__) if medians else next(counters, "")
+
+
+def _counts_time(piece: Piece, header: str) -> bool:
+    """Whether a column has a name like `day`, and numbers that never fall. It may be one day so far."""
+    if _CLOCK_NAME.fullmatch(header) and len(piece.table) >= MIN_ROWS_FOR_IDS:
         with suppress(RecsysError):
-            if pc.count_distinct(texts_of(piece, header)[:LABEL_SAMPLE_ROWS]).as_py() <= 2:
-                labels_of(piece, header)
-                found.append(header)
-    return sorted(found, key=lambda name: not _LABEL_HINT.search(name))
+            return bool((np.diff(numbers_of(piece, header)) >= 0).all())
+    return False
 
 
-def likely_labels(piece: Piece) -> list[str]:
-    """The columns most likely to be the label, by name or by values. A few faulty cells are tolerated."""
-    headers = piece.table.column_names
-    if named := [header for header in headers if _LABEL_NAME.fullmatch(header)]:
-        return named
-    binary = [header for header in headers if _mostly_labels(piece, header)]
-    return [header for header in binary if _LABEL_HINT.search(header)] or binary
-
-
-def _mostly_labels(piece: Piece, header: str) -> bool:
-    try:
-        cells, places = distinct(texts_of(piece, header)[:LABEL_SAMPLE_ROWS])
-    except RecsysError:
-        return False
-    given = np.array([cell.lower() not in MISSING for cell in cells], bool)[places]
-    labels = np.array([label_of(cell) is not None for cell in cells], bool)[places]
-    return bool(labels.sum() >= NUMBER_SHARE * given.sum() > 0)
-
-
-def _chosen(piece: Piece, config: ClickConfig, label: str) -> dict[str, Role]:
-    chosen: dict[str, Role] = {}
-    wishes: dict[Role, tuple[str, ...]]
-    wishes = {"numeric": config.numeric, "categorical": config.categorical, "ignored": config.ignore}
+def _chosen(piece: Piece, config: ClickConfig, label: str) -> dict[str, Verdict]:
+    chosen: dict[str, Verdict] = {}
+    wishes: dict[Role, tuple[str, ...]] = {
+        "numeric": config.numeric,
+        "categorical": config.categorical,
+        "many-valued": config.many_valued,
+        "ignored": config.ignore,
+    }
     for role, names in wishes.items():
         for header in find_columns(piece, names, f"Correct the list of {role} columns"):
-            if header == label or chosen.setdefault(header, role) != role:
+            form = lists.likeliest_separator(_given(piece, header)) if role == "many-valued" else ""
+            if header == label or chosen.setdefault(header, Verdict(role, "as you chose", form)).role != role:
                 raise RecsysError(f"Column {header} is given two roles. Name it once.")
     return chosen
 
 
-def _infer_role(piece: Piece, header: str) -> tuple[Role, str]:
-    if pa.types.is_nested(piece.table[header].type):
-        return "ignored", "not plain values"
-    texts = texts_of(piece, header)
-    texts = texts.filter(pc.invert(pc.is_in(pc.utf8_lower(texts), pa.array(sorted(MISSING)))))
-    if not len(texts):
-        return "categorical", "empty in the first rows"
+def _given(piece: Piece, header: str) -> pa.ChunkedArray:
+    """The cells that are not missing, as text."""
+    texts = lists.list_texts(piece, header)
+    return texts.filter(pc.invert(pc.is_in(pc.utf8_lower(texts), pa.array(sorted(MISSING)))))
+
+
+def _infer_role(piece: Piece, header: str, is_time: bool) -> Verdict:
+    kind = piece.table[header].type
+    if lists.is_list(kind):
+        return Verdict("many-valued", "lists", lists.SEPARATORS[0])
+    if pa.types.is_nested(kind):
+        return Verdict("ignored", "not plain values")
+    if not len(texts := _given(piece, header)):
+        return Verdict("categorical", "empty in the first rows")
+    if form := times.time_form(header, texts, is_time or times.is_named_as_time(header)):
+        return Verdict("date", "dates or times", form)
     different = pc.count_distinct(texts).as_py()
     unique = len(piece.table) >= MIN_ROWS_FOR_IDS and different >= ID_SHARE * len(piece.table)
 
@@ -158,14 +227,23 @@ def _infer_role(piece: Piece, header: str) -> tuple[Role, str]:
             f"{piece.source}: column {header} holds numbers with a unit, such as {texts[0].as_py()!r}. "
             "Remove the unit, or name the column with --categorical or --ignore."
         )
-    if share(_NUMBER) < (NUMBER_SHARE if different > FEW_VALUES else 1):
+    numbers = share(_NUMBER) >= (NUMBER_SHARE if different > FEW_VALUES else 1)
+    if (not numbers or share(_NUMBERS) >= lists.SEVERAL_SHARE) and lists.are_lists(texts):
+        return Verdict("many-valued", "several values in a cell", lists.likeliest_separator(texts))
+    if not numbers:
         reason = "text"
+    elif is_time or _counts_time(piece, header):
+        return Verdict("numeric", "counts time")
     elif share(_CODE):
         reason = "codes, not quantities"
-    elif _ID_NAME.search(header) and share(r"^-?\d+([.,]0+)?$") == 1:
+    elif share(_WHOLE) < 1:
+        return Verdict("numeric", "numbers")
+    elif _ID_NAME.search(header):
         reason = "named like an id"
-    elif unique and share(r"^\d+$") == 1 and np.ptp(numbers_of(piece, header)) < len(texts):
+    elif 1 < different <= min(FEW_VALUES, len(texts) / ROWS_PER_CODE):
+        reason = "few whole numbers, as codes are"
+    elif unique and np.ptp(numbers_of(piece, header)) < len(texts):
         reason = "row numbers"
     else:
-        return "numeric", "numbers"
-    return ("ignored", "an id: it differs in every row") if unique else ("categorical", reason)
+        return Verdict("numeric", "numbers")
+    return Verdict("ignored", "an id: it differs in every row") if unique else Verdict("categorical", reason)

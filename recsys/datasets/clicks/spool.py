@@ -19,13 +19,16 @@ import pyarrow as pa
 
 from features.clicks.sets import Rows
 from features.clicks.vocabulary import Cells
-from recsys.datasets.clicks.cells import cells_of, find_columns, labels_of
+from recsys.datasets.clicks.cells import find_columns, numbers_of
+from recsys.datasets.clicks.labels import Labels
 from recsys.datasets.clicks.pieces import Piece
 from recsys.datasets.clicks.schema import Schema
+from recsys.datasets.clicks.times import seconds_of
 from recsys.workspace import home
 
 BLOCK_CELLS = 1_280_000  # encoded rows are read and shuffled this many cells at a time
 PAGES_PER_BLOCK = 256  # a block is drawn from this many places, which mixes even a file sorted by label
+DAYS = "the days in the files' paths"
 HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -42,42 +45,61 @@ def scratch_file() -> Iterator[IO[bytes]]:
 
 @dataclass(frozen=True)
 class Chunk:
-    """Parsed rows. `hashes` are of a row's cells, without its label."""
+    """Parsed rows. `hashes` are of a row's cells, without its label. `times` order the rows, or are NaN."""
 
     cells: Cells
     labels: np.ndarray
     hashes: np.ndarray
+    times: np.ndarray
 
 
 class Spool:
-    """A table that was parsed once, and can be gone through again and again."""
+    """A table that was parsed once, and can be gone through again and again.
+
+    `clock` says what gives its rows' times: a column, the days of its files, or "" for nothing.
+    """
 
     def __init__(self, file: IO[bytes], pieces: Iterable[Piece], schema: Schema) -> None:
         self.file = file
-        self.numeric, self.categorical = schema.having("numeric"), schema.having("categorical")
+        columns, reader = schema.columns, Labels(schema.label, schema.positive)
+        self.numeric, self.categorical, self.lists = (
+            columns.numeric,
+            columns.categorical,
+            tuple(columns.lists),
+        )
+        self.derived, self.clock, self.dated = columns.derived, schema.time, bool(schema.time_form)
         self.rows = self.clicks = 0
         text = pa.dictionary(pa.int32(), pa.string())
-        kinds = [pa.int8(), pa.uint64(), *[pa.float32()] * len(self.numeric), *[text] * len(self.categorical)]
+        kinds = [pa.int8(), pa.uint64(), pa.float64(), *[pa.float32()] * len(self.numeric)]
+        kinds += [text] * len(self.categorical)
         layout = pa.schema((str(place), kind) for place, kind in enumerate(kinds))
         digest = hashlib.sha256(repr((self.numeric, self.categorical)).encode())
         with pa.ipc.new_stream(file, layout) as writer:
             for piece in pieces:
-                labels = labels_of(piece, *find_columns(piece, [schema.label]))
-                cells = cells_of(piece, self.numeric, self.categorical)
-                hashes = _row_hashes(cells)
+                labels, (cells, dates) = reader.read(piece), columns.read(piece)
+                hashes = _row_hashes(cells, dates.values())
+                times = dates[schema.time] if schema.time in dates else _times(piece, schema)
+                self.clock = self.clock or ("" if math.isnan(piece.day) else DAYS)
                 digest.update((hashes + labels.astype(np.uint64)).tobytes())
-                writer.write_batch(pa.record_batch([labels, hashes, *cells.numbers.T, *cells.texts], layout))
+                writer.write_batch(
+                    pa.record_batch([labels, hashes, times, *cells.numbers.T, *cells.texts], layout)
+                )
                 self.rows, self.clicks = self.rows + len(labels), self.clicks + int(labels.sum())
         self.fingerprint = digest.hexdigest()
 
     def __iter__(self) -> Iterator[Chunk]:
         self.file.seek(0)
         for batch in pa.ipc.open_stream(self.file):
-            labels, hashes, *columns = batch.columns
+            labels, hashes, times, *columns = batch.columns
             numbers = np.array(columns[: len(self.numeric)], np.float32).reshape(-1, len(batch)).T
-            yield Chunk(
-                Cells(numbers, tuple(columns[len(self.numeric) :])), labels.to_numpy(), hashes.to_numpy()
-            )
+            cells = Cells(numbers, tuple(columns[len(self.numeric) :]))
+            yield Chunk(cells, labels.to_numpy(), hashes.to_numpy(), times.to_numpy())
+
+    def numbered(self) -> Iterator[tuple[np.ndarray, Chunk]]:
+        """Each chunk, after the numbers of its rows in the table."""
+        done = 0
+        for chunk in self:
+            yield np.arange(done, done := done + len(chunk.labels)), chunk
 
 
 class RowFile:
@@ -144,11 +166,18 @@ def _rows(records: np.ndarray, training: bool) -> Rows:
     return Rows(records["ids"], records["numbers"], records["labels"], records["folds"] if training else None)
 
 
-def _row_hashes(cells: Cells) -> np.ndarray:
+def _times(piece: Piece, schema: Schema) -> np.ndarray:
+    if not schema.time:
+        return np.full(len(piece.table), piece.day)
+    [header] = find_columns(piece, [schema.time])
+    return seconds_of(piece, header, schema.time_form) if schema.time_form else numbers_of(piece, header)
+
+
+def _row_hashes(cells: Cells, dates: Iterable[np.ndarray]) -> np.ndarray:
     hashes = np.zeros(len(cells), np.uint64)
     # NaN has many bit patterns and zero has two.
-    for numbers in np.nan_to_num(cells.numbers.T, nan=np.inf) + np.float32(0):
-        hashes = hashes * HASH_FACTOR + pd.util.hash_array(numbers)
+    for numbers in (*cells.numbers.T, *dates):
+        hashes = hashes * HASH_FACTOR + pd.util.hash_array(np.nan_to_num(numbers, nan=np.inf) + np.float32(0))
     for text in cells.texts:
         values = text.dictionary.to_numpy(zero_copy_only=False)
         hashes = hashes * HASH_FACTOR + pd.util.hash_array(values, categorize=False).take(text.indices)

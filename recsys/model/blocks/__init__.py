@@ -99,7 +99,7 @@ class Table(Block):
     other weights are called "NAME/...". With B examples that each score C candidates, it can read:
 
         batch["NAME/ids"]       [B, F]           rows of the table; absent if it is `dense`
-        batch["NAME/weights"]   [B, F]           movies only: how much each row counts
+        batch["NAME/weights"]   [B, F]           how much each row counts; clicks seldom have it
         batch["NAME/codes"]     [B, C]           movies only: each candidate's code in its field
 
     Fixed weights say which tokens a code holds. `of_candidates` and `embedded` read them:
