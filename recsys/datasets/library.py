@@ -93,7 +93,8 @@ class Library:
                         return
                     raise RecsysError(
                         f"The workspace has a different {self.kind} called {name}. "
-                        "Choose another name (--name), or replace it (--replace)."
+                        "Choose another name (--name), or replace it (--replace).",
+                        "replace",
                     )
                 self._clear_partial_copies()
                 old = existing if existing and existing.is_file() and existing.parent == self.folder else None

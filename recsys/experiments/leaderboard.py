@@ -45,9 +45,23 @@ class Leaderboard:
     def table(self) -> pd.DataFrame:
         """name, kind ("run" or "baseline"), and "M", "M low" and "M high" for each metric M. Best first."""
         entries = [(record.name, "run", record.metrics) for record in self.records]
-        entries += [(name, "baseline", figures) for name, figures in self.records[0].baselines.items()]
+        entries += [(name, "baseline", figures) for name, figures in self._baselines().items()]
         table = pd.DataFrame({"name": name, "kind": kind} | self._flat(own) for name, kind, own in entries)
         return table.sort_values(self.metrics[0], ascending=False, kind="stable", ignore_index=True)
+
+    def _baselines(self) -> dict[str, Metrics]:
+        """Each run's own baselines. Where runs differ in one, each version is named for its runs."""
+        versions: dict[str, dict[str, list[RunRecord]]] = {}
+        for record in self.records:
+            for name, figures in record.baselines.items():
+                shown = f"{self._flat(figures)[self.metrics[0]]:.4f}"
+                versions.setdefault(name, {}).setdefault(shown, []).append(record)
+        found = {}
+        for name, groups in versions.items():
+            for runs in groups.values():
+                whose = f" (for {', '.join(run.name for run in runs)})" if len(groups) > 1 else ""
+                found[name + whose] = runs[0].baselines[name]
+        return found
 
     def _flat(self, figures: Metrics) -> dict[str, float]:
         return {

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
-import pytest
 from playwright.sync_api import expect
 
 from recsys.clicks.run import ClickRun
+from recsys.datasets.clicks.find import list_click_tables
+from recsys.runs import store
 
 CHARTS = (
     "Training and validation loss by epoch",
@@ -13,40 +16,69 @@ CHARTS = (
 )
 
 
+def choose(page, box, option):
+    page.get_by_role("combobox", name=box).click()
+    page.get_by_role("combobox", name=box).press_sequentially(option)
+    page.get_by_role("option", name=option, exact=True).click()
+    page.locator("h1").click()  # Escape would clear a box of one value.
+
+
+def add_table(page, path):
+    page.get_by_role("button", name="Add a table").click()
+    page.get_by_test_id("stPopoverBody").locator("input[type=file]").set_input_files(path)
+    expect(page.get_by_role("button", name="Remove file")).to_be_visible()
+    page.get_by_role("button", name="Add the table").click()
+
+
 def test_upload_correct_a_column_toggle_train_and_score(visit, serve, home, tmp_path):
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({"*slot*": rng.integers(4, size=3000), "site": rng.choice(["a", "b"], 3000)})
-    table["bought"] = (
-        rng.random(3000) < np.where(table["*slot*"] % 2 == (table["site"] == "a"), 0.8, 0.2)
-    ) * 1
+    table = pd.DataFrame({"*slot*": rng.integers(30, size=3000), "site": rng.choice(["a", "b"], 3000)})
+    won = rng.random(3000) < np.where(table["*slot*"] % 2 == (table["site"] == "a"), 0.8, 0.2)
+    table["label"], table["on"] = np.where(won, "won", "lost"), pd.date_range("2024", periods=3000, freq="h")
     table.to_csv(tmp_path / "ads.csv", index=False)
 
     page = visit(serve(home), "clicks")
     expect(page.get_by_text("No click model is trained yet")).to_be_visible()
-    page.get_by_role("button", name="Upload a table").click()
-    page.get_by_test_id("stPopoverBody").locator("input[type=file]").set_input_files(tmp_path / "ads.csv")
-    expect(page.get_by_text("1 categorical, 1 numeric")).to_be_visible()
+    add_table(page, tmp_path / "ads.csv")
+    expect(page.get_by_text("Say which value is a click with “Value for a click”")).to_be_visible()
     page.keyboard.press("Escape")
-    page.get_by_role("combobox", name="Read as categories").click()
-    page.get_by_role("option", name="*slot*").click()
-    page.keyboard.press("Escape")
+    choose(page, "Value for a click", "won")
+    expect(page.get_by_text("1 categorical, 1 date, 1 numeric. The rows are dated by on")).to_be_visible()
+    choose(page, "Read as categories", "*slot*")
     expect(page.get_by_text("2 categorical")).to_be_visible()
+    choose(page, "Measure on", "The latest rows")
     page.get_by_text("Embeddings", exact=True).click()
     expect(page.get_by_role("radio", name="Both")).not_to_be_checked()
+    page.get_by_role("link", name="Experiments").click()
+    expect(page.get_by_text("There are no runs yet")).to_be_visible()
+    page.get_by_role("link", name="Clicks").click()
+    expect(page.get_by_text("label is won from the others: 2 categorical")).to_be_visible()
     page.get_by_role("button", name="Train").click()
-    expect(page.get_by_text("It is now the active click run")).to_be_visible()
+    expect(banner := page.get_by_text("It is now the active click run")).to_be_visible()
+    expect(page.get_by_text("Measured on the latest 300 rows, by on")).to_be_visible()
 
     run = ClickRun.load()
-    assert run.columns == {"*slot*": "categorical", "site": "categorical"}
+    assert run.columns == {"*slot*": "categorical", "site": "categorical", "on": "date"}
+    assert (run.record.data.clicks, run.config.split) == (won.sum(), "time")
     assert set(run.sets) == {"crosses", "values", "rates"}
     expect(page.get_by_test_id("stMetricValue").first).to_have_text(f"{run.metrics['auc']['value']:.3f}")
     for chart in CHARTS:
         expect(page.get_by_label(chart).first).to_be_visible()
 
     page.get_by_test_id("stMain").locator("input[type=file]").set_input_files(tmp_path / "ads.csv")
+    expect(page.get_by_text("Scored 3,000 rows. These are the first 20.")).to_be_visible()
+    choose(page, "Columns to keep", "site")
+    expect(page.get_by_role("columnheader", name="site")).to_be_attached()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download a probability").click()
-    assert pd.read_csv(download.value.path())["probability"].to_numpy() == pytest.approx(run.predict(table))
+    pd.testing.assert_frame_equal(pd.read_csv(download.value.path()), run.predict(table, keep="site"))
+
+    store.save_run(run.record, dict(run.arrays), name="other")
+    expect(banner).to_have_count(0)
+    store.activate(run.name)
+    expect(banner).to_be_visible()
+    store.delete(run.name)
+    expect(banner).to_have_count(0)
 
 
 def test_a_visitor_sees_that_rows_are_generated_and_cannot_train(visit, serve, click_workspace):
@@ -56,9 +88,39 @@ def test_a_visitor_sees_that_rows_are_generated_and_cannot_train(visit, serve, c
     expect(page.get_by_role("button", name="Train")).to_have_count(0)
 
 
-def test_a_blank_label_is_named_and_no_other_column_takes_its_place(visit, serve, home):
-    (home / "clicks").mkdir()
-    (home / "clicks" / "ads.csv").write_text("is_new,site,clicked\n1,a,yes\n0,b,\n1,a,no\n")
-    page = visit(serve(home), "clicks")
+def test_a_faulty_table_keeps_its_controls_and_can_be_replaced_and_removed(
+    visit, serve, click_workspace, tmp_path
+):
+    (click_workspace / "clicks").mkdir()
+    (click_workspace / "clicks" / "ads.csv").write_text("is_new,site,clicked\n1,a,yes\n0,b,\n1,a,no\n")
+    run = ClickRun.load()
+    weaker = {name: own | {"auc": own["auc"] | {"value": 0.5432}} for name, own in run.baselines.items()}
+    store.save_run(replace(run.record, baselines=weaker), dict(run.arrays), name="newer", activate=False)
+    page = visit(serve(click_workspace), "clicks")
     expect(page.get_by_text("line 3: the label column clicked holds an empty cell")).to_be_visible()
     expect(page.get_by_role("button", name="Train")).to_be_disabled()
+
+    (tmp_path / "ads.csv").write_text(
+        "price,site,clicked\n" + "".join(f"${n},a,{n % 2}\n" for n in range(40))
+    )
+    add_table(page, tmp_path / "ads.csv")
+    expect(page.get_by_text("called ads. Choose another name, or replace it.")).to_be_visible()
+    page.get_by_role("button", name="Replace it").click()
+    expect(page.get_by_text("name the column with “Read as categories” or “Leave out”")).to_be_visible()
+    page.keyboard.press("Escape")
+    choose(page, "Leave out", "price")
+    expect(page.get_by_role("button", name="Train")).to_be_enabled()
+    page.get_by_text("What this run assumed and found").click()
+    assert "--" not in page.get_by_test_id("stMain").inner_text()
+
+    page.get_by_test_id("stSidebar").get_by_role("button", name="Remove").click()
+    page.get_by_role("button", name="Remove for good").dblclick()
+    expect(page.get_by_text("Removed ads.")).to_be_visible()
+    assert list_click_tables() == []
+
+    page.get_by_role("link", name="Experiments").click()
+    own = run.baselines["logistic regression"]["auc"]["value"]
+    for name, auc in (("clicks", own), ("newer", 0.5432)):
+        expect(page.get_by_role("row", name=f"logistic regression (for {name})")).to_contain_text(
+            f"{auc:.4f}"
+        )

@@ -5,7 +5,7 @@ import shutil
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -63,19 +63,13 @@ class ClickData:
     pieces: Callable[[Sequence[str]], Iterator[Piece]]
     path: Path | None = None
     generated: bool = False
-    _first: dict[str, Piece] = field(default_factory=dict, repr=False, compare=False)
 
     def first_piece(self, label: str | None = None) -> Piece:
         """The rows that columns are judged by."""
-        if (label := label or LABEL) not in self._first:
-            with closing(self.pieces([label])) as pieces:  # type: ignore[type-var]
-                if (piece := next(pieces, None)) is None:
-                    raise RecsysError(
-                        f"{self.name} has no rows. Use a table with a header and a row for each view."
-                    )
-            self._first.clear()
-            self._first[label] = piece
-        return self._first[label]
+        with closing(self.pieces([label or LABEL])) as pieces:  # type: ignore[type-var]
+            for piece in pieces:
+                return piece
+        raise RecsysError(f"{self.name} has no rows. Use a table with a header and a row for each view.")
 
 
 def find_clicks(data: ClickSource | None = None, report: Reporter = silent) -> ClickData:

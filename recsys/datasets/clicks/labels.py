@@ -63,14 +63,14 @@ def find_label(piece: Piece, name: str | None) -> str:
 def find_positive(piece: Piece, header: str, given: str | None) -> str:
     """The value that is a click: the `given` one, or the one that evidently is. Fails on a third value."""
     values = label_values(piece, header)
+    holds = f"{piece.source}: the label column {header} holds "
+    if len(values) > 2 and not _mostly_two(piece, header):
+        raise RecsysError(f"{holds}{len(values):,} different values. Name one that has two with --label.")
     if given and (len(values) < 2 or _key(given) in map(_key, values)):
         positive = given
     elif not given and (evident := evident_positive(values)):
         positive = evident
     else:
-        holds = f"{piece.source}: the label column {header} holds "
-        if len(values) > 2 and not _mostly_two(piece, header):
-            raise RecsysError(f"{holds}{len(values):,} different values. Choose one of two with --label.")
         holds += " and ".join(repr(value[:SHOWN_CHARACTERS]) for value in values[:2])
         cause = f", but not {given!r}" if given else ""
         raise RecsysError(f"{holds}{cause}. Say which value is a click with --positive.", "positive")

@@ -1,29 +1,21 @@
 """The Clicks page: train on a table, and see how good the run is and what it memorised."""
 
-from collections import Counter
-from typing import Any
-
 import pandas as pd
 import streamlit as st
 
-from recsys.clicks.config import ClickConfig
 from recsys.clicks.evaluation import curve_points
-from recsys.clicks.presets import preset_sets
 from recsys.clicks.run import PROBABILITY, ClickRun
 from recsys.clicks.task import CLICKS
-from recsys.datasets.clicks import find
-from recsys.datasets.clicks.cells import labels_of
-from recsys.datasets.clicks.pieces import LABEL, Piece
-from recsys.datasets.clicks.schema import infer_schema, likely_labels
-from recsys.datasets.clicks.synthetic import SYNTHETIC
+from recsys.datasets.clicks.find import find_clicks
+from recsys.datasets.clicks.pieces import LABEL
 from recsys.datasets.sources import Upload
 from recsys.runs import store
-from recsys.text import to_csv
-from recsys.ui import charts, job_panel, loading
-from recsys.ui.controls import set_toggles, settings_inputs
-from recsys.ui.display import action, errors_shown, plain, prose, say
+from recsys.text import counted, to_csv
+from recsys.ui import charts, job_panel, loading, state
+from recsys.ui.controls import files_input
+from recsys.ui.display import errors_shown, plain, prose, say
 from recsys.ui.launch import read_only
-from recsys.workspace import offline
+from recsys.ui.pages.clicks_form import training_form
 
 METRICS = {
     "auc": ("AUC", "The chance that a clicked row outscores one without a click. Guessing gets 0.5."),
@@ -34,10 +26,7 @@ METRICS = {
 OURS = "Wide&Deep"
 CURVE_HEIGHT = 300
 SHOWN_CROSSES = 6  # in each direction
-DATA, UPLOAD = "click-data", "click-upload"
-SHOWN_NAMES = {find.SAMPLE_NAME: "Criteo sample", SYNTHETIC: "Synthetic (generated rows)"}
-CORRECTIONS = {"numeric": "Read as numbers", "categorical": "Read as categories", "ignore": "Leave out"}
-SETTINGS = ("epochs", "layers", "embedding_width", "batch_size", "learning_rate", "wide_rate", "l1", "seed")
+PREVIEW_ROWS = 20
 
 
 def show() -> None:
@@ -49,7 +38,7 @@ def show() -> None:
     names = [record.name for record in store.list_runs(CLICKS.name)]
     if not read_only():
         with errors_shown():
-            _training_form(opened=not names)
+            training_form(opened=not names)
     if not names:
         say(
             "No click model is trained yet." + ("" if read_only() else " Choose data and press Train."),
@@ -57,7 +46,7 @@ def show() -> None:
         )
         return
     active = store.active_run(CLICKS.name) or names[0]
-    name = st.selectbox("Run", names, names.index(active), key=f"click-run-{active}", width=320)
+    name = st.selectbox("Run", names, names.index(active), width=320, **state.in_tab(f"click-run-{active}"))
     run = loading.click_run(name)
     _figures(run)
     _charts(run)
@@ -71,11 +60,10 @@ def _figures(run: ClickRun) -> None:
         say("This run learned from generated rows. Its figures say nothing about real clicks.", "warning")
     if run.record.suspect:
         say(f"This run is suspect. {run.record.suspect}", "warning")
-    how = "cross-validated" if run.record.details.folds else f"from {len(run.held_out):,} held-out rows"
-    st.caption(
-        plain(f"{data.name}: {data.rows:,} rows, {data.clicks / data.rows:.1%} clicked.")
-        + f" The figures are {how}, with 95% intervals."
-    )
+    for caution in run.record.details.cautions:
+        say(caution, "warning")
+    size = f"{data.name}: {data.rows:,} rows, {data.clicks / data.rows:.1%} clicked."
+    st.caption(plain(f"{size} {run.record.method} Each figure has its 95% interval."))
     cards = st.container(horizontal=True)
     for key, (label, meaning) in METRICS.items():
         figure = run.metrics[key]
@@ -145,122 +133,39 @@ def _wide_side(run: ClickRun) -> None:
 
 def _score_a_file(run: ClickRun) -> None:
     st.subheader("Score new rows")
-    file = st.file_uploader("A table with this run's columns. It needs no label.", key="click-rows")
-    if file is None:
+    if not (files := files_input("A table with this run's columns. It needs no label.", "click-rows")):
         return
     with errors_shown():
-        table, notices = _scored(run.record.id, file.file_id, run, Upload(file.name, file.getvalue()))
+        headers, chosen = _headers(files[0]), state.kept("click-kept", dict)
+        keep = [name for name in chosen.get("names", ()) if name in headers]
+        shown = state.showing("click-keep", keep, lambda names: chosen.update(names=names))
+        st.multiselect("Columns to keep", headers, placeholder="Such as an id", width=420, **shown)
+        first, rows, text, notices = _scored(run.record.id, files[0], keep, run)
         for notice in notices:
             say(notice, "warning")
+        part = f" These are the first {len(first)}." if rows > len(first) else ""
+        st.caption(f"Scored {counted(rows, 'row')}.{part}")
+        st.dataframe(first, width="content", height=min(248, 38 + 35 * len(first)))
         st.download_button(
-            "Download a probability for each row", table, "probabilities.csv", on_click="ignore"
+            "Download a probability for each row", text, "probabilities.csv", on_click="ignore"
         )
+
+
+@st.cache_data(max_entries=1, show_spinner=False)
+def _headers(rows: Upload) -> list[str]:
+    return find_clicks(rows).first_piece().table.column_names
 
 
 @st.cache_data(max_entries=1, show_spinner="Scoring")
-def _scored(run_id: str, file_id: str, _run: ClickRun, _rows: Upload) -> tuple[str, list[str]]:
+def _scored(
+    run_id: str, rows: Upload, keep: list[str], _run: ClickRun
+) -> tuple[pd.DataFrame, int, str, list[str]]:
+    """The first rows, numbered from 1, how many there are, all of them as CSV, and any notices."""
     notices: list[str] = []
-    return to_csv(pd.DataFrame({PROBABILITY: _run.predict(_rows, notices.append)})), notices
-
-
-def _training_form(opened: bool) -> None:
-    """Draw the form. The table's columns are shown at once if `opened`, or if it is a user's own."""
-    kept = find.list_click_tables()
-    built_in = [SYNTHETIC, find.SAMPLE_NAME] if offline() else [find.SAMPLE_NAME, SYNTHETIC]
-    with st.sidebar:
-        data = st.selectbox(
-            "Data",
-            list(dict.fromkeys([*kept, *built_in])),
-            format_func=lambda name: SHOWN_NAMES.get(name, name),
-            key=DATA,
-            persist_state="session",
-        )
-        with st.popover("Upload a table", icon=":material/upload:", width="stretch"):
-            st.file_uploader("CSV, TSV, gzip, tar.gz or Parquet", key=UPLOAD, on_change=_keep_upload)
-        settings = _model_settings()
-    # The sample is fetched by the training, not by looking at this page.
-    columns: dict[str, Any] | None = {}
-    if data in kept or data == SYNTHETIC:
-        columns = None  # until they are chosen without a mistake
-        with (
-            st.expander("Columns of the chosen data", expanded=opened or data not in SHOWN_NAMES),
-            errors_shown(),
-        ):
-            columns = _column_settings(data)
-    icon, waiting = ":material/model_training:", columns is None or not job_panel.can_start()
-    if st.sidebar.button("Train", type="primary", icon=icon, width="stretch", disabled=waiting):
-        job_panel.start(CLICKS.name, {"data": data, **settings, **(columns or {})})
-        st.rerun()
-
-
-@action
-def _keep_upload() -> str | None:
-    if (file := st.session_state[UPLOAD]) is None:
-        return None
-    st.session_state[DATA] = find.add_click_table(Upload(file.name, file.getvalue()))
-    return f"Kept {file.name} in the workspace."
-
-
-def _model_settings() -> dict[str, Any]:
-    settings = settings_inputs(ClickConfig, ["preset"], {}, "click")
-    sets = preset_sets(ClickConfig.of(**settings))
-    settings |= set_toggles(sets, [each.name for each in sets if each.default], f"click-{settings['preset']}")
-    with st.expander("Settings"):
-        pairs = st.text_input(
-            "Columns to cross",
-            placeholder="Picked on validation rows",
-            help="Pairs of columns, such as C1,C2; I1,C9",
-            key="click-crosses",
-            persist_state="session",
-        )
-        settings |= settings_inputs(ClickConfig, SETTINGS, {}, "click")
-    return settings | {"crosses": [pair for pair in pairs.split(";") if pair.strip()]}
-
-
-def _column_settings(data: str) -> dict[str, Any] | None:
-    """Draw the column pickers, and return their settings, or None until a label is chosen.
-
-    A label is preselected only if exactly one column looks like one.
-    """
-    path = find.find_clicks(data).path
-    piece, likely = _preview(data, path.stat().st_mtime_ns if path else 0)
-    first, *others = st.columns(1 + len(CORRECTIONS))
-    label = first.selectbox(
-        "Label",
-        list(dict.fromkeys([*likely, *piece.table.column_names])),
-        0 if len(likely) == 1 else None,
-        placeholder="Choose a column",
-        key=f"click-label-{data}",
+    table = _run.predict(rows, notices.append, keep=keep)
+    return (
+        table.head(PREVIEW_ROWS).rename(index=lambda row: row + 1),
+        len(table),
+        to_csv(table, ids=keep),
+        notices,
     )
-    if label is None:
-        say("Choose the label: the column that says which rows were clicked.", "info")
-        return None
-    labels_of(piece, label)  # names the line at fault
-    settings: dict[str, Any] = {"label": label}
-    columns = [name for name in piece.table.column_names if name != settings["label"]]
-    for place, (field, title) in zip(others, CORRECTIONS.items(), strict=True):
-        settings[field] = place.multiselect(
-            title, columns, placeholder="As inferred", key=f"click-{field}-{data}"
-        )
-    schema = infer_schema(piece, ClickConfig.of(**settings))
-    examples = piece.table.slice(0, 3).to_pydict()
-    rows = [
-        (
-            name,
-            role,
-            schema.reasons[name],
-            ", ".join(str(cell) for cell in examples[name] if cell not in ("", None)),
-        )
-        for name, role in schema.roles.items()
-    ]
-    table = pd.DataFrame(rows, columns=["Column", "Read as", "Why", "First values"])
-    roles = ", ".join(f"{count} {role}" for role, count in sorted(Counter(schema.roles.values()).items()))
-    st.caption(plain(f"Predicts {label} from the other columns: {roles}"))
-    st.dataframe(table, hide_index=True, height=min(248, 38 + 35 * len(table)))
-    return settings
-
-
-@st.cache_resource(max_entries=1, show_spinner="Reading the first rows")
-def _preview(data: str, changed: int) -> tuple[Piece, list[str]]:
-    piece = find.find_clicks(data).first_piece()
-    return piece, likely_labels(piece)
