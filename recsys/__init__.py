@@ -20,6 +20,7 @@ _API = {
     "train_movielens": "movies.training:train_movielens",
     "train_criteo": "clicks.training:train_criteo",
     "ablate": "experiments.ablation:ablate",
+    "tune": "experiments.tuning:tune",
     "load_run": "api:load_run",
     "feature_sets": "api:feature_sets",
     "register_feature_set": "api:register_feature_set",
@@ -44,6 +45,7 @@ _API = {
     "Comparison": "experiments.compare:Comparison",
     "Scoreboard": "experiments.scoreboard:Scoreboard",
     "Ablation": "experiments.ablation:Ablation",
+    "Tuning": "experiments.study:Tuning",
     "RecsysError": "errors:RecsysError",
     "SuspectRunWarning": "runs.record:SuspectRunWarning",
     "NotFoundError": "errors:NotFoundError",
@@ -71,6 +73,8 @@ if TYPE_CHECKING:
     from recsys.experiments.ablation import ablate as ablate
     from recsys.experiments.compare import Comparison as Comparison
     from recsys.experiments.scoreboard import Scoreboard as Scoreboard
+    from recsys.experiments.study import Tuning as Tuning
+    from recsys.experiments.tuning import tune as tune
     from recsys.movies.run import MovieRun as MovieRun
     from recsys.movies.training import train_movielens as train_movielens
     from recsys.personal.profiles import ProfileStore as ProfileStore

@@ -8,6 +8,7 @@ from __future__ import annotations
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from recsys.config import DeclaredSet, RunConfig
     from recsys.experiments.compare import Comparison
     from recsys.experiments.scoreboard import Scoreboard
+    from recsys.experiments.search import Search
     from recsys.progress import Reporter
     from recsys.runs.record import RunRecord
     from recsys.runs.run import Run
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 TaskName = Literal["movielens", "criteo"]
 TASKS: dict[TaskName, str] = {"movielens": "recsys.movies.task:MOVIES", "criteo": "recsys.clicks.task:CLICKS"}
 DEFAULT_TASK: TaskName = "movielens"
+TRIALS, MAX_TRIALS = 20, 1000  # in a search for settings
 
 R = TypeVar("R", bound="Run")
 # Trains a run again, unsaved, on the same data and with these settings changed.
@@ -118,6 +121,12 @@ class Task(ABC, Generic[R]):
     @abstractmethod
     def evaluate(self, runs: Mapping[str, R], data: Any, report: Reporter, **options: Any) -> Scoreboard:
         """Score runs, given by name, on the rows of some data that none of them has learned from."""
+
+    @abstractmethod
+    def search(
+        self, data: Any, base: R | None, settings: dict[str, Any], report: Reporter, **options: Any
+    ) -> AbstractContextManager[Search]:
+        """The data, ready for trials. The first has `settings` over those of `base`, or over the defaults."""
 
     @abstractmethod
     def to_keras(self, run: R) -> Any:

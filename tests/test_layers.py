@@ -33,7 +33,7 @@ LEVEL = {part: level for level, line in enumerate(LAYERS) for part in line.split
 # The only references that point the other way. Each is a "module:name" string, resolved when it is needed.
 LATE = {
     "recsys/task.py": ["recsys.clicks.task", "recsys.movies.task"],
-    "recsys/runs/jobs.py": ["recsys.experiments.ablation"],
+    "recsys/runs/jobs.py": ["recsys.experiments.ablation", "recsys.experiments.tuning"],
 }
 LIBRARIES = {
     "streamlit": {"ui"},

@@ -32,6 +32,7 @@ COMMANDS = {
     "ablate": ("experiments:ablate", "Measure what each feature set is worth"),
     "compare": ("experiments:compare", "Say whether one run is better than another"),
     "evaluate": ("experiments:evaluate", "Score runs on new data, each against the first"),
+    "tune": ("training:tune", "Search settings and feature sets, and save the best as a run"),
     "export": ("runs:export", "Write a run as a TensorFlow SavedModel"),
     "serve": ("serving:serve", "Serve the active runs as a JSON API"),
 }

@@ -1,4 +1,4 @@
-"""`recsys train` and `recsys features`."""
+"""`recsys train`, `recsys tune` and `recsys features`."""
 
 import dataclasses
 import typing
@@ -6,13 +6,22 @@ import warnings
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from typing import Any, Literal
 
+import recsys
 from recsys import api
 from recsys.cli.options import Command, add_data_flags, add_json, comma_separated
-from recsys.cli.output import note, print_json, print_results, print_table, progress_display
+from recsys.cli.output import (
+    note,
+    print_frame,
+    print_json,
+    print_results,
+    print_table,
+    printable,
+    progress_display,
+)
 from recsys.config import RunConfig
 from recsys.runs import store
 from recsys.runs.record import SuspectRunWarning
-from recsys.task import DEFAULT_TASK, TASKS, all_tasks, get_task
+from recsys.task import DEFAULT_TASK, TASKS, TRIALS, all_tasks, get_task
 
 # Fields that hold a list of lists take their flag once for each item.
 REPEATED = {"crosses": ("--cross", "A,B"), "cross": ("--cross", "FIELD,FIELD")}
@@ -26,6 +35,22 @@ def features(parser: ArgumentParser) -> Command:
 
 
 def train(parser: ArgumentParser) -> Command:
+    _add_tasks(parser, "warm_start", "Start from that run's weights and, without --data, its data")
+    return _train
+
+
+def tune(parser: ArgumentParser) -> Command:
+    for flags in _add_tasks(parser, "start", "Start from that run's settings and, without --data, its data"):
+        flags.description = "A setting that is given is held fixed. The same command resumes a search."
+        flags.add_argument(
+            "--trials", type=int, default=TRIALS, metavar="N", help=f"Trials in all. Default: {TRIALS}"
+        )
+        flags.add_argument("--restart", action="store_true", help="Drop the trials of an earlier search")
+    return _tune
+
+
+def _add_tasks(parser: ArgumentParser, start: str, start_help: str) -> list[ArgumentParser]:
+    """A parser for each task, with the flags for its data, its run and its settings. `start` gets --from."""
     tasks = parser.add_subparsers(dest="task", required=True, metavar="|".join(TASKS))
     for task in all_tasks():
         flags = tasks.add_parser(task.name, help=task.purpose)
@@ -35,19 +60,14 @@ def train(parser: ArgumentParser) -> Command:
             source.add_argument("--data-of", metavar="RUN", help="The ratings that a run holds")
         flags.add_argument("--name", metavar="RUN", help=f"The run's name. Default: {task.name}-1, -2, ...")
         flags.add_argument("--replace", action="store_true", help="Replace the run of that name")
-        flags.add_argument(
-            "--from",
-            dest="warm_start",
-            metavar="RUN",
-            help="Start from that run's weights and, without --data, its data",
-        )
+        flags.add_argument("--from", dest=start, metavar="RUN", help=start_help)
         flags.add_argument(
             "--no-activate", dest="activate", action="store_false", help="Leave the active run as it is"
         )
         add_json(flags)
         add_data_flags(flags, task.table_flags, task.reading_flags)
         _add_settings(flags, task.config_class)
-    return _train
+    return list(tasks.choices.values())
 
 
 def _add_settings(parser: ArgumentParser, config: type[RunConfig]) -> None:
@@ -100,3 +120,23 @@ def _train(arguments: Namespace) -> None:
         print_json({"run": record.name} | {key: facts[key] for key in REPORTED})
     else:
         print_results(record)
+
+
+def _tune(arguments: Namespace) -> None:
+    settings = vars(arguments)
+    as_json = settings.pop("json")
+    try:
+        with (
+            progress_display() as report,
+            warnings.catch_warnings(action="ignore", category=SuspectRunWarning),
+        ):
+            tuning = recsys.tune(**settings, report=report)
+    except KeyboardInterrupt:
+        note("The finished trials are kept. The same command, without --restart, resumes the search.")
+        raise
+    note(*tuning.notices, store.describe_saved(store.read_record(tuning.name)))
+    if as_json:
+        return print_json(tuning.as_dict())
+    print(printable(f"The validation figure is {tuning.method}."))
+    print_frame(tuning.table)
+    return print(f"\n{printable(tuning.summary)}")

@@ -17,12 +17,17 @@ from recsys.progress import Reporter
 from recsys.task import Retrainer
 
 
-def compare_clicks(a: ClickRun, b: ClickRun) -> Comparison:
-    """Judge run b against run a, from the probabilities that they saved when they were measured."""
+def compare_clicks(a: ClickRun, b: ClickRun, among: np.ndarray | None = None) -> Comparison:
+    """Judge run b against run a, from the probabilities that they saved when they were measured.
+
+    `among` are the numbers of the only rows to use.
+    """
     unpaired = Comparison.unpaired(a, b)
     if unpaired.obstacle:
         return unpaired
     rows = a.held_out.merge(b.held_out, on="row", suffixes=("_a", "_b"))
+    if among is not None:
+        rows = rows[rows["row"].isin(among)]
     if rows["label_a"].nunique() < 2 or not rows["label_a"].equals(rows["label_b"]):
         reason = (
             "they held out different rows. Train both on the same table, with one split and no warm start."
@@ -48,7 +53,7 @@ def retrainer(run: ClickRun, data: str | Path | None) -> Retrainer[ClickRun]:
     crossing = {each.name for each in CLICKS.feature_sets() if each.needs == "crosses"}
 
     def train(changes: dict[str, Any], report: Reporter) -> ClickRun:
-        settings = run.record.config | _as_it_was_read(run.record) | changes
+        settings = settings_to_retrain(run.record) | changes
         if not crossing & set(settings["wide"]):
             settings["crosses"] = ()
         return CLICKS.train(data=table, save=False, report=report, **settings)
@@ -56,15 +61,17 @@ def retrainer(run: ClickRun, data: str | Path | None) -> Retrainer[ClickRun]:
     return train
 
 
-def _as_it_was_read(record: ClickRecord) -> dict[str, Any]:
-    """Settings that give a run from before dates and lists were read its own columns and split again."""
+def settings_to_retrain(record: ClickRecord) -> dict[str, Any]:
+    """A run's settings. One from before dates and lists were read gets its own columns and split again."""
     if "split" in record.config:
-        return {}
+        return record.config
     roles = {"numeric": "numeric", "categorical": "categorical", "ignore": "ignored"}
     columns = record.data.columns
-    return {"split": "random"} | {
-        key: [n for n in columns if columns[n] == role] for key, role in roles.items()
-    }
+    return (
+        record.config
+        | {"split": "random"}
+        | {key: [n for n in columns if columns[n] == role] for key, role in roles.items()}
+    )
 
 
 def find_table(record: ClickRecord) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from recsys.clicks.run import ClickRun
     from recsys.experiments.compare import Comparison
     from recsys.experiments.scoreboard import Scoreboard
+    from recsys.experiments.search import Search
     from recsys.progress import Reporter
 
 CHANCE_AUC = 0.5
@@ -221,6 +223,13 @@ class ClickTask(Task["ClickRun"]):
         from recsys.clicks.new_rows import score_clicks
 
         return score_clicks(runs, data, report)
+
+    def search(
+        self, data: Any, base: ClickRun | None, settings: dict[str, Any], report: Reporter, **options: Any
+    ) -> AbstractContextManager[Search]:
+        from recsys.clicks.tuning import search_clicks
+
+        return search_clicks(data, base, settings, report)
 
     def to_keras(self, run: ClickRun) -> Any:
         from recsys.clicks.export import clicks_in_keras

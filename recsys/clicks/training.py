@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Unpack
 
 import numpy as np
@@ -68,9 +69,7 @@ def train_criteo(
     crosses = named_crosses(config, schema, earlier)
     cluster = find_cluster()
 
-    with explained("keep the rows on disk while training"), scratch_file() as file:
-        spool = Spool(file, _reported_pieces(source, schema, report), schema)
-        _check_classes(source, schema, spool)
+    with spooled(source, schema, report) as spool:
         plan = make_plan(config, spool.rows)
         pool, overlap = fresh_rows(spool, earlier)
         measuring = plan_measuring(spool, pool, config.split)
@@ -124,6 +123,15 @@ def train_criteo(
             shutil.rmtree(checkpoints, ignore_errors=True)
     report(Progress("Done", 1.0, fits.trials[0].fitted.curve))
     return ClickRun(record, arrays)
+
+
+@contextmanager
+def spooled(source: ClickData, schema: Schema, report: Reporter) -> Iterator[Spool]:
+    """A table with enough rows of each class to train on, on disk until the block ends."""
+    with explained("keep the rows on disk while training"), scratch_file() as file:
+        spool = Spool(file, _reported_pieces(source, schema, report), schema)
+        _check_classes(source, schema, spool)
+        yield spool
 
 
 def _reported_pieces(source: ClickData, schema: Schema, report: Reporter) -> Iterator[Piece]:

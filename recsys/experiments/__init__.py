@@ -1,1 +1,1 @@
-"""Judging runs: comparisons, leaderboards and ablations."""
+"""Judging runs: comparisons, leaderboards, ablations and searches for settings."""

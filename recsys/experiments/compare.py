@@ -207,12 +207,13 @@ def settings_of(record: RunRecord) -> dict[str, str]:
     defaults = {name: each.default for name, each in get_task(record.task).config_class.model_fields.items()}
     settings = {name: value for name, value in (defaults | record.config).items() if name not in SIDES}
     settings["warm_start"] = record.details.warm_start or "none"
-    return {name: _text(value) for name, value in settings.items()}
+    return {name: as_text(value) for name, value in settings.items()}
 
 
-def _text(value: Any, joint: str = ", ") -> str:
+def as_text(value: Any, joint: str = ", ") -> str:
+    """A setting's value as people read it."""
     if isinstance(value, list | tuple):
-        return joint.join(_text(each, " x ") for each in value) or "none"
+        return joint.join(as_text(each, " x ") for each in value) or "none"
     return "default" if value is None else str(value)
 
 

@@ -1,14 +1,18 @@
 """A run's copy of its data, so that it can be retrained when the original files have moved or changed."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from features.columns import GENRES, IMDB, MOVIE, RATING, TAG, TIME, TITLE, TMDB, USER, YEAR
 from features.sets import Arrays
 from recsys.datasets.movies.data import MovieData
-from recsys.datasets.movies.reading import Reading
+from recsys.datasets.movies.load import Location, as_dataset
+from recsys.datasets.movies.reading import AS_IT_COMES, Reading
 from recsys.movies.run import MovieRun
 from recsys.movies.table import pack_texts, unpack_texts
+from recsys.progress import Reporter
 
 
 def pack_tags(tags: pd.DataFrame) -> Arrays:
@@ -32,6 +36,19 @@ def _fields(packed: Arrays | None) -> pd.DataFrame:
     return pd.DataFrame(
         {name: unpack_texts(each) if each.dtype == np.uint8 else each for name, each in columns.items()}
     )
+
+
+def dataset_for(
+    data: Location | MovieData | None,
+    base: MovieRun | None,
+    report: Reporter,
+    data_of: str | None = None,
+    **options: Any,
+) -> MovieData:
+    """The data of the run `data_of`, or else `data` read as `base`'s was, or else the data of `base`."""
+    if holder := MovieRun.load(data_of) if data_of else base if data is None else None:
+        data = dataset_of(holder)
+    return as_dataset(data, report, base.record.data.reading if base else AS_IT_COMES, **options)
 
 
 def dataset_of(run: MovieRun) -> MovieData:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from features.sets import FeatureSet
     from recsys.experiments.compare import Comparison
     from recsys.experiments.scoreboard import Scoreboard
+    from recsys.experiments.search import Search
     from recsys.movies.config import MovieConfig
     from recsys.movies.run import MovieRun
     from recsys.progress import Reporter
@@ -319,6 +321,13 @@ class MovieTask(Task["MovieRun"]):
         from recsys.movies.new_ratings import score_movies
 
         return score_movies(runs, data, report, **options)
+
+    def search(
+        self, data: Any, base: MovieRun | None, settings: dict[str, Any], report: Reporter, **options: Any
+    ) -> AbstractContextManager[Search]:
+        from recsys.movies.tuning import search_movies
+
+        return nullcontext(search_movies(data, base, settings, report, **options))
 
     def to_keras(self, run: MovieRun) -> Any:
         from recsys.movies.export import movies_in_keras

@@ -22,7 +22,7 @@ from features.sets import Arrays, Context, Statistic
 from features.statistics.stars import EXPECTED_STARS
 from features.statistics.taste import LIKED_TOGETHER
 from recsys.config import keywords
-from recsys.datasets.movies.load import Location, MovieData, as_dataset
+from recsys.datasets.movies.load import Location, MovieData
 from recsys.datasets.movies.reading import AS_IT_COMES, OPTIONS, Reading, ReadingOptions
 from recsys.datasets.sources import TableSource
 from recsys.errors import RecsysError
@@ -31,7 +31,7 @@ from recsys.model.losses import RANKING_LOSSES
 from recsys.movies import examples
 from recsys.movies.candidates import CandidateGenerator
 from recsys.movies.config import MovieConfig, MovieSettings
-from recsys.movies.dataset import dataset_of, pack_fields, pack_tags
+from recsys.movies.dataset import dataset_for, pack_fields, pack_tags
 from recsys.movies.measuring import BaselineResults, measure, recorded
 from recsys.movies.menu import Menu
 from recsys.movies.model import MovieModel, field_weights, network_for, standardise
@@ -92,16 +92,13 @@ def train_movielens(
     settings: dict[str, Any] = dict(options)
     reading = Reading.of(**{name: settings.pop(name, None) for name in OPTIONS})
     base = MovieRun.load(warm_start) if warm_start else None
-    config = MovieConfig.of(**(_inherited(base) if base else {}) | settings)
+    config = MovieConfig.of(**(inherited(base) if base else {}) | settings)
     if base:
         _check_shape(base, config)
     store.claim_name(name, "movielens", replace)
     report(Progress("Reading the data", 0.0))
-    if holder := MovieRun.load(data_of) if data_of else base if data is None else None:
-        data = dataset_of(holder)
-    earlier = base.record.data.reading if base else AS_IT_COMES
-    dataset = as_dataset(
-        data, within(report, 0.0, 0.05), earlier, movies=movies, users=users, **reading.options
+    dataset = dataset_for(
+        data, base, within(report, 0.0, 0.05), data_of, movies=movies, users=users, **reading.options
     )
 
     log, notices = rating_log(dataset.ratings), list(dataset.notices)
@@ -164,7 +161,7 @@ def train_movielens(
     return MovieRun(record, arrays)
 
 
-def _inherited(base: MovieRun) -> dict[str, Any]:
+def inherited(base: MovieRun) -> dict[str, Any]:
     sets = {side: [each.name for each in base.sets_to_retrain if each.side == side] for side in SIDES}
     return base.record.config | sets
 

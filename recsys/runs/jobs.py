@@ -28,10 +28,11 @@ from recsys.task import DEFAULT_TASK, TASKS, TaskName, all_tasks
 from recsys.text import to_json
 from recsys.workspace import CHECKOUT, home
 
-Kind = TaskName | Literal["ablation"]
+Kind = TaskName | Literal["ablation", "tuning"]
 
 FUNCTIONS: dict[Kind, str] = {task.name: task.job for task in all_tasks()}
 FUNCTIONS["ablation"] = "recsys.experiments.ablation:ablate"
+FUNCTIONS["tuning"] = "recsys.experiments.tuning:tune"
 WARM_UP = ("recsys.model:load_tensorflow", *(name for task in all_tasks() for name in task.warm_up))
 POLL_SECONDS = 0.02
 CANCEL_SECONDS = 10
@@ -129,9 +130,9 @@ def start_job(kind: Kind, arguments: dict[str, Any]) -> Job:
     if (job := current_job()) and job.state == "running":
         raise RecsysError(BUSY)
     arguments = json.loads(json.dumps(arguments, default=os.fspath))
-    if kind != "ablation":
+    if kind in TASKS:
         store.claim_name(arguments.get("name"), kind, arguments.get("replace", False))
-    previous = store.active_run(DEFAULT_TASK if kind == "ablation" else kind)
+    previous = store.active_run(kind if kind in TASKS else DEFAULT_TASK)
     job = Job(
         os.urandom(8).hex(), kind, arguments, previous=previous or "", previous_id=store.id_of(previous)
     )
@@ -260,7 +261,7 @@ def _supervise(folder: Path, job: Job, worker: _Worker, lock: BaseFileLock) -> N
 
 def _outcome(folder: Path, job: Job, worker: _Worker) -> str:
     """Hand the job to the worker and wait for the run's name. Cancelling raises InterruptedError."""
-    trains = job.kind != "ablation"
+    trains = job.kind in TASKS
     request = {
         "function": FUNCTIONS[job.kind],
         "arguments": job.arguments | ({"activate": False} if trains else {}),

@@ -38,12 +38,13 @@ def job_panel(
     kind: jobs.Kind,
     done: Callable[[jobs.Job], None] | None = None,
     doing: Callable[[jobs.Job], str] | None = None,
+    stopped: str = "nothing has changed",
 ) -> jobs.Job | None:
     """Show the workspace's job, and return it if it is of this kind. `doing` says what a running job is.
 
     `done` draws a finished job's result. It gets the runs' present names, and is called only while the
     result still stands: see `jobs.as_it_stands`. The whole page reruns when the job ends. Visitors of a
-    read-only app see no jobs.
+    read-only app see no jobs. `stopped` says what a job that did not finish has left behind.
     """
     if read_only() or not (job := jobs.current_job()) or not (job := jobs.as_it_stands(job)):
         return None
@@ -59,9 +60,9 @@ def job_panel(
             st.button("Cancel", icon=":material/stop_circle:", on_click=action(jobs.cancel_job), key="cancel")
             return job
         if job.state == "failed":
-            say(f"Training failed, and nothing has changed. {job.error}")
+            say(f"Training failed, and {stopped}. {job.error}")
         elif job.state == "cancelled":
-            say("Training was cancelled, and nothing has changed.", "info")
+            say(f"Training was cancelled, and {stopped}.", "info")
         elif job.kind in TASKS and (record := store.read_record(job.run)).suspect:
             _show_suspect(record)
         elif done:

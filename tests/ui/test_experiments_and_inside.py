@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 import recsys
 from recsys.experiments.ablation import saved_ablation
+from recsys.experiments.study import saved_tuning
 from recsys.movies.table import pack_texts
 from recsys.runs import store
 
@@ -113,6 +114,31 @@ def test_comparing_gives_the_commands_verdict_and_shows_where_it_comes_from(visi
         expect(shown).to_contain_text([f"({year:.0f})" for year in listed["year"]])
         expect(shown.filter(has_text="hit ·")).to_have_count(int(listed["hit"].sum()))
     store.delete("by time")
+
+
+def test_a_search_is_cancelled_resumed_and_its_winner_activated(visit, app):
+    page = visit(app, "experiments?view=Tune")
+    choose(page, "Run to start from", "small")
+    expect(page.get_by_text("Each trial is one training")).to_be_visible()
+    press(page, "Start the search")
+    expect(page.get_by_text(re.compile(r"Trial ([2-9]|1\d) of 20"))).to_be_visible()
+    press(page, "Cancel")
+    expect(page.get_by_text("cancelled, and any finished trials are kept")).to_be_visible()
+    made = saved_tuning(store.read_record("small")).trials
+    expect(page.get_by_text(f"The search has made {len(made)} of 20 trials")).to_be_visible()
+
+    page.get_by_role("spinbutton", name="Trials").fill(str(len(made) + 1))
+    press(page, "Resume the search")
+    expect(page.get_by_text("The search is finished")).to_be_visible()
+    tuning = saved_tuning(store.read_record("small"))
+    assert tuning.trials[:-1] == made and store.active_run("movielens") == "planted"
+    expect(page.get_by_test_id("stMain")).to_contain_text(f"{tuning.test.b:.4f}")
+    best = page.get_by_role("table", name="Trials").get_by_role("row").filter(has_text="best")
+    expect(best).to_contain_text(f"{tuning.best.value:.4f}")
+    press(page, f"Activate {tuning.name}")
+    expect(page.get_by_role("button", name="Activate")).to_have_count(0)
+    assert store.active_run("movielens") == tuning.name
+    store.delete(tuning.name)
 
 
 def test_an_ablation_can_be_cancelled_and_when_finished_is_charted_for_everyone(visit, app, serve):

@@ -22,6 +22,7 @@ from recsys.ui.display import action, cell, errors_shown, html_table, interval, 
 from recsys.ui.labels import set_label, setting_label
 from recsys.ui.launch import read_only
 from recsys.ui.pages.experiments_compare import show_comparison
+from recsys.ui.pages.experiments_tune import show_tuning
 
 UNSET = ("default", "none")
 ABLATION_WIDTH = 760  # pixels
@@ -260,4 +261,4 @@ def _variant_rows(ablation: Ablation, metric: str) -> dict[Any, Row]:
     return rows
 
 
-VIEWS = {"Runs": _runs, "Compare": show_comparison, "Ablation": _ablation}
+VIEWS = {"Runs": _runs, "Compare": show_comparison, "Ablation": _ablation, "Tune": show_tuning}
