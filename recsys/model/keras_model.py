@@ -12,7 +12,7 @@ from recsys.model.blocks import Batch, Block, Table, Tensor, Weights
 from recsys.model.blocks.mlp import Mlp
 from recsys.model.network import Network
 
-SUMMARY_COLUMNS = (0.46, 0.67, 0.8, 1.0)  # where each ends; Keras's own cut most names short
+SUMMARY_COLUMNS = (0.45, 0.65, 0.82, 1.0)  # where each ends; Keras's own cut most names short
 
 
 class WideDeep(keras.Model):

@@ -54,7 +54,7 @@ class SharedBuilder:
         if not self._counted:
             self._counted = examples.build(log, catalogue, self.whole, chosen, config, advance)
             self._sources = sources
-        return self._counted if all(map(np.array_equal, sources, self._sources)) else None
+        return self._counted if all(map(_same, sources, self._sources)) else None
 
     def __call__(
         self,
@@ -83,6 +83,11 @@ class SharedBuilder:
             }
 
         return pick
+
+
+def _same(a: np.ndarray, b: np.ndarray) -> bool:
+    """A numeric field is NaN where it is missing."""
+    return np.array_equal(a, b, equal_nan=a.dtype.kind == b.dtype.kind == "f")
 
 
 def prepare() -> None:

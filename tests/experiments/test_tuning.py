@@ -106,11 +106,13 @@ def test_a_cross_validated_table_judges_on_the_one_fold_that_no_trial_saw(table,
 
 
 def test_movie_test_ratings_choose_nothing_and_features_are_counted_once(movie_data, monkeypatch):
+    prices = np.where(np.arange(len(movie_data.movies)) % 5, np.arange(len(movie_data.movies)), np.nan)
+    movie_data = dataclasses.replace(movie_data, movie_fields=pd.DataFrame({"price": prices}))
     counted, build = [], examples.build
     monkeypatch.setattr(
         examples, "build", lambda log, *rest: counted.append(len(log.movies)) or build(log, *rest)
     )
-    settings = {"trials": 2, "deep": "none", "points": 3, "epochs": 1}
+    settings = {"trials": 2, "deep": "none", "points": 3, "epochs": 1, "cross": "price,genre"}
     ratings, known = movie_data.ratings, split(rating_log(movie_data.ratings)).training
     pairs = pd.MultiIndex.from_arrays([ratings[name].cat.codes for name in ("userId", "movieId")])
     held = ~pairs.isin(list(zip(known.users, known.movies, strict=True)))
@@ -120,6 +122,7 @@ def test_movie_test_ratings_choose_nothing_and_features_are_counted_once(movie_d
     assert len(counted) == 2 and counted[0] < counted[1] == len(known.movies)  # for the trials, and the runs
     assert recsys.load_run().metrics["ndcg@10"]["value"] == pytest.approx(whole.test.b)
     assert whole.trials[0].settings["l1"] == recsys.MovieRun.task.config_class().l1
+    assert all("price_x_genre" in trial.settings["wide"] for trial in whole.trials)
     assert whole.trials[0].value != whole.trials[1].value
 
     other = dataclasses.replace(movie_data, ratings=flipped, fingerprint=fingerprint(flipped))
@@ -127,9 +130,9 @@ def test_movie_test_ratings_choose_nothing_and_features_are_counted_once(movie_d
         recsys.tune(data=other, report=stop_at("Training"), **settings)
     assert outcomes(saved_studies()[0]) == outcomes(whole)
 
-    retitled = dataclasses.replace(other, movies=other.movies.assign(genres="Drama"))
+    repriced = dataclasses.replace(other, movie_fields=other.movie_fields + 1)
     with pytest.raises(recsys.RecsysError, match="Cannot resume"):
-        recsys.tune(data=retitled, **settings)
+        recsys.tune(data=repriced, **settings)
 
 
 @pytest.mark.parametrize(

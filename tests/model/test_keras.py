@@ -1,5 +1,7 @@
 """`run.to_keras()`: the run's own scores and weights, in a model that Keras can summarise and train."""
 
+import dataclasses
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -35,6 +37,16 @@ def test_a_movie_model_scores_a_batch_of_people_as_their_lists_do(movie_run):
     ]
     assert losses[1] < losses[0] == pytest.approx(1, abs=1e-3)
     assert movie_run.recommend(1, n=7).equals(lists[0])
+
+
+def test_the_textbook_model_hands_its_embeddings_to_the_relu_layers(movie_data):
+    directors = pd.DataFrame({"Directed by": [f"d{row % 140}" for row in range(len(movie_data.movies))]})
+    data = dataclasses.replace(movie_data, movie_fields=directors)
+    run = recsys.train_movielens(data, preset="paper", epochs=1, points=2, save=False)
+    listed, model = run.recommend(1), run.to_keras()
+    scores = model(run.keras_inputs(1, listed["movieId"]))["score"].numpy()[0]
+    assert scores == pytest.approx(listed["score"].to_numpy(), abs=1e-4)
+    assert {"HistoryEmbedding", "CandidateEmbedding"} <= {type(layer).__name__ for layer in model.layers}
 
 
 def test_a_run_of_format_1_has_its_one_score(old_run):
