@@ -12,6 +12,7 @@ from recsys.clicks.scoring import UnseenValues
 from recsys.clicks.splits import MIN_PER_CLASS
 from recsys.clicks.task import CLICKS
 from recsys.clicks.training import CHANCE_SHARE, is_among, largest_known_hash
+from recsys.datasets.clicks.cells import find_columns
 from recsys.datasets.clicks.find import ClickData, find_clicks
 from recsys.datasets.clicks.pieces import LABEL, ClickSource
 from recsys.datasets.clicks.schema import infer_schema
@@ -63,6 +64,8 @@ def score_clicks(runs: Mapping[str, ClickRun], data: ClickSource, report: Report
 
 def _predict(name: str, run: ClickRun, source: ClickData) -> Predicted:
     config, model = run.config, run.model
+    label, remedy = run.record.data.label, f"Run {name!r} is scored on that label: add or rename the column"
+    find_columns(source.first_piece(config.label), [label], remedy)
     schema = infer_schema(source, config.model_copy(update={"time": None}), run.reading)
     unseen, columns = UnseenValues(model.encoder.support, run.record.details.plan["min_count"]), []
     with explained("keep the rows on disk while scoring"), scratch_file() as file:

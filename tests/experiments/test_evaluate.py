@@ -68,6 +68,12 @@ def test_a_runs_own_table_is_refused(nights):
         recsys.evaluate(old, log[:2500])
 
 
+def test_a_table_without_the_label_is_refused_with_a_remedy_that_evaluate_has(nights):
+    log, old, _ = nights
+    with pytest.raises(recsys.RecsysError, match=r"scored on that label: add or rename the column\.$"):
+        recsys.evaluate(old, log.drop(columns=old.record.data.label))
+
+
 def ratings_of(run):
     return dataset_of(run).ratings.astype({"userId": str, "movieId": str})
 
