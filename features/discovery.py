@@ -18,7 +18,5 @@ def declared_in(*packages: ModuleType) -> tuple[Any, ...]:
 
 def sets_of(kind: type, *packages: ModuleType) -> tuple[Any, ...]:
     """The declared sets and the registered ones of one class, the wide side's first."""
-    registered = sorted(
-        (each for each in REGISTERED.values() if isinstance(each, kind)), key=lambda s: s.name
-    )
+    registered = [REGISTERED[kind, name] for name in sorted(name for own, name in REGISTERED if own is kind)]
     return tuple(sorted([*declared_in(*packages), *registered], key=lambda each: each.side != "wide"))

@@ -13,15 +13,20 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from recsys.threads import threads
+from recsys.threads import cores, threads
 
+T = TypeVar("T")
 Advance = Callable[[float], None]
 Mapper = Callable[..., Iterable[Any]]
 Part = Callable[[Advance, Mapper], None]  # it reports each share of the whole work that it finishes
+
+FEWEST_FORKED = 50  # calls; fewer are over before a fork has paid for itself
 
 _owned = False
 _quiet = False
@@ -96,25 +101,9 @@ def while_loading(
 def _fork(load: Callable[[], None], parts: Sequence[Part], add: Advance) -> list[Part]:
     """Load TensorFlow while forks do the parts. Returns those that failed."""
     reports, reporter = multiprocessing.Pipe(duplex=False)
-
-    def child(part: Part) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        reports.close()
-        with suppress(Exception):
-            part(reporter.send, map)
-            os._exit(0)
-        os._exit(1)
-
-    def end(process: BaseProcess) -> None:
-        process.kill()
-        process.join()
-
-    processes = [multiprocessing.get_context("fork").Process(target=child, args=(part,)) for part in parts]
     with reports, ExitStack() as cleanup:
         with reporter:
-            for process in processes:
-                process.start()
-                cleanup.callback(end, process)
+            processes = [_start(partial(part, reporter.send, map), reports, cleanup) for part in parts]
         load()
         with suppress(EOFError):
             while True:
@@ -122,3 +111,51 @@ def _fork(load: Callable[[], None], parts: Sequence[Part], add: Advance) -> list
         for process in processes:
             process.join()
     return [part for part, process in zip(parts, processes, strict=True) if process.exitcode]
+
+
+@contextmanager
+def on_every_core(function: Callable[[int], T], count: int) -> Iterator[Iterator[T]]:
+    """`function` of each number below `count`, in order. It must use only NumPy, and change nothing.
+
+    Many small NumPy calls spend much of their time waiting for Python's lock, so forks do them where allowed.
+    """
+    with threads() as pool, ExitStack() as cleanup:
+        if not (_owned and sys.platform == "linux" and count >= FEWEST_FORKED):
+            yield (pool.map if count > 1 else map)(function, range(count))
+            return
+
+        def share(first: int, sender: Connection) -> None:
+            for number in range(first, count, cores()):
+                sender.send(function(number))
+
+        def result(number: int) -> T:
+            try:
+                return pipes[number % cores()].recv()
+            except (EOFError, OSError):  # The fork failed. Here its error can be reported.
+                return function(number)
+
+        pipes = []
+        for first in range(cores()):
+            receiver, sender = multiprocessing.Pipe(duplex=False)
+            pipes.append(cleanup.enter_context(receiver))
+            with sender:
+                _start(partial(share, first, sender), receiver, cleanup)
+        yield map(result, range(count))
+
+
+def _start(work: Callable[[], None], unused: Connection, cleanup: ExitStack) -> BaseProcess:
+    """A fork that does `work` silently, until `cleanup` at the latest. It closes our end of its pipe."""
+
+    def child() -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        unused.close()
+        with suppress(Exception):
+            work()
+            os._exit(0)
+        os._exit(1)
+
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    cleanup.callback(process.join)
+    cleanup.callback(process.kill)
+    return process

@@ -2,10 +2,13 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import recsys
+from recsys.threads import one_blas_thread
 
 SCRIPT = """
 import os, sys
@@ -101,3 +104,44 @@ def test_the_library_leaves_its_process_alone_and_gives_the_commands_lists(movie
 def test_a_crash_in_compiled_code_keeps_its_message(movie_folder):
     crashed = python("-c", CRASH, "train", "movielens", "--data", movie_folder, "--points", "3")
     assert (crashed.returncode, crashed.stderr.endswith("Check failed: rows > 0")) == (134, True)
+
+
+SHARED_OUT = """
+import os
+from recsys import process
+
+process.take_over(quiet=False)
+parent = os.getpid()
+
+
+def square(number):
+    if number == 40 and os.getpid() != parent:
+        os.kill(os.getpid(), 9)
+    return number**2 if number < 59 else 1 / 0, os.getpid() != parent
+
+
+with process.on_every_core(square, 60) as results:
+    squares, forked = zip(*(next(results) for _ in range(59)))
+    assert squares == tuple(number**2 for number in range(59))
+    assert all(forked[:40]) and not forked[40]
+    next(results)
+"""
+
+
+def test_fault_calls_shared_among_forks_keep_their_order_outlive_a_kill_and_report_their_error():
+    done = subprocess.run([sys.executable, "-c", SHARED_OUT], capture_output=True, text=True)
+    assert done.stderr.endswith("ZeroDivisionError: division by zero\n")
+
+
+def test_blas_gets_its_threads_back_when_the_last_holder_is_done():
+    def counts():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    np.ones((2, 2)) @ np.ones(2)
+    first, second = one_blas_thread(), one_blas_thread()
+    with threadpool_limits(2, "blas"):
+        first.__enter__(), second.__enter__()
+        first.__exit__(None, None, None)
+        assert counts() == {1}
+        second.__exit__(None, None, None)
+        assert counts() == {2}

@@ -35,7 +35,7 @@ def table(values: np.ndarray, movies: np.ndarray, starts: np.ndarray, movie_coun
     from scipy.sparse import csr_array
 
     return csr_array(
-        (values.astype(np.float32), movies.astype(np.int32), starts.astype(np.int32)),
+        (np.asarray(values, np.float32), np.asarray(movies, np.int32), np.asarray(starts, np.int32)),
         (len(starts) - 1, movie_count),
     )
 

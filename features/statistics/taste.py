@@ -3,13 +3,12 @@
 Features use only dot products. The axes of an SVD differ between folds, but its angles do not.
 """
 
-from typing import Any
-
 import numpy as np
 
 from features.catalogue import Catalogue
 from features.log import LIKED, RatingLog
 from features.sets import Arrays, Context, Statistic
+from features.statistics import ease
 
 WIDTH = 64
 SPARE_WIDTH = 16
@@ -29,13 +28,11 @@ def embed(log: RatingLog, movie_count: int) -> np.ndarray:
     vectors = np.zeros((movie_count, WIDTH), np.float32)
     if not len(log.movies):
         return vectors
-    from scipy.sparse import csr_array
-
     counts = np.bincount(log.movies, minlength=movie_count)
     values = ((log.lengths + USER_PRIOR) ** USER_POWER)[log.users] * ((counts + MOVIE_PRIOR) ** MOVIE_POWER)[
         log.movies
     ]
-    table: Any = csr_array((values.astype(np.float32), log.movies, log.starts), (log.user_count, movie_count))
+    table = ease.table(values, log.movies, log.starts, movie_count)
     basis = np.random.default_rng(0).standard_normal((log.user_count, WIDTH + SPARE_WIDTH), np.float32)
     for _ in range(POWER_STEPS):
         basis = table @ (table.T @ basis)

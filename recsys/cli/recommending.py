@@ -7,8 +7,6 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from threadpoolctl import threadpool_limits
-
 from recsys.cli.options import Command, add_format, add_run, chosen_run, comma_separated
 from recsys.cli.output import note, print_frame, printable, table_lines
 from recsys.cli.personal import imported_ratings, open_profile, watchlist_of
@@ -126,18 +124,17 @@ def _recommend(arguments: Namespace) -> None:
     if arguments.watchlist:
         options["among"] = watchlist_of(profiles, arguments)
 
-    with threadpool_limits(1):  # The matrices are small, so a second BLAS thread only spins.
-        if arguments.all_users:
-            lists = run.recommend_all(**options)
-        elif arguments.together:
-            lists = run.recommend_together(arguments.user + histories, names=_names(arguments), **options)
-        else:
-            user, ratings = (next(iter(each), None) for each in (arguments.user, histories))
-            if arguments.user and histories:
-                note(f"These ratings count as user {user}'s latest. For two people, add --together.")
-            lists = run.recommend(
-                user, ratings=ratings, popular_if_unknown=arguments.popular_if_unknown, **options
-            )
+    if arguments.all_users:
+        lists = run.recommend_all(**options)
+    elif arguments.together:
+        lists = run.recommend_together(arguments.user + histories, names=_names(arguments), **options)
+    else:
+        user, ratings = (next(iter(each), None) for each in (arguments.user, histories))
+        if arguments.user and histories:
+            note(f"These ratings count as user {user}'s latest. For two people, add --together.")
+        lists = run.recommend(
+            user, ratings=ratings, popular_if_unknown=arguments.popular_if_unknown, **options
+        )
 
     if lists.empty:
         note("No unseen movie fits. Widen the filters.")

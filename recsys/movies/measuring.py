@@ -29,8 +29,8 @@ from recsys.movies.task import (
     Horizon,
     Measurement,
 )
+from recsys.process import on_every_core
 from recsys.progress import Progress, Reporter
-from recsys.threads import threads
 
 REPORT_EVERY = 100  # lists
 HISTORIES_AT_ONCE = 32
@@ -71,17 +71,20 @@ def measure(
 ) -> tuple[dict[Horizon, Arrays], dict[Horizon, Measurement]]:
     """Each horizon's saved lists and its figures. `ranker` must know only the training rows."""
     saved, figures, done = {}, {}, 0
+    # The sitting holds every user, so the error of its stars stands for both horizons.
+    rmse = (
+        {RMSE: metrics.rating_error(_star_errors(ranker, split.log, split.cuts[SITTING]))}
+        if has_stars
+        else {}
+    )
     total = sum(len(cuts.users) for cuts in split.cuts.values())
     for horizon, cuts in split.cuts.items():
         lists = np.full((len(cuts.users), TOP), -1, np.int32)
-        with threads() as pool:
-            errors = pool.submit(_star_errors, ranker, split.log, cuts) if has_stars else None
-            guesses = pool.map(partial(_list_at, ranker, split.log, cuts, horizon), range(len(cuts.users)))
+        with on_every_core(partial(_list_at, ranker, split.log, cuts, horizon), len(lists)) as guesses:
             for cut, movies in enumerate(guesses):
                 if (done := done + 1) % REPORT_EVERY == 1:
                     report(Progress("Measuring", done / total))
                 lists[cut, : len(movies)] = movies
-            rmse = {RMSE: metrics.rating_error(errors.result())} if errors else {}
         saved[horizon] = {LISTS + MODEL: lists} | baselines.arrays[horizon]
         scored = Evaluation(saved[horizon], np.arange(split.log.user_count), np.arange(len(ranker.catalogue)))
         figures[horizon] = Measurement(
@@ -118,14 +121,12 @@ def _star_errors(ranker: Ranker, log: RatingLog, cuts: Cuts) -> dict[int, np.nda
 def recorded(figures: dict[Horizon, Measurement]) -> tuple[Measurement, dict[str, Any]]:
     """The figures that lead a run's record, and the details that go with them.
 
-    The next visit leads where enough users come back. The error of the stars is the sitting's either way,
-    as that holds every user.
+    The next visit leads where enough users come back.
     """
     horizon = VISIT if figures[VISIT].measured_users >= MIN_RETURNING_USERS else SITTING
     leading, sitting = figures[horizon], figures[SITTING]
     if horizon == VISIT:
-        own = {RMSE: sitting.metrics[RMSE]} if RMSE in sitting.metrics else {}
-        own[SITTING_NDCG] = sitting.metrics[NDCG]
+        own = {SITTING_NDCG: sitting.metrics[NDCG]}
         baselines = {
             name: theirs | {SITTING_NDCG: sitting.baselines[name][NDCG]}
             for name, theirs in leading.baselines.items()

@@ -26,11 +26,11 @@ from recsys.movies.people import as_likes
 from recsys.movies.run import MovieRun
 from recsys.movies.splits import MAX_MEASURED_USERS, rating_log
 from recsys.movies.task import NDCG, RMSE, SITTING, SITTING_NDCG, TOP, VISIT, Horizon
+from recsys.process import on_every_core
 from recsys.progress import Progress, Reporter, within
 from recsys.runs import store
 from recsys.runs.record import Metrics
 from recsys.text import counted
-from recsys.threads import threads
 
 
 @dataclass(frozen=True)
@@ -189,8 +189,8 @@ def _sit(
         return lists, guessed - stars[rated[user]]
 
     users, listed, errors = exam.wanted[USER].unique(), {horizon: [] for horizon in run.horizons}, {}
-    with threads() as pool:
-        for turn, (user, (lists, misses)) in enumerate(zip(users, pool.map(answer, users), strict=True)):
+    with on_every_core(lambda turn: answer(users[turn]), len(users)) as answers:
+        for turn, (user, (lists, misses)) in enumerate(zip(users, answers, strict=True)):
             report(Progress(f"Scoring run {name}", turn / len(users)))
             errors |= {} if misses is None else {user: misses}
             for horizon, movies in lists.items():

@@ -24,7 +24,7 @@ from recsys.movies import inside, taste_map
 from recsys.movies.candidates import CandidateGenerator
 from recsys.movies.config import MovieConfig
 from recsys.movies.evaluation import Evaluation
-from recsys.movies.lists import Lister
+from recsys.movies.lists import Listed, Lister
 from recsys.movies.lookup import Lookup, is_title, movie_row, number_hint
 from recsys.movies.menu import Menu
 from recsys.movies.model import MovieModel, field_weights, network_for
@@ -35,6 +35,7 @@ from recsys.movies.reasons import Fans
 from recsys.movies.similar import SimilarMovies
 from recsys.movies.table import MovieTable
 from recsys.movies.task import MOVIES, SITTING, VISIT, Horizon, MovieRecord
+from recsys.process import on_every_core
 from recsys.runs.run import Parts, Run
 
 STATISTIC, RETRIEVAL, EVALUATION = "statistic-", "retrieval-", "evaluation-"  # how a run's parts are named
@@ -230,9 +231,7 @@ class MovieRun(Run):
         self, n: int = 10, *, notify: Notify = warnings.warn, **options: Unpack[ListOptions]
     ) -> pd.DataFrame:
         """Every user's top n, in one table."""
-        chosen = self._options(n, options)
-        users = ([dataset_user(self.log, user, chosen.today)] for user in range(len(self.users)))
-        return self._lists(users, chosen, Lookup(self._table), notify)
+        return self._lists(range(len(self.users)), self._options(n, options), Lookup(self._table), notify)
 
     @keywords(ListOptions, Options())
     def recommend_together(
@@ -385,18 +384,23 @@ class MovieRun(Run):
 
     def _lists(
         self,
-        groups: Iterable[list[Person]],
+        groups: Sequence[list[Person] | int],
         options: Options,
         lookup: Lookup,
         notify: Notify,
         seen: Iterable[np.ndarray] = (),
     ) -> pd.DataFrame:
-        allowed, users, lists = lookup.allowed(options, seen), [], []
-        for people in groups:
-            lists.append(self._lister.list_for(people, allowed, options))
-            users.append(
-                self.users[people[0].user] if len(people) == 1 and people[0].user is not None else None
-            )
+        """A list for each group of people. A number stands for the dataset's user in that row."""
+        allowed, lister = lookup.allowed(options, seen), self._lister
+
+        def listed(place: int) -> tuple[Listed, object]:
+            group = groups[place]
+            people = [dataset_user(self.log, group, options.today)] if isinstance(group, int) else group
+            user = people[0].user if len(people) == 1 else None
+            return lister.list_for(people, allowed, options), None if user is None else self.users[user]
+
+        with on_every_core(listed, len(groups)) as results:
+            lists, users = zip(*results, strict=True)
         frame = self._lister.frame(lists, users, options.explain)
         if lookup.left_out:
             frame.attrs["left_out"] = [each._asdict() for each in lookup.left_out]
