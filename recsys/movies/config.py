@@ -8,8 +8,8 @@ from pydantic import Field, PositiveInt, field_validator, model_validator
 from recsys.config import RunConfig, RunSettings
 from recsys.model.losses import RankingLoss
 
-# Where the textbook model's defaults differ. With nothing counted, it needs most movies' ids and more passes.
-PAPER = {"epochs": 6, "layers": (128, 64), "embedding_width": 32, "learning_rate": 0.05, "l1": 2.0}
+# Where the textbook model's defaults differ. With nothing counted, it needs most movies' ids and more rules.
+PAPER = {"epochs": 3, "embedding_width": 32, "learning_rate": 0.01, "wide_rate": 0.06, "l1": 2.0}
 PAPER |= {"known_movies": 2000, "min_count": 3}
 
 

@@ -39,4 +39,4 @@ def test_add_a_cross_retrain_and_read_its_verdict_and_rules(visit, serve, home):
     choose(page, "Preset", "paper")
     expect(sidebar.get_by_label("Liked movie × movie", exact=True)).to_be_checked()
     expect(sidebar.get_by_role("switch", name=re.compile("own bias"))).not_to_be_checked()
-    expect(sidebar.get_by_label("Layers", exact=True)).to_have_value("128, 64")
+    expect(sidebar.get_by_label("Epochs", exact=True)).to_have_value("3")
