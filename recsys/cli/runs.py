@@ -133,8 +133,11 @@ def _predict(arguments: Namespace) -> None:
     if run.record.data.generated:
         note(f"Run {run.name!r} was trained on generated rows.")
     for number, table in enumerate(run.predict_tables(arguments.file, arguments.keep, note)):
-        table["probability"] = list(map("{:.9g}".format, table["probability"].tolist()))
-        sys.stdout.write(to_csv(table, header=not number, ids=arguments.keep))
+        printed = list(map("{:.9g}".format, table["probability"].tolist()))
+        if arguments.keep:
+            sys.stdout.write(to_csv(table.assign(probability=printed), header=not number, ids=arguments.keep))
+        else:  # Numbers need no quoting, which takes longer than printing them.
+            sys.stdout.write("\n".join([*["probability"] * (not number), *printed, ""]))
 
 
 def _export(arguments: Namespace) -> None:

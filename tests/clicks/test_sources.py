@@ -15,6 +15,7 @@ import tensorflow as tf
 import uvicorn
 from sklearn.metrics import roc_auc_score
 
+import recsys
 from recsys.clicks.export import export_clicks
 from recsys.clicks.training import train_criteo
 from recsys.datasets.clicks.cells import categories_of, respelled
@@ -22,6 +23,7 @@ from recsys.datasets.clicks.labels import likely_labels
 from recsys.datasets.clicks.pieces import read_pieces
 from recsys.datasets.sources import Upload
 from recsys.errors import RecsysError
+from recsys.runs import store
 from recsys.server.active import ActiveRuns
 from recsys.server.app import create_app
 
@@ -172,6 +174,20 @@ def test_real_dates_carry_what_was_learned_from_written_ones(served):
     assert roc_auc_score(table["label"], served.run.predict(table)) > 0.8
 
 
+def test_evaluating_and_a_warm_start_read_dates_and_lists_as_training_did(served, once):
+    table = typed_table(1000, 9)
+    table["tags"] += np.where(table["label"], "|new|newer|newest", "")
+    expected = roc_auc_score(table["label"], served.run.predict(table, lambda notice: None))
+    store.save_run(served.run.record, dict(served.run.arrays), name="old")
+    written = as_csv(table.assign(day=table["day"].dt.strftime("%d %b %Y")))
+    assert recsys.evaluate("old", written).metrics["old"]["auc"]["value"] == pytest.approx(
+        expected, abs=0.002
+    )
+    warm = train_criteo(written, warm_start="old")
+    assert warm.columns == served.run.columns
+    assert warm.metrics["auc"]["value"] > expected + 0.05
+
+
 def test_the_server_names_a_row_that_lacks_a_key_and_a_column_of_unseen_values(served):
     rows = json.loads(typed_table(9, 1).to_json(orient="records", date_format="iso"))
     [notice] = served.post([row | {"city": "Lima"} for row in rows]).json()["notices"]
@@ -245,6 +261,8 @@ def test_values_that_differ_stay_apart():
         ("is_new,clicked\n1,Y\n0,N\n", ["clicked"]),
         ("is_new,ad_clicks\n1,yes\n0,no\n", ["ad_clicks"]),
         ("is_new,bought\n1,1\n0,\n1,0\n", ["is_new", "bought"]),
+        ("y,bought\n17,1\n18,0\n19,0\n", ["bought"]),
+        ("site,bought\na,0\nb,0\nc,0\n", ["bought"]),
         ("click_id,bought\n17,1\n18,0\n", ["bought"]),
     ],
 )

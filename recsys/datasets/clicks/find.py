@@ -144,15 +144,18 @@ def add_click_table(source: Source | pd.DataFrame, name: str | None = None, *, r
 def label_settings(data: ClickData) -> dict[str, str]:
     """The settings that training needs to be told of a table's label, with the likeliest values.
 
-    Of several columns that may be the label it takes the last, and of two values the rarer.
+    Of several columns that may be the label it takes the last without a slip, and of two values the rarer.
     """
     piece = data.first_piece()
     if not (likely := labels.likely_labels(piece)):
         raise RecsysError(
             f"{data.name} has no column of just two values. Add one that says which rows were clicked."
         )
-    label = likely[0] if labels.is_named_as_label(likely[0]) else likely[-1]
-    values = labels.label_values(piece, label)
+    held = {label: labels.label_values(piece, label) for label in likely}
+    label = likely[0]
+    if not labels.is_named_as_label(label):
+        label = min(reversed(likely), key=lambda each: len(held[each]) > 2)
+    values = held[label]
     settings = {} if label == LABEL else {"label": label}
     if not labels.evident_positive(values):
         settings["positive"] = values[:2][-1]

@@ -5,8 +5,9 @@ from collections import Counter
 from contextlib import suppress
 
 import numpy as np
+import pyarrow.compute as pc
 
-from recsys.datasets.clicks.cells import categories_of, find_columns
+from recsys.datasets.clicks.cells import categories_of, find_columns, texts_of
 from recsys.datasets.clicks.pieces import LABEL, Piece
 from recsys.datasets.tables.headers import header_key
 from recsys.datasets.tables.numbers import MISSING
@@ -17,7 +18,9 @@ YES, NO = "1", "0"
 SPELLINGS = dict.fromkeys(("true", "t", "yes", "y"), YES) | dict.fromkeys(("false", "f", "no", "n"), NO)
 BLANKS = MISSING - {"none"}  # which may be the name of a class
 PAIR_SHARE = 0.9  # of cells that hold one of two values, in a label column with slips
+GLANCE_ROWS = 1000
 SUGGESTED = 3
+VAGUE_NAMES = ("y", "target")  # which other columns than a label may have
 _NAME = re.compile(r"label|target|y|(is|was|has)?[\W_]*click(ed)?", re.IGNORECASE)
 _HINT = re.compile("label|click|target|^y$", re.IGNORECASE)
 _POSITIVE = re.compile(r"1|click(ed)?|pos(itive)?|[>≥].+")
@@ -62,9 +65,9 @@ def find_label(piece: Piece, name: str | None) -> str:
 
 def find_positive(piece: Piece, header: str, given: str | None) -> str:
     """The value that is a click: the `given` one, or the one that evidently is. Fails on a third value."""
-    values = label_values(piece, header)
+    values = list(counts := _counts(piece, header))
     holds = f"{piece.source}: the label column {header} holds "
-    if len(values) > 2 and not _mostly_two(piece, header):
+    if not _mostly_two(counts):
         raise RecsysError(f"{holds}{len(values):,} different values. Name one that has two with --label.")
     if given and (len(values) < 2 or _key(given) in map(_key, values)):
         positive = given
@@ -97,24 +100,40 @@ def evident_positive(values: list[str]) -> str | None:
 
 
 def likely_labels(piece: Piece) -> list[str]:
-    """The columns most likely to be the label, by name or by values. A few faulty cells are tolerated."""
-    headers = piece.table.column_names
-    if named := [header for header in headers if _NAME.fullmatch(header)]:
+    """The columns most likely to be the label, by name or by values. A few faulty cells are tolerated.
+
+    Failing all else it is a column of 0, since clicks may be too rare to be among the first rows.
+    """
+    counts = {
+        header: _counts(piece, header) for header in piece.table.column_names if _is_plain(piece, header)
+    }
+    pairs = [header for header, own in counts.items() if _mostly_two(own)]
+    named = [header for header in piece.table.column_names if is_named_as_label(header)]
+    if named := [header for header in named if header in pairs or header_key(header) not in VAGUE_NAMES]:
         return sorted(named, key=lambda header: header_key(header) != LABEL)
-    pairs = [header for header in headers if _mostly_two(piece, header)]
-    evident = [header for header in pairs if evident_positive(label_values(piece, header))]
-    return [header for header in evident or pairs if _HINT.search(header)] or evident or pairs
+    zeros = [header for header in pairs if list(counts[header]) == [NO]]
+    pairs = [header for header in pairs if len(counts[header]) > 1]
+    evident = [header for header in pairs if evident_positive(list(counts[header]))]
+    return [header for header in evident or pairs if _HINT.search(header)] or evident or pairs or zeros
 
 
 def is_named_as_label(header: str) -> bool:
     return bool(_NAME.fullmatch(header))
 
 
-def _mostly_two(piece: Piece, header: str) -> bool:
-    with suppress(RecsysError):
-        counts = list(_counts(piece, header).values())
-        return len(counts) > 1 and sum(counts[:2]) >= PAIR_SHARE * sum(counts)
-    return False
+def _is_plain(piece: Piece, header: str) -> bool:
+    """Whether a column holds numbers or text, and few enough values to be worth counting."""
+    try:
+        return (
+            pc.count_distinct(texts_of(piece, header)[:GLANCE_ROWS]).as_py()
+            <= (1 - PAIR_SHARE) * GLANCE_ROWS + 2
+        )
+    except RecsysError:
+        return False
+
+
+def _mostly_two(counts: dict[str, int]) -> bool:
+    return sum(list(counts.values())[:2]) >= PAIR_SHARE * sum(counts.values())
 
 
 def _counts(piece: Piece, header: str) -> dict[str, int]:
