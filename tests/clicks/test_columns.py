@@ -11,6 +11,8 @@ from features.clicks.vocabulary import Vocabulary
 from recsys.cli import main
 from recsys.clicks import graph_cells
 from recsys.clicks.config import ClickConfig
+from recsys.clicks.experiments import settings_to_retrain
+from recsys.clicks.task import ClickRecord, TableSummary
 from recsys.clicks.training import train_criteo
 from recsys.datasets.clicks import find, pieces
 from recsys.datasets.clicks.schema import infer_schema
@@ -91,6 +93,14 @@ def test_codes_are_categories_and_quantities_are_not():
     )
     assert schema.having("categorical") == ("C14", "slot", "v")
     assert schema.having("numeric") == ("age", "always", "price")
+
+
+def test_a_run_from_before_codes_and_dates_is_retrained_on_its_own_columns():
+    roles = {"day": "categorical", "slot": "numeric", "tags": "categorical"}
+    old = ClickRecord(config={"seed": 3}, data=TableSummary(columns=roles))
+    rows = table(day=pd.date_range("2024", periods=30), slot=[1, 2] * 15, tags=["a|b", "a", "b"] * 10)
+    assert read(rows, **settings_to_retrain(old))[0].roles == roles != read(rows)[0].roles
+    assert settings_to_retrain(old)["split"] == "random"
 
 
 # Saturday 2 March 2024 at 15:30 UTC, and Thursday 29 February at 09:05.

@@ -66,9 +66,10 @@ def test_upload_correct_a_column_toggle_train_and_score(visit, serve, home, tmp_
         expect(page.get_by_label(chart).first).to_be_visible()
 
     page.get_by_test_id("stMain").locator("input[type=file]").set_input_files(tmp_path / "ads.csv")
-    expect(page.get_by_text("Scored 3,000 rows. These are the first 20.")).to_be_visible()
+    expect(page.get_by_text("Scored 3,000 rows. These are the first 5.")).to_be_visible()
     choose(page, "Columns to keep", "site")
-    expect(page.get_by_role("columnheader", name="site")).to_be_attached()
+    first = f"1 {table['site'][0]} {run.predict(table)[0]:.4f}"
+    expect(page.get_by_role("table", name="Scored rows").get_by_role("row", name=first)).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download a probability").click()
     pd.testing.assert_frame_equal(pd.read_csv(download.value.path()), run.predict(table, keep="site"))

@@ -165,7 +165,7 @@ def _event_time(piece: Piece, verdicts: dict[str, Verdict]) -> str:
     medians = {}
     for name, verdict in verdicts.items():
         if verdict.role == "date" and not _OTHER_DATE.search(name):
-            seconds = times.seconds_of(piece, *find_columns(piece, [name]), verdict.form)
+            seconds = times.seconds_of(piece, find_columns(piece, [name])[0], verdict.form)
             if np.isfinite(seconds).mean() >= DATED_SHARE:
                 medians[name] = np.nanmedian(seconds)
     counters = (

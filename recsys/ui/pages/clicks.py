@@ -13,7 +13,7 @@ from recsys.runs import store
 from recsys.text import counted, to_csv
 from recsys.ui import charts, job_panel, loading, state
 from recsys.ui.controls import files_input
-from recsys.ui.display import errors_shown, plain, prose, say
+from recsys.ui.display import cell, errors_shown, html_table, plain, prose, say
 from recsys.ui.launch import read_only
 from recsys.ui.pages.clicks_form import training_form
 
@@ -26,7 +26,7 @@ METRICS = {
 OURS = "Wide&Deep"
 CURVE_HEIGHT = 300
 SHOWN_CROSSES = 6  # in each direction
-PREVIEW_ROWS = 20
+PREVIEW_ROWS, PREVIEW_WIDTH = 5, 640  # the width is in pixels
 
 
 def show() -> None:
@@ -136,7 +136,8 @@ def _score_a_file(run: ClickRun) -> None:
     if not (files := files_input("A table with this run's columns. It needs no label.", "click-rows")):
         return
     with errors_shown():
-        headers, chosen = _headers(files[0]), state.kept("click-kept", dict)
+        headers = _headers(files[0])
+        chosen: dict[str, list[str]] = state.kept("click-kept", dict)
         keep = [name for name in chosen.get("names", ()) if name in headers]
         shown = state.showing("click-keep", keep, lambda names: chosen.update(names=names))
         st.multiselect("Columns to keep", headers, placeholder="Such as an id", width=420, **shown)
@@ -145,7 +146,16 @@ def _score_a_file(run: ClickRun) -> None:
             say(notice, "warning")
         part = f" These are the first {len(first)}." if rows > len(first) else ""
         st.caption(f"Scored {counted(rows, 'row')}.{part}")
-        st.dataframe(first, width="content", height=min(248, 38 + 35 * len(first)))
+        lines = [
+            [
+                cell(str(row)),
+                *(cell("" if value is None else str(value)) for value in kept),
+                cell(f"{score:.4f}"),
+            ]
+            for row, *kept, score in first.itertuples()
+        ]
+        with st.container(width=PREVIEW_WIDTH):
+            html_table("Scored rows", ["Row", *keep, "Probability"], lines, numbers_from=1 + len(keep))
         st.download_button(
             "Download a probability for each row", text, "probabilities.csv", on_click="ignore"
         )
