@@ -25,7 +25,7 @@ from recsys.movies.options import Options
 from recsys.movies.people import as_likes
 from recsys.movies.run import MovieRun
 from recsys.movies.splits import MAX_MEASURED_USERS, rating_log
-from recsys.movies.task import NDCG, RMSE, SITTING, SITTING_NDCG, TOP, VISIT, Horizon
+from recsys.movies.task import NDCG, RMSE, SITTING, SITTING_NDCG, TOP, VISIT, Horizon, MovieRecord
 from recsys.process import on_every_core
 from recsys.progress import Progress, Reporter, within
 from recsys.runs import store
@@ -89,7 +89,7 @@ def score_movies(
 
 def _ancestors(runs: Mapping[str, MovieRun]) -> tuple[list[MovieRun], list[str]]:
     """The runs that these were warm-started from, whose ratings their weights have also learned from."""
-    saved = {record.name: record for record in store.list_runs("movielens")}
+    saved = {each.name: each for each in store.list_runs() if isinstance(each, MovieRecord)}
     names, notices = set(), []
     for name, run in runs.items():
         record = run.record
@@ -102,7 +102,7 @@ def _ancestors(runs: Mapping[str, MovieRun]) -> tuple[list[MovieRun], list[str]]
                 break
             names.add(earlier)
             record = saved[earlier]
-    return [MovieRun(*store.read_run(name)) for name in sorted(names - set(runs))], notices
+    return [MovieRun(saved[name], store.read_run(name)[1]) for name in sorted(names - set(runs))], notices
 
 
 def _ids(run: MovieRun) -> tuple[pd.Index, pd.Index]:
@@ -188,7 +188,9 @@ def _sit(
         guessed = ranker.model.predict(context.on(rated_movies[rated[user]][None]), VISIT).stars[0]
         return lists, guessed - stars[rated[user]]
 
-    users, listed, errors = exam.wanted[USER].unique(), {horizon: [] for horizon in run.horizons}, {}
+    users = exam.wanted[USER].unique()
+    listed: dict[Horizon, list[tuple[int, int, int]]] = {horizon: [] for horizon in run.horizons}
+    errors: dict[int, np.ndarray] = {}
     with on_every_core(lambda turn: answer(users[turn]), len(users)) as answers:
         for turn, (user, (lists, misses)) in enumerate(zip(users, answers, strict=True)):
             report(Progress(f"Scoring run {name}", turn / len(users)))
