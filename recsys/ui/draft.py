@@ -18,7 +18,7 @@ from recsys.runs import store
 from recsys.ui import state
 from recsys.ui.controls import setting_from_text, setting_text
 from recsys.ui.display import named
-from recsys.ui.labels import setting_label
+from recsys.ui.labels import left_out, setting_label
 
 RUN, OFF, ON, SETTINGS = "run", "off", "on", "settings"
 
@@ -108,12 +108,12 @@ def follow_active_run() -> None:
 
 
 def describe(run: MovieRun, settings: Mapping[str, Any]) -> str:
-    """How settings differ from a run's, such as "without Tags; epochs 3". Empty if they do not."""
+    """How settings differ from a run's, such as "without Tags; Epochs: 3". Empty if they do not."""
     trained = Draft(run).trained
     settings = trained | dict(settings)
     before, now = _set_names(trained), _set_names(settings)
     offered = run.sets_on_offer(now)
-    gone = [each.label for each in offered if each.name in before and each.name not in now]
+    gone = left_out([each for each in offered if each.name in {*before, *now}], {*before} - {*now})
     added = [each.label for each in offered if each.name in now and each.name not in before]
     pieces = [f"{word} {named(labels)}" for word, labels in (("without", gone), ("with", added)) if labels]
     for name, text in _differing(trained, settings).items():

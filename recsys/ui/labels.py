@@ -1,7 +1,9 @@
 """The app's words for settings and feature sets, which commands and stored runs know by code names."""
 
 import re
+from collections.abc import Collection, Sequence
 
+from recsys.config import DeclaredSet
 from recsys.movies.task import MOVIES
 from recsys.task import TaskName, get_task
 
@@ -16,8 +18,16 @@ def setting_label(name: str) -> str:
 
 
 def set_label(task: TaskName, name: str) -> str:
-    """A feature set's label, or its name if the task does not declare it."""
-    return next((each.label for each in get_task(task).feature_sets() if each.name == name), name)
+    """A feature set's label. A set that was made from the data's fields is named after them."""
+    spelled_out = re.sub("[._]", " ", name.replace("_x_", " × ")).capitalize()
+    return next((each.label for each in get_task(task).feature_sets() if each.name == name), spelled_out)
+
+
+def left_out(sets: Sequence[DeclaredSet], off: Collection[str]) -> list[str]:
+    """The labels of the sets that are off, with "the deep side" for all of a side's."""
+    left = {each.side for each in sets if each.name not in off}
+    gone = dict.fromkeys(f"the {each.side} side" for each in sets if each.side not in left)
+    return [*gone, *(each.label for each in sets if each.name in off and each.side in left)]
 
 
 def compared_label(task: TaskName, setting: str) -> str:

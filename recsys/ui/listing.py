@@ -16,15 +16,16 @@ from recsys.movies.options import MAX_STARS
 from recsys.movies.run import MovieRun
 from recsys.movies.task import HORIZON_LABELS, SITTING, VISIT, Horizon
 from recsys.text import counted, to_csv
-from recsys.ui import loading, state
+from recsys.ui import job_panel, loading, state
 from recsys.ui.cards import Listener, list_cards, moves, show_cards
 from recsys.ui.display import asset, named, plain, say
-from recsys.ui.launch import read_only
+from recsys.ui.labels import left_out
 from recsys.ui.sidebar import Model
 
 DEFAULT_N = 10
 MAX_CARDS = 100
 ANY_YEAR = (0, 9999)
+REACH = "years-asked-for"
 FILTERS = ("n", "genre", "without", "years", "stars", "niche", "variety")  # as the address names them
 HORIZON_MEANINGS = {
     VISIT: "Films to enjoy another day, going by every rating so far.",
@@ -70,9 +71,11 @@ def filters(run: MovieRun, disabled: bool = False, usual_n: int = DEFAULT_N) -> 
             "Leave out", run.genres, placeholder="No genre", **state.in_address("without", [], run.genres)
         )
         # The slider stretches to a link's years, so that it shows the very filter that is in force.
-        if (first := min(*span, *years)) < (last := max(*span, *years)):
+        # It does not shrink again while it is used, which would make it a new widget without the focus.
+        (reach := state.kept(REACH, set)).update(() if years == span else years)
+        if (first := min(*span, *reach)) < (last := max(*span, *reach)):
             st.slider("Years", first, last, **state.in_address("years", span, ANY_YEAR))
-        stars = None if run.record.data.implicit else _fewest_stars()
+        stars = _fewest_stars() if run.has_stars else None
         niche = _slider("Less-known films", "niche", "Favour films that few people have rated")
         variety = _slider("Variety", "variety", "Avoid films that resemble one further up the list")
         st.button("Clear filters", type="tertiary", on_click=_clear_filters)
@@ -149,6 +152,7 @@ def _slider(label: str, key: str, hint: str) -> float:
 
 
 def _clear_filters() -> None:
+    st.session_state.pop(REACH, None)
     for name in FILTERS:
         state.write(name, None)
 
@@ -157,11 +161,8 @@ def _preview_note(model: Model, dropped: list[str], same: bool) -> None:
     effect = "The same films, in another order."
     if same or dropped:
         effect = "Nothing moved." if same else f"Dropped out: {named(dropped)}."
-    left = {each.side for each in model.run.sets if each.name not in model.off}
-    gone = {each.side for each in model.run.sets} - left
-    others = [each.label for each in model.run.sets if each.name in model.off and each.side in left]
-    without = named([*(f"the {side} side" for side in gone), *others])
-    remedy = "" if read_only() else "Retrain to make it real."
+    without = named(left_out(model.run.sets, model.off))
+    remedy = "Retrain to make it real." if job_panel.can_start() else ""
     st.warning(
         f"**Preview** without {plain(without)}. {plain(effect)} {remedy}",
         icon=":material/visibility:",

@@ -105,6 +105,10 @@ def test_odd_years_and_the_other_filters_last_through_the_menu_and_back(visit, s
     page.get_by_role("option", name=genre, exact=True).click()
     shows(page, after := movie_run.recommend(5, exclude_genres=[genre], **options))
     expect(page.get_by_text(f"no {genre} · 1990 to {last + 9} · at least 4.5 stars")).to_be_visible()
+    page.get_by_role("slider").nth(1).focus()
+    for year in (last + 8, last + 7):  # The slider keeps the keyboard's focus.
+        page.keyboard.press("ArrowLeft")
+        expect(page.get_by_text(f"1990 to {year}")).to_be_visible()
     page.keyboard.press("Escape")
 
     go_to(page, "Datasets")
