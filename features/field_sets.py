@@ -120,7 +120,7 @@ def field_set(offer: Offer, textbook: bool) -> FeatureSet:
     return FeatureSet(
         name=name,
         side="deep",
-        label=f"{'User' if offer.of_user else 'Movie'} {title}",
+        label=f"{'User' if offer.of_user else 'Movie'} {'embedding' if title == 'id' else title}",
         description=f"Gives the network {whose}, as {'a number' if numeric else 'a learned embedding'}.",
         reason="" if title == "id" else reason,
         compute=compute,

@@ -8,6 +8,7 @@ import pytest
 
 from recsys.errors import IN_APP, RecsysError, for_app
 from recsys.movies.config import MovieConfig
+from recsys.movies.task import MOVIES
 from recsys.ui.labels import with_labels
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -84,5 +85,8 @@ def test_a_feature_set_is_called_by_its_label():
 
 def test_the_controls_that_messages_name_exist():
     app = "".join(path.read_text("utf-8") for path in (ROOT / "recsys/ui").rglob("*.py"))
-    controls = [label for name in IN_APP.values() for label in re.findall("“(.*?)”", name)]
+    drawn_from_the_table = {f"--{name.replace('_', '-')}" for name in MOVIES.reading_flags}
+    names = [name for flag, name in IN_APP.items() if flag not in drawn_from_the_table]
+    assert drawn_from_the_table <= set(IN_APP)
+    controls = [label for name in names for label in re.findall("“(.*?)”", name)]
     assert [label for label in controls if f'"{label}"' not in app] == []

@@ -3,6 +3,7 @@
 The address names the run (`run`), the sets switched `off` and `on`, and other `settings` as NAME:VALUE.
 """
 
+import weakref
 from collections.abc import Iterator, Mapping, MutableMapping
 from typing import Any
 
@@ -15,7 +16,7 @@ from recsys.movies.menu import Menu
 from recsys.movies.run import MovieRun
 from recsys.movies.task import MOVIES
 from recsys.runs import store
-from recsys.ui import state
+from recsys.ui import loading, state
 from recsys.ui.controls import setting_from_text, setting_text
 from recsys.ui.display import named
 from recsys.ui.labels import left_out, setting_label
@@ -30,10 +31,15 @@ class Draft(MutableMapping[str, Any]):
     """
 
     def __init__(self, run: MovieRun) -> None:
-        self.run = run
+        # Streamlit keeps old widgets' callbacks, which must not keep their runs in memory.
+        self._run, self._name = weakref.ref(run), run.name
         self.trained = run.config.model_dump(mode="json") | {
             side: [each.name for each in run.sets_to_retrain if each.side == side] for side in SIDES
         }
+
+    @property
+    def run(self) -> MovieRun:
+        return self._run() or loading.movie_run(self._name)
 
     @property
     def sets(self) -> list[FeatureSet]:

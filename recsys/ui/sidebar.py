@@ -115,8 +115,7 @@ def _heading(model: Model) -> None:
 
 
 def _draft_inputs(model: Model, draft: Draft) -> None:
-    key = f"draft-{model.run.record.id}"
-    set_toggles(model.sets, [each.name for each in model.run.sets_to_retrain], f"{key}-sets", draft)
+    set_toggles(model.sets, [each.name for each in model.run.sets_to_retrain], "sets", draft)
     with st.container():
         if model.lacking:
             st.caption(f":orange[Needs retraining:] {plain(', '.join(model.labels(model.lacking)))}")
@@ -126,7 +125,7 @@ def _draft_inputs(model: Model, draft: Draft) -> None:
     panel = st.expander("Training settings", icon=":material/settings:", key="settings", on_change="rerun")
     if panel.open:
         with panel:
-            settings_inputs(MovieConfig, [name for name in draft if name not in SIDES], {}, key, draft)
+            settings_inputs(MovieConfig, [name for name in draft if name not in SIDES], {}, "settings", draft)
     if changes := describe(model.run, draft):
         st.caption(plain(f"Changed from {model.run.name}: {changes}."))
         st.button("Undo the changes", icon=":material/undo:", type="tertiary", on_click=draft.reset)

@@ -7,6 +7,7 @@
 Anything else, such as whether a run is active, is derived when it is shown.
 """
 
+import itertools
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -37,12 +38,25 @@ def in_tab(key: str) -> dict[str, Any]:
 def showing(key: str, value: T, save: Callable[[T], object]) -> dict[str, Any]:
     """The arguments of a widget that shows `value`, and hands a change to `save`. Give it no default.
 
-    Let `key` change with whatever the value belongs to, such as the run. A click that is already on its way
-    carries the widget's old value, which under the same key would count as a change.
+    When the app itself changes the value, the widget is replaced by one with a new key. Every message from
+    the browser carries every widget's value, so one that was already on its way would undo the change.
     """
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
-    return {"key": key, "on_change": lambda: save(st.session_state[key])}
+    keys: dict[str, str] = kept("widget-keys", dict)
+    now = keys.get(key, key)
+    if now in st.session_state and st.session_state[now] != value:
+        now = keys[key] = f"{key}-{next(kept('widget-numbers', itertools.count))}"
+    if now not in st.session_state:
+        st.session_state[now] = value
+    last: dict[str, T] = kept("widget-values", dict)
+    last[now] = value
+
+    def changed() -> None:
+        # Streamlit also calls this for any late message from a widget that is gone.
+        if (new := st.session_state[now]) != last[now]:
+            last[now] = new
+            save(new)
+
+    return {"key": now, "on_change": changed}
 
 
 def in_address(name: str, default: Any, allowed: Collection[Any] | None = None) -> dict[str, Any]:

@@ -15,7 +15,7 @@ def test_a_version_outlasts_adding_the_same_files_again_but_not_one_changed_rati
     add_dataset(folder, replace=True)
     assert not differs_from("club", version, LONG_AGO)
     ratings = folder / "ratings.csv"
-    ratings.write_text(ratings.read_text().replace(",4.0,", ",3.0,", 1))
+    ratings.write_text(ratings.read_text().replace(",4.5,", ",3.5,", 1))
     add_dataset(folder, replace=True)
     assert differs_from("club", version, FAR_AHEAD)
 

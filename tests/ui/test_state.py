@@ -3,6 +3,7 @@
 import dataclasses
 import re
 import shutil
+from functools import partial
 from urllib.parse import parse_qs, urlsplit
 
 import pandas as pd
@@ -204,3 +205,28 @@ def test_most_alike_says_what_it_rests_on_for_a_barely_rated_film(visit, shared_
     page = visit(shared_app, f"inside?view=Similar+movies&movie={rare}")
     expect(page.get_by_text(movie_run.similar(rare).attrs["basis"])).to_be_visible()
     expect(page.get_by_text("By who watches and likes them")).to_have_count(0)
+
+
+def test_a_click_that_overtakes_the_answer_to_another_does_not_undo_it(visit, shows, shared_app, movie_run):
+    page, held, holding = visit(shared_app, "datasets"), [], []
+
+    def relay(socket):
+        def answer(message):
+            held.append(partial(socket.send, message)) if holding else socket.send(message)
+
+        socket.connect_to_server().on_message(answer)
+
+    page.route_web_socket(re.compile("stream"), relay)
+    page.goto(f"{shared_app.url}/?off=taste")
+    shows(page, movie_run.recommend(1, off=["taste"]))
+    holding.append(True)
+    button(page, "Undo the changes").click()
+    while not any(b"Films for user" in send.args[0] for send in held):
+        page.wait_for_timeout(20)
+    page.get_by_role("radio", name="Same sitting").click()  # The toggle is still off in the browser.
+    page.wait_for_timeout(100)
+    while held:
+        held.pop(0)()
+    holding.clear()
+    shows(page, movie_run.recommend(1, horizon="sitting"))
+    expect(page).to_have_url(f"{shared_app.url}/?horizon=Same+sitting")
