@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 
 import numpy as np
 import pandas as pd
 
+from features.budget import Budget
 from features.columns import GENRES, MOVIE, TAG, TITLE, YEAR
 from features.fields import USER_PREFIX, Field, plain_name, words_of
 
@@ -34,6 +35,7 @@ class Catalogue:
     years: np.ndarray  # [movies] float32; the median where unknown
     shelf: np.ndarray  # [movies] int32; the place in the alphabetical order of titles
     fields: Mapping[str, Field]
+    budget: Budget = field(default_factory=Budget)  # only counting needs it, so it is not stored
 
     def __len__(self) -> int:
         return len(self.years)
@@ -93,9 +95,7 @@ class Catalogue:
         return cls(np.full(1, USUAL_YEAR, np.float32), np.zeros(1, np.int32), defaultdict(lambda: empty))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        parts = {
-            f"{n}/{key}": each for n, field in self.fields.items() for key, each in field.arrays().items()
-        }
+        parts = {f"{n}/{key}": each for n, own in self.fields.items() for key, each in own.arrays().items()}
         return {"years": self.years, "shelf": self.shelf} | parts
 
     @classmethod

@@ -10,6 +10,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -69,9 +70,16 @@ def use_one_thread(threading_config: Any) -> None:
             threading_config.set_intra_op_parallelism_threads(1)
 
 
-def shared_memory(size: int) -> mmap.mmap:
-    """Bytes that the parts given to `while_loading` can fill."""
-    return mmap.mmap(-1, max(1, size))
+def shared_memory(size: int, folder: Path | None = None) -> mmap.mmap:
+    """Bytes that the parts given to `while_loading` can fill.
+
+    With a `folder` they are a nameless file there, of which the system keeps in memory only what fits.
+    """
+    if folder is None:
+        return mmap.mmap(-1, max(1, size))
+    with tempfile.TemporaryFile(dir=folder) as file:
+        file.truncate(max(1, size))
+        return mmap.mmap(file.fileno(), 0)
 
 
 def while_loading(

@@ -18,8 +18,7 @@ from features.log import NEUTRAL, RatingLog
 from features.sets import Arrays, Context, Statistic
 
 RIDGE = 300.0
-MAX_USERS, MAX_MOVIES = 1500, 3000  # the sides of the matrix that each form inverts
-MAX_RATINGS = 8_000_000  # past this, a sample of the users is counted
+MAX_USERS = 1500  # for the form that inverts a users x users matrix
 BLOCK = 4000  # users that are added to X'X at a time
 SPARSE_COST = 300  # dense multiplications that take as long as one in a sparse product
 PRIOR_RATINGS = 2  # a person's mean is taken as if this many neutral ratings had been given too
@@ -40,7 +39,7 @@ def table(values: np.ndarray, movies: np.ndarray, starts: np.ndarray, movie_coun
     )
 
 
-def solve(ratings: Table, ridge: float, max_users: int = MAX_USERS, max_movies: int = MAX_MOVIES) -> Arrays:
+def solve(ratings: Table, ridge: float, max_users: int, max_movies: int) -> Arrays:
     """The arrays that `scores` reads, in whichever form suits a users x movies table."""
     users, movies = ratings.shape
     if users <= min(max_users, movies):
@@ -106,9 +105,10 @@ def grades(stars: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
 def _fit(log: RatingLog, catalogue: Catalogue, scale: float) -> Arrays:
     if not len(log.movies):
         return {}
-    log = log.at_most(MAX_RATINGS)
+    log = log.at_most(catalogue.budget.counted_ratings)
     values = grades(log.stars, log.users, log.user_count)
-    return solve(table(values, log.movies, log.starts, len(catalogue)), RIDGE / scale)
+    ratings = table(values, log.movies, log.starts, len(catalogue))
+    return solve(ratings, RIDGE / scale, MAX_USERS, catalogue.budget.ease_movies)
 
 
 EASE = Statistic("ease", _fit)

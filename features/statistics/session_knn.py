@@ -22,7 +22,6 @@ from features.histories import LATEST, LIKES, RECENT
 from features.log import RatingLog, spans
 from features.sets import Arrays, Columns, Context, Statistic
 
-MAX_RATINGS = 1_500_000  # past this, a sample of the users votes
 MAX_POSTINGS = 4096  # windows that are looked at for any one movie
 BLOCK = 32  # postings are stored in rows of this many, so that fetching them is a copy of whole rows
 FAINT = 0.04  # a movie that weighs less than this share of the view's heaviest is skipped
@@ -84,7 +83,7 @@ class SessionKnn:
         "movies" [windows, 2 * reach] are the windows, and user u's are `owned[u]:owned[u + 1]`. Movie m's
         postings are the rows `starts[m]:starts[m + 1]` of "passages" (the window) and "strengths".
         """
-        log, size = log.at_most(MAX_RATINGS), len(catalogue)
+        log, size = log.at_most(catalogue.budget.knn_ratings), len(catalogue)
         counts = np.where(log.lengths > 1, -(-log.lengths // self.stride), 0)
         users, nth = spans(np.zeros_like(counts), counts)
         middles = log.starts[users] + ((nth + 0.5) * log.lengths[users] / counts[users]).astype(np.int64)

@@ -17,7 +17,6 @@ USER_PRIOR, USER_POWER = 5.0, -0.25  # a rating weighs less when its user has gi
 MOVIE_PRIOR, MOVIE_POWER = 3.0, -0.2  # and when its movie has many
 SOFT_RANK = 8  # directions weaker than this one are shrunk, as ridge regression would
 SHORT = 0.01  # added to a vector's length, so that a barely rated movie resembles nothing much
-MAX_RATINGS = 8_000_000
 
 
 def embed(log: RatingLog, movie_count: int) -> np.ndarray:
@@ -54,7 +53,7 @@ def _whitening(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _fit_rated(log: RatingLog, catalogue: Catalogue, scale: float) -> Arrays:
-    vectors = embed(log.at_most(MAX_RATINGS), len(catalogue))
+    vectors = embed(log.at_most(catalogue.budget.counted_ratings), len(catalogue))
     return {"vectors": vectors, "norms": np.linalg.norm(vectors, axis=1) + SHORT}
 
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
+from features.budget import Budget
 from recsys.config import RunConfig, RunSettings
 from recsys.model.losses import RankingLoss
 
@@ -44,6 +45,18 @@ class MovieConfig(RunConfig):
         256, ge=1, le=5000, description="Most movies that get an embedding and learned crosses of their own"
     )
     min_count: int = Field(20, ge=1, description="Ratings that a movie needs to be one of those")
+    examples: int = Field(64_000, ge=100, description="Most examples that the weights learn from")
+    knn_ratings: int = Field(Budget.knn_ratings, ge=1000, description="Most ratings that session kNN counts")
+    counted_ratings: int = Field(
+        Budget.counted_ratings, ge=1000, description="Most ratings that EASE and the taste embeddings count"
+    )
+    ease_movies: int = Field(
+        Budget.ease_movies, ge=10, le=20_000, description="Most movies that EASE covers, past 1,500 users"
+    )
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(self.knn_ratings, self.counted_ratings, self.ease_movies)
 
     @model_validator(mode="before")
     @classmethod
@@ -78,4 +91,8 @@ class MovieSettings(RunSettings, total=False):
     points: int
     known_movies: int
     min_count: int
+    examples: int
+    knn_ratings: int
+    counted_ratings: int
+    ease_movies: int
     loss: RankingLoss

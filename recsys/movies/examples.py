@@ -3,9 +3,11 @@
 An example's features use only the user's earlier ratings, and statistics of the users outside their fold.
 """
 
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +19,7 @@ from features.layout import Layout, count
 from features.log import DISLIKED, LIKED, RatingLog, spans
 from features.sets import Arrays, Context
 from recsys.errors import RecsysError
+from recsys.files import explained
 from recsys.model import load_tensorflow
 from recsys.model.blocks import Batch, Tensor
 from recsys.model.losses import MASKED, Loss
@@ -25,6 +28,7 @@ from recsys.movies.model import HEADS, stars_of
 from recsys.movies.task import SITTING, VISIT
 from recsys.process import Advance, Mapper, shared_memory, while_loading
 from recsys.progress import Progress, Reporter
+from recsys.workspace import home
 
 FOLDS = 5
 TARGETS = 10  # on each horizon
@@ -42,7 +46,7 @@ TYPICAL_LENGTH, LENGTH_POWER = 70, 0.4  # a longer history gives more examples, 
 UNDATED_SHARE = 0.08  # of the examples are shown without order or date, as a typed-in profile is
 OPENING, OPENING_SHARE = 20, 0.15  # and this many more come, undated, from the first ratings
 FIRST_SHARE = 0.1  # and, if users have fields, this many more from before the first rating
-MAX_EXAMPLES = 64_000
+HELD_BYTES = 2 << 30  # of counted features; any more wait in a temporary file
 CHUNK_CELLS = 500_000  # histories x movies in the dense rows of one chunk, which should fit in the cache
 MIN_CHUNK, MAX_CHUNK = 8, 128  # histories
 SIDE_BY_SIDE = 300_000  # with more ratings the folds are counted in turn, to save memory
@@ -72,22 +76,28 @@ class Examples:
         return replace(histories, users=np.where(self.dated | (self.ends % 2 == 0), self.users, -1))
 
 
-def choose_examples(log: RatingLog, typical: int, rng: np.random.Generator, firsts: bool = False) -> Examples:
-    """Examples along each history and at its returns, in random order. Each has a target to learn from.
-
-    With `firsts` some have no history at all, which teaches what a user's fields alone say.
-    """
-    room, returns = (
-        np.maximum(log.lengths - 1, 0),
-        np.bincount(log.users[log.returns], minlength=log.user_count),
+def wanted_examples(log: RatingLog, typical: int, firsts: bool) -> np.ndarray:
+    """[4, users]: how many each user should give along their history, at returns, early on, and before it."""
+    returns = np.bincount(log.users[log.returns], minlength=log.user_count)
+    along = np.minimum(
+        np.maximum(log.lengths - 1, 0), typical * (log.lengths / TYPICAL_LENGTH) ** LENGTH_POWER
     )
-    along = np.minimum(room, typical * (log.lengths / TYPICAL_LENGTH) ** LENGTH_POWER)
     at_returns = np.minimum(returns, typical * RETURN_SHARE * returns**LENGTH_POWER)
     at_first = np.maximum(along * FIRST_SHARE, log.lengths > 0) * firsts
-    budget = min(1, MAX_EXAMPLES / max((along * (1 + OPENING_SHARE) + at_returns + at_first).sum(), 1))
-    users, share = _evenly_spaced(along * budget, rng)
-    returners, which = _evenly_spaced(at_returns * budget, rng)
-    openers, early = _evenly_spaced(along * budget * OPENING_SHARE, rng)
+    return np.array([along, at_returns, along * OPENING_SHARE, at_first])
+
+
+def choose_examples(log: RatingLog, wanted: np.ndarray, most: int, rng: np.random.Generator) -> Examples:
+    """The `wanted_examples`, thinned evenly to about `most`, in random order. Each has a target.
+
+    Those with no history at all teach what a user's fields alone say.
+    """
+    room = np.maximum(log.lengths - 1, 0)
+    returns = np.bincount(log.users[log.returns], minlength=log.user_count)
+    along, at_returns, opening, at_first = wanted * min(1, most / max(wanted.sum(), 1))
+    users, share = _evenly_spaced(along, rng)
+    returners, which = _evenly_spaced(at_returns, rng)
+    openers, early = _evenly_spaced(opening, rng)
     ends = np.r_[
         log.starts[users] + 1 + (share * room[users]).astype(np.int64),
         log.returns[
@@ -97,8 +107,8 @@ def choose_examples(log: RatingLog, typical: int, rng: np.random.Generator, firs
     ]
     dated = np.r_[rng.random(len(users) + len(returners)) >= UNDATED_SHARE, np.zeros(len(openers), bool)]
     users = np.r_[users, returners, openers]
-    if firsts:
-        new = _evenly_spaced(at_first * budget, rng)[0]
+    if at_first.any():
+        new = _evenly_spaced(at_first, rng)[0]
         users, ends, dated = (
             np.r_[users, new],
             np.r_[ends, log.starts[new]],
@@ -196,9 +206,11 @@ def build(
 
     # One example, with statistics of nobody, shows the arrays' shapes.
     sample = arrays(count(needs, log.of_users(folds < 0), catalogue), np.zeros(1, int))
+    size = len(examples) * sum(one.nbytes for one in sample.values())
+    folder = _room_for(size) if size > HELD_BYTES else None
     inputs = {
         name: np.ndarray(
-            (len(examples), *one.shape[1:]), one.dtype, shared_memory(len(examples) * one.nbytes)
+            (len(examples), *one.shape[1:]), one.dtype, shared_memory(len(examples) * one.nbytes, folder)
         )
         for name, one in sample.items()
     }
@@ -209,6 +221,20 @@ def build(
         len(log.movies) <= SIDE_BY_SIDE,
     )
     return lambda rows: {name: values.take(rows, axis=0) for name, values in inputs.items()}
+
+
+def _room_for(size: int) -> Path:
+    """The workspace, if its disk can take so many bytes. A mapped file that outgrows it ends the process."""
+    with explained(f"use {home()}"):
+        home().mkdir(parents=True, exist_ok=True)
+        free = shutil.disk_usage(home()).free
+    if size > free:
+        raise RecsysError(
+            f"The examples take {size / 2**30:.1f} GB, and {home()} has {free / 2**30:.1f} GB free. "
+            "Make room, or learn from fewer examples (--examples).",
+            "examples",
+        )
+    return home()
 
 
 Builder = Callable[[RatingLog, Catalogue, Layout, Examples, MovieConfig, Advance], Fetch]
@@ -233,7 +259,8 @@ class TrainingSet:
         builder: Builder,
     ) -> "TrainingSet":
         rng = np.random.default_rng(config.seed)
-        examples = choose_examples(log, config.points, rng, catalogue.describes_users)
+        wanted = wanted_examples(log, config.points, catalogue.describes_users)
+        examples = choose_examples(log, wanted, config.examples, rng)
         if not len(examples):
             raise RecsysError(
                 "There is too little to learn from: no user has a rating followed by one that they did not "

@@ -3,7 +3,7 @@
 An ablation's variants share one count. A background worker counts, while it waits, what a retrain would need.
 """
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,7 @@ class SharedBuilder:
     ) -> examples.Fetch | None:
         """Count if nothing has been yet, and return what is held if it is these examples."""
         sources = [*log.arrays().values(), *catalogue.arrays().values(), *vars(chosen).values()]
-        sources.append(np.array([config.seed, config.negatives]))
+        sources.append(np.array([config.seed, config.negatives, *astuple(config.budget)]))
         if not self._counted:
             self._counted = examples.build(log, catalogue, self.whole, chosen, config, advance)
             self._sources = sources

@@ -29,6 +29,7 @@ from recsys.errors import RecsysError
 from recsys.model.blocks import Batch
 from recsys.model.losses import RANKING_LOSSES
 from recsys.movies import examples
+from recsys.movies.budgets import budget_notices
 from recsys.movies.candidates import CandidateGenerator
 from recsys.movies.config import MovieConfig, MovieSettings
 from recsys.movies.dataset import dataset_for, pack_fields, pack_tags
@@ -137,6 +138,7 @@ def train_movielens(
     )
     model, details = fit_movies(training_set, catalogue, layout, config, within(report, 0.4, 0.8), base)
     results, arrays = rest.result()
+    notices += budget_notices(parts.training, catalogue, results.statistics, config)
 
     ranker = _with_retrieval(Ranker(model, catalogue, results.statistics, menu.textbook), parts.training)
     lists, figures = measure(ranker, parts, results, within(report, 0.8, 0.95), not dataset.implicit)
@@ -289,8 +291,9 @@ def catalogue_of(dataset: MovieData, training: RatingLog, config: MovieConfig) -
     counts = np.bincount(training.movies, minlength=len(dataset.movies))
     known = min(config.known_movies, int(np.count_nonzero(counts >= config.min_count)))
     users = dataset.ratings[USER].cat.categories.to_numpy(str)
+    catalogue = Catalogue.build(dataset.movies, _tags_of(dataset, training), counts, known)
     return (
-        Catalogue.build(dataset.movies, _tags_of(dataset, training), counts, known)
+        dataclasses.replace(catalogue, budget=config.budget)
         .with_fields(dataset.movie_fields, counts)
         .with_users(users, dataset.user_fields, training.lengths)
     )

@@ -54,6 +54,11 @@ def test_an_example_is_not_counted_into_its_own_features(movie_run):
     assert build(movie_run, log, one_example(log, 3, 5))["wide"][..., counted].any()
 
 
+def choose(log, typical):
+    wanted = examples.wanted_examples(log, typical, firsts=False)
+    return examples.choose_examples(log, wanted, 10**6, np.random.default_rng(0))
+
+
 def two_users():
     """Both like forty movies. The first comes back, two days later, for the last twenty."""
     times = np.r_[np.arange(20), np.arange(20) + 2 * DAY, np.arange(40)]
@@ -71,7 +76,7 @@ def test_the_next_visit_starts_at_the_return_and_a_sitting_only_stands_in_for_it
 
 def test_short_histories_with_no_return_still_teach_the_next_visit():
     log = replace(two_users(), starts=np.arange(0, 81, 8), times=np.zeros(80, int))
-    chosen = examples.choose_examples(log, 4, np.random.default_rng(0))
+    chosen = choose(log, 4)
     assert examples._targets(log, chosen).label_weights[:, 1].any(axis=1).mean() > 0.5
 
 
@@ -79,7 +84,7 @@ def test_a_return_is_an_example_and_a_change_of_user_is_no_return():
     log = two_users()
     assert log.returns.tolist() == [20]
     assert replace(log, times=log.times + np.repeat([0, 9 * DAY], 40)).returns.tolist() == [20]
-    assert 20 in examples.choose_examples(log, 4, np.random.default_rng(0)).ends
+    assert 20 in choose(log, 4).ends
 
 
 def test_what_is_rated_within_a_horizon_is_no_negative_for_it(movie_run):
@@ -105,7 +110,7 @@ def test_negatives_are_drawn_as_often_as_their_chances_say():
 
 def test_heavy_raters_give_more_points_but_not_in_proportion(movie_run):
     log = movie_run.log
-    points = examples.choose_examples(log, 8, np.random.default_rng(0))
+    points = choose(log, 8)
     assert (log.starts[points.users] < points.ends).all() and (
         points.ends < log.starts[points.users + 1]
     ).all()
