@@ -47,6 +47,7 @@ def reader(workspace, click_workspace, movie_data, movie_folder, click_file, tmp
     shutil.copy(click_file, "clicks.csv")
     titles = movie_data.movies["title"].head(8).str.extract(r"(?P<Name>.*) \((?P<Year>\d{4})\)")
     titles.assign(Rating=[5, 4.5, 4, 5, 1, 2, 4, 3]).to_csv("ratings.csv", index=False)
+    movie_data.movies[["title"]].tail(12).to_csv("watchlist.csv", index=False)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=page_name)

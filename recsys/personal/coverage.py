@@ -44,7 +44,7 @@ class Coverage:
         if self.edition is None:
             return ""
         newer = self.missing - self.in_reach
-        beyond = f" No edition has the {newer:,} from after {LAST_YEAR}." * bool(newer)
+        beyond = f" No edition has the {counted(newer, 'film')} from after {LAST_YEAR}." * bool(newer)
         edition = f"{self.edition.name} ({self.edition.description})"
         return f"The MovieLens edition {edition} may have up to {self.in_reach:,} more.{beyond}"
 

@@ -204,7 +204,7 @@ def read_file(file: File, person: str | None = None) -> tuple[Table, Layout]:
 def _rows_of(table: Table, person: str | None) -> Table:
     """The rows of one person, in a file that says whose each row is."""
     owners = table.frame[USER]
-    people = owners.unique().tolist()
+    people = owners[~owners.str.casefold().duplicated()].tolist()
     if person is not None:
         return replace(table, frame=table.frame[owners.str.casefold() == person.casefold()].copy())
     if len(people) > 1:

@@ -19,7 +19,7 @@ TRAKT = "type,title,year,trakt_rating,trakt_id,imdb_id,tmdb_id,url,released,seas
     ("text", "layout", "expected"),
     [
         (
-            THUMBS + "Jo,Nine,thumb,,2,TV,2022-03-04 20:10:00\nJo,700,thumb,,1,TV,2022-03-05 20:10:00\n"
+            THUMBS + "Jo,Nine,thumb,,2,TV,2022-03-04 20:10:00\nJO,700,thumb,,1,TV,2022-03-05 20:10:00\n"
             "Jo,Zelie,thumb,,3,TV,2022-03-06 20:10:00\nJo,Lamplight,star,3,,TV,2015-03-06 20:10:00\n"
             "Jo,T*A*N*K,thumb,,0,TV,2022-03-06 20:10:00\n",
             "Netflix ratings",
@@ -109,7 +109,7 @@ def test_coverage_counts_films_once_and_leaves_out_series(read):
     ).coverage
     assert covered == coverage.Coverage(films=4, matched=1, missing=2, in_reach=1)
     assert covered.summary == "1 of your 4 films counts in this catalogue (25%)."
-    assert "ml-32m" in covered.advice and "up to 1 more. No edition has the 1 from after" in covered.advice
+    assert "ml-32m" in covered.advice and "up to 1 more. No edition has the 1 film from" in covered.advice
 
 
 def test_no_edition_is_named_if_none_can_have_more(read, monkeypatch):

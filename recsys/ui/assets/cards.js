@@ -63,9 +63,12 @@ function chart(card) {
 
 function rater(card, tell) {
   const stars = make("span", "rate-stars");
-  const fill = (value) => styled(stars, { "--filled": `${(value ?? 0) * 20}%` });
   const [said, saved] = card.said ?? [];
   let given = saved;
+  const fill = (value) => {
+    stars.classList.toggle("trying", value !== given); // Stars under the pointer must not look like a rating.
+    return styled(stars, { "--filled": `${(value ?? 0) * 20}%` });
+  };
   for (let half = 1; half <= 10; half++) {
     const choice = button("", "", () => (fill((given = half / 2)), tell(card, "rated", given)));
     choice.ariaLabel = choice.title = `${half / 2} star${half === 2 ? "" : "s"}`;

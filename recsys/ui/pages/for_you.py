@@ -59,7 +59,7 @@ def _catalogue_note(visitor: Visitor) -> None:
     )
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         if read_only():
-            st.caption(f"{note} Your ratings and watchlist are kept in this browser, and nowhere else.")
+            st.caption(f"{note} Your ratings and watchlist are kept in this browser.")
         else:
             st.caption(note, width="content")
             link("datasets", ":small[:primary[Choose another edition]]")

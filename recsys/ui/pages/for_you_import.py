@@ -22,12 +22,18 @@ from recsys.ui import state
 from recsys.ui.controls import files_input
 from recsys.ui.display import action, errors_shown, plain, prose
 from recsys.ui.pages.for_you_edition import how_much_counts
-from recsys.ui.pages.for_you_ratings import offer_undo, renew_starters
+from recsys.ui.pages.for_you_ratings import forget_view, offer_undo
 
 MAX_EXPORT_MB = 50
 REVIEW, IN_VIEW, JUST_ADDED = "import-review", "rows-in-view", "just-imported"
 KINDS = {False: "Films I have seen", True: "My watchlist"}
 GROUPS = {AMBIGUOUS: "Ambiguous", UNMATCHED: "Not in the catalogue", MATCHED: "Matched", SKIPPED: "Left out"}
+MEANINGS = {
+    AMBIGUOUS: "Each may mean several films. They stay in your profile, and count once you choose.",
+    UNMATCHED: "Left as they are, these stay in your profile and count once a catalogue has them.",
+    MATCHED: "If one has been taken for the wrong film, you can choose another.",
+    SKIPPED: "These will not be added.",
+}
 SCALES = {0: "Work it out"} | {top: f"{top:g}" for top in USUAL_TOPS}
 STAR_STEPS = [half / 2 for half in range(round(MOST_STARS * 2), round(FEWEST_STARS * 2) - 1, -1)]
 HOW = """
@@ -50,7 +56,6 @@ def import_tab(run: MovieRun, visitor: Visitor, then: Callable[[bool], object]) 
     """Draw the Import tab. Once the file is added, `then` is told whether it was a watchlist."""
     review = state.kept(REVIEW, Review)
     left, right = st.columns(2, gap="medium")
-    right.markdown(HOW)
     with left:
         files = files_input("Your file", "export", max_mb=MAX_EXPORT_MB)
         review.take(files[0] if files else None)
@@ -63,6 +68,7 @@ def import_tab(run: MovieRun, visitor: Visitor, then: Callable[[bool], object]) 
     with settings:
         _settings(review)
     if imported is None:
+        right.markdown(HOW)
         return
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -109,11 +115,8 @@ def _look_over(index: TitleIndex, review: Review, imported: Imported) -> None:
     rows = imported.rows[imported.rows[STATUS] == status]
     table, fixer = st.columns((3, 2), gap="medium")
     with table:
+        st.caption(MEANINGS[status])
         _rows_table(rows)
-        if status in (AMBIGUOUS, UNMATCHED):
-            st.caption("Left as they are, these stay in your profile and count once a catalogue has them.")
-        if status == AMBIGUOUS and not review.as_watchlist:
-            st.caption("Until you choose, none of the films that a row may mean is recommended.")
     with fixer:
         row = _choose_row("Row to fix", rows, "import-row")
         _pick_film(index, rows.loc[row], partial(review.fix, row), f"row-{row}")
@@ -131,7 +134,7 @@ def _add(visitor: Visitor, review: Review, files: list[Upload], then: Callable[[
     profile = visitor.profile()
     changed = profile.add(review.imported)
     files.clear()
-    renew_starters()
+    forget_view()
     st.session_state.update({REVIEW: Review(), IN_VIEW: {}})
     st.session_state[JUST_ADDED] = (profile.name, review.as_watchlist)
     then(review.as_watchlist)

@@ -84,21 +84,24 @@ def starters(visitor: Visitor, run_id: str) -> None:
     st.button("Show me others", icon=":material/refresh:", on_click=films.update, args=(after,))
 
 
-def renew_starters() -> None:
+def forget_view() -> None:
+    """After an import, the starter films and the latest removal are out of date."""
     st.session_state.pop(SHOWN, None)
+    _dismiss()
 
 
 def own_films(visitor: Visitor) -> None:
     """The matched films of the profile, to change or remove."""
     text = _search_box("Find among your films", "own-search")
     movies = visitor.find(text)
-    st.caption(counted(len(movies), "film"))
     turned: dict[tuple[int | None, str], int] = state.kept("own-pages", dict)
-    pages, view = math.ceil(len(movies) / PAGE), (visitor.key, text)
-    page = max(1, min(turned.get(view, 1), pages))
+    pages, view, page = math.ceil(len(movies) / PAGE), (visitor.key, text), 1
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(counted(len(movies), "film"), width="stretch")
+        if pages > 1:
+            last = min(turned.get(view, 1), pages)
+            page = turned[view] = st.pagination(pages, default=last, key=f"own-page-{view}-{pages}")
     _tiles(visitor, movies[(page - 1) * PAGE : page * PAGE], "own-films")
-    if pages > 1:
-        st.pagination(pages, **state.showing("own-page", page, lambda new: turned.update({view: new})))
 
 
 def _search_box(label: str, key: str) -> str:
