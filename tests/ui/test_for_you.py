@@ -186,10 +186,15 @@ def test_a_watchlist_is_imported_added_to_and_ranked(visit, shows, shared_app, p
 
     page.get_by_role("button", name="Import a watchlist").click()
     rows = [f'2020-01-01,"{index.label(m)[:-7]}",{index.years[index.row(m)]},u' for m in wanted]
-    upload(page, "\n".join(["Date,Name,Year,Letterboxd URI", *rows, "2020-01-01,Qqq,2021,u"]))
+    upload(page, "\n".join(["Date,Name,Year,Letterboxd URI", *rows, "2020-01-01,Qqq,2021,u", ",Zzz,2022,u"]))
     press(page, "Add to the profile “Ann”")
     shows(page, ranked(among=[added, *wanted]))
+    page.get_by_text("2 films without a match").click()
+    press(page, "Remove from the profile")
     expect(page.get_by_text("1 film without a match")).to_be_visible()
+    expect(page.get_by_label("Look for it in the catalogue")).to_be_visible()
+    press(page, "Undo")
+    expect(page.get_by_text("2 films without a match")).to_be_visible()
     press(page.locator(f".films-rows [data-movie='{added}']"), "Watchlist")
     shows(page, ranked(among=wanted))
     press(page.locator(".films-rows [data-movie='100']"), "4 stars")

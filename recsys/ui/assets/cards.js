@@ -103,7 +103,8 @@ function more(card, tell) {
 }
 
 function tile(card, tell, asks) {
-  const body = make("div", "film-body", heading(card), asks && rater(card, tell), more(card, tell));
+  const body = make("div", "film-body", heading(card), asks && rater(card, tell));
+  (body.querySelector(".rate-options") ?? body).append(more(card, tell));
   return make("li", "film", artwork(card), body);
 }
 

@@ -160,8 +160,9 @@ def unmatched_entries(run: MovieRun, visitor: Visitor, watchlist: bool = False) 
     with st.container():
         if rows.empty:
             return
-        opened, key = state.kept("unmatched-open", dict), f"unmatched-{watchlist}"
-        shown = state.showing(key, opened.get(key, False), partial(opened.__setitem__, key))
+        # A new count in the label makes it a new panel, which must open as the last one was.
+        opened, key = state.kept("unmatched-open", dict), f"unmatched-{watchlist}-{len(rows)}"
+        shown = state.showing(key, opened.get(watchlist, False), partial(opened.__setitem__, watchlist))
         with st.expander(f"{counted(len(rows), 'film')} without a match in this catalogue", **shown) as panel:
             if panel.open:
                 how_much_counts(run, visitor.coverage(watchlist=watchlist), "unmatched")
