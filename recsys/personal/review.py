@@ -21,11 +21,13 @@ class Review:
     _reading: tuple[object, ...] = ()
 
     def take(self, file: Upload | None) -> None:
-        """Start afresh if this is another file. Its name may show that it is a watchlist."""
-        if file is not self._file:
-            named = file is not None and is_watchlist(file.name)
-            self.as_watchlist = named or (self.as_watchlist and self._file is None)
-            self._file, self.imported, self.person, self.people = file, None, None, []
+        """Start afresh with another file. Settings made before the first file hold for it."""
+        if file is self._file:
+            return
+        if self._file is not None:
+            self.as_watchlist, self.scale = False, None
+        self.as_watchlist |= file is not None and is_watchlist(file.name)
+        self._file, self.imported, self.person, self.people = file, None, None, []
 
     def read(self, index: TitleIndex) -> Imported | None:
         """The file against this catalogue, or None while it or the choice of a person is lacking.

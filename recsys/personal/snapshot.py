@@ -12,26 +12,24 @@ from recsys.personal.database import Record
 from recsys.personal.entries import FEWEST_STARS, MOST_STARS, NOT_FOR_ME, RATED, REMOVED, SEEN, WANTED, Entry
 from recsys.personal.matching import Film
 
-MAX_CHARACTERS = 5_000_000  # what a browser keeps for one site
+MAX_CHARACTERS = 10_000_000  # about twice what a browser keeps for one site
 _LARGEST_ID, _LAST_SECOND = 2**31, 10**10
 
-
-def _checked_entry(cells: tuple) -> Entry:
-    entry = Entry(*cells)
-    has_stars = entry.opinion in (RATED, NOT_FOR_ME)
-    if entry.opinion not in (RATED, NOT_FOR_ME, SEEN, WANTED, REMOVED) or has_stars != bool(entry.stars):
-        raise ValueError("the opinion and the stars disagree")
-    return entry
-
-
-_Text = Annotated[str, Field(max_length=2000)]
 _Stars = Annotated[float, Field(ge=FEWEST_STARS, le=MOST_STARS)]
 _Time = Annotated[float, Field(ge=0, le=_LAST_SECOND)]
 _Year = Annotated[int, Field(ge=0, le=9999)]
-_Film = Annotated[
-    tuple[_Text, _Text, _Year | None, _Text, _Text, _Text, bool], AfterValidator(lambda cells: Film(*cells))
-]
-_Entry = Annotated[tuple[_Film, _Text, _Stars | None, _Time | None], AfterValidator(_checked_entry)]
+_Film = tuple[str, str, _Year | None, str, str, str, bool]
+_Cells = tuple[_Film, str, _Stars | None, _Time | None]
+
+
+def _consistent(cells: _Cells) -> _Cells:
+    _, opinion, stars, _ = cells
+    if opinion not in ((RATED, NOT_FOR_ME) if stars else (SEEN, WANTED, REMOVED)):
+        raise ValueError("the opinion and the stars disagree")
+    return cells
+
+
+_Entry = Annotated[_Cells, AfterValidator(_consistent)]
 
 
 class _Profile(BaseModel):
@@ -81,6 +79,11 @@ def load(connection: sqlite3.Connection, text: object) -> None:
     connection.execute("DELETE FROM profiles")
     for profile in snapshot.profiles:
         database.write_profile(connection, profile.name, profile.id)
-        database.write_choices(connection, profile.id, dict(profile.choices))
-        for record in profile.records:
-            database.write(connection, profile.id, Record(*record))
+        choices = {Film(*film): Film(*meant) if meant else None for film, meant in profile.choices}
+        database.write_choices(connection, profile.id, choices)
+        for entry, edited, rows in profile.records:
+            database.write(connection, profile.id, Record(_entry(entry), edited, tuple(map(_entry, rows))))
+
+
+def _entry(cells: _Cells) -> Entry:
+    return Entry(Film(*cells[0]), *cells[1:])

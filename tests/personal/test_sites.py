@@ -4,11 +4,13 @@ import pandas as pd
 import pytest
 
 from recsys.datasets.movies.editions import EDITIONS
+from recsys.datasets.sources import Upload
 from recsys.errors import RecsysError
 from recsys.personal import coverage
 from recsys.personal.export_files import SeveralPeopleError
 from recsys.personal.importing import import_ratings
 from recsys.personal.index import TitleIndex
+from recsys.personal.review import Review
 
 THUMBS = "Profile Name,Title Name,Rating Type,Star Value,Thumbs Value,Device Model,Event Utc Ts\n"
 LETTERBOXD = "Date,Name,Year,Letterboxd URI,Rating\n2020-01-01,Nine,1995,u,4\n2020-01-02,Sand,1984,u,2\n"
@@ -137,3 +139,16 @@ def test_candidates_with_one_title_get_different_labels(index, movies):
         "Nine (1995)",
     ]
     assert len(set(TitleIndex(movies.assign(genres="", rating_count=1)).distinct_labels([11, 12]))) == 2
+
+
+def test_a_review_keeps_its_fixes_under_another_scale_and_nothing_for_another_file(index, stars):
+    review = Review()
+    review.take(Upload("mine.csv", b"Title,Year,Stars\nTwins of Dover,1996,4\n"))
+    review.read(index)
+    review.fix(0, 12)
+    review.scale = 10
+    assert stars(review.read(index).ratings) == {12: 2}
+    review.take(Upload("watchlist.csv", b"Title\nNine\n"))
+    assert (review.read(index).layout, review.scale) == ("watchlist", None)
+    review.take(Upload("Ratings.csv", f"{THUMBS}Jo,Nine,thumb,,2,TV,\nAl,700,thumb,,2,TV,\n".encode()))
+    assert (review.read(index), review.people) == (None, ["Jo", "Al"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -82,7 +83,7 @@ def import_tab(run: MovieRun, visitor: Visitor, then: Callable[[bool], object]) 
 
 
 def _settings(review: Review) -> None:
-    def showing(name: str, value: object) -> dict:
+    def showing(name: str, value: object) -> dict[str, Any]:
         return state.showing(f"import-{name}", value, partial(setattr, review, name))
 
     kind = showing("as_watchlist", review.as_watchlist)
@@ -102,12 +103,13 @@ def _look_over(index: TitleIndex, review: Review, imported: Imported) -> None:
     counts = {status: count for status in GROUPS if (count := imported.counts[status])}
     if not counts:
         return
-    chosen = state.kept(IN_VIEW, dict)
-    status = chosen[STATUS] if chosen.get(STATUS) in counts else next(iter(counts))
+    chosen: dict[str, Any] = state.kept(IN_VIEW, dict)
+    status = chosen[STATUS] if chosen.get(STATUS, "") in counts else next(iter(counts))
+    labels = {each: f"{GROUPS[each]} ({count:,})" for each, count in counts.items()}
     st.pills(
         "Rows",
         list(counts),
-        format_func=lambda each: f"{GROUPS[each]} ({counts.get(each, 0):,})",
+        format_func=labels.__getitem__,
         required=True,
         label_visibility="collapsed",
         **state.showing(f"rows-{counts}", status, partial(chosen.__setitem__, STATUS)),
@@ -121,7 +123,7 @@ def _look_over(index: TitleIndex, review: Review, imported: Imported) -> None:
         row = _choose_row("Row to fix", rows, "import-row")
         _pick_film(index, rows.loc[row], partial(review.fix, row), f"row-{row}")
         if status != SKIPPED:
-            leave = partial(review.fix, row, None)
+            leave = action(partial(review.fix, row, None))
             st.button(
                 "Leave it out", f"leave-{row}", type="tertiary", icon=":material/close:", on_click=leave
             )
@@ -161,7 +163,8 @@ def unmatched_entries(run: MovieRun, visitor: Visitor, watchlist: bool = False) 
         if rows.empty:
             return
         # A new count in the label makes it a new panel, which must open as the last one was.
-        opened, key = state.kept("unmatched-open", dict), f"unmatched-{watchlist}-{len(rows)}"
+        opened: dict[bool, bool] = state.kept("unmatched-open", dict)
+        key = f"unmatched-{watchlist}-{len(rows)}"
         shown = state.showing(key, opened.get(watchlist, False), partial(opened.__setitem__, watchlist))
         with st.expander(f"{counted(len(rows), 'film')} without a match in this catalogue", **shown) as panel:
             if panel.open:
@@ -206,7 +209,7 @@ def _choose_row(label: str, rows: pd.DataFrame, key: str) -> int:
         f"{place}. {title}" + ("" if pd.isna(year) else f" ({year})")
         for place, (title, year) in enumerate(zip(rows[TITLE], rows[YEAR], strict=True), 1)
     ]
-    places = state.kept(IN_VIEW, dict)
+    places: dict[str, Any] = state.kept(IN_VIEW, dict)
     name = names[min(places.get(key, 0), len(names) - 1)]
     st.selectbox(label, names, **state.showing(key, name, lambda new: places.update({key: names.index(new)})))
     return int(rows.index[names.index(name)])
