@@ -31,13 +31,13 @@ def leaks(vocabulary: Vocabulary, sample: Rows, sources: Mapping[str, str]) -> l
     if rare.sum() < FEWEST:
         return []
     half, coarse, found = sample.folds % 2, vocabulary.bins(COARSE_BINS), {}
-    for field, column in enumerate(vocabulary.fields):
-        name = sources.get(vocabulary.names[column], vocabulary.names[column])
-        rates = _rates_in_other_half(sample.ids[:, field], rare, half)
+    for column, own in enumerate(vocabulary.names):
+        name, ids = sources.get(own, own), sample.ids[:, vocabulary.fields == column]
+        rates = _rates_in_other_half(ids, rare, half)
         guesses = [rates]
         if column < len(vocabulary.numeric):
             numbers = np.nan_to_num(sample.numbers[:, column], nan=-np.inf)
-            guesses += [numbers, -numbers, _rates_in_other_half(coarse[sample.ids[:, field]], rare, half)]
+            guesses += [numbers, -numbers, _rates_in_other_half(coarse[ids], rare, half)]
         auc, sure = max(_auc(rare, guess) for guess in guesses), rare[rates >= SURE]
         if auc >= LEAKING_AUC:
             found[name] = f"alone it has an AUC of {auc:.3f}"
@@ -54,10 +54,16 @@ def leaks(vocabulary: Vocabulary, sample: Rows, sources: Mapping[str, str]) -> l
 
 
 def _rates_in_other_half(ids: np.ndarray, labels: np.ndarray, half: np.ndarray) -> np.ndarray:
-    """Each row's value's mean label in the other half of the rows, or the overall mean if it is not there."""
-    own, other = 2 * ids + half, 2 * ids + 1 - half
-    rows, ones = (np.bincount(own, weights, other.max() + 1)[other] for weights in (None, labels))
-    return np.where(rows > 0, ones / np.maximum(rows, 1), labels.mean())
+    """For each row of `ids` [rows, fields], the highest mean label that one has in the other half.
+
+    An id that the other half lacks gets the overall mean.
+    """
+    own, other = 2 * ids + half[:, None], 2 * ids + 1 - half[:, None]
+    rows, ones = (
+        np.bincount(own.ravel(), weights, other.max() + 1)[other]
+        for weights in (None, labels.repeat(ids.shape[1]))
+    )
+    return np.where(rows > 0, ones / np.maximum(rows, 1), labels.mean()).max(axis=1)
 
 
 def _auc(labels: np.ndarray, scores: np.ndarray) -> float:

@@ -94,9 +94,10 @@ def test_columns_that_give_away_the_label_and_copied_rows_are_named(once, shops)
     table["seconds"] = table["clicked"] * 9 + rng.random(1500)
     table["paid_at"] = pd.Series(pd.Timestamp("2024-01-01"), table.index).where(table["clicked"] == 1)
     table["basket"] = np.where(table["clicked"] * rng.random(1500) > 0.5, "full", "empty")
+    table["events"] = [[*rng.choice(list("abc"), 2), *["paid"] * clicked] for clicked in table["clicked"]]
     run = train_criteo(pd.concat([table, table[:700]]), epochs=1, deep="none", save=False)
     *leaks, copies = run.record.details.cautions
-    assert sorted(leak.split()[1] for leak in leaks) == ["basket", "paid_at", "seconds"]
+    assert sorted(leak.split()[1] for leak in leaks) == ["basket", "events", "paid_at", "seconds"]
     rows = run.held_out["row"]
     copied = ((rows < 700) | (rows >= 1500)) & ~(rows % 1500).duplicated(keep=False)
     assert f"Duplicate rows cross the split: {copied.mean():.0%} of" in copies
