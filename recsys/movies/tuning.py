@@ -40,11 +40,11 @@ class MovieSearch(Search):
         self.notices = dataset.notices
 
         menu = Menu.of(catalogue_of(dataset, split(known, config.split).training, config), config)
-        chosen = [each for each in menu.choose(config) if known.dated or not each.needs_dates]
+        chosen = [each for each in menu.choose(config) if not each.lacks(known)]
         named = {menu.cross(*pair).name for pair in config.cross}
         # The textbook model would be another model with counted sets, so it is offered no further ones.
         offered = chosen if menu.textbook else menu.sets(each.name for each in chosen)
-        usable = [each for each in offered if known.dated or not each.needs_dates]
+        usable = [each for each in offered if not each.lacks(known)]
         self.sets = [each for each in usable if each.name not in named]
         self.start = config.model_dump(mode="json") | set_settings(chosen)
         names = {each.name for each in chosen}
