@@ -2,17 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
 
 from benchmarks.harness import SMALL, TEN_TIMES, Bench, Table, duration, log, median_seconds
-from features.columns import COUNT, MOVIE, TIME
+from features.columns import COUNT, MOVIE, TIME, TITLE, USER
 from recsys.datasets.movies.generated import generate_movielens, write_movielens
-from recsys.datasets.movies.load import load_movielens
+from recsys.datasets.movies.load import MovieData, load_movielens
 from recsys.experiments.compare import compare
 from recsys.movies.candidates import SCORED_WHOLE
 from recsys.movies.run import MovieRun
 
 REPEATS = 5
-TRIALS = 5
+TRIALS = 3
+BRANDS, SEGMENTS = 200, 10  # of the made-up fields
 
 
 def run(bench: Bench) -> Iterator[Table]:
@@ -25,12 +30,14 @@ def run(bench: Bench) -> Iterator[Table]:
         f"catalogue, except that past {SCORED_WHOLE:,} movies a dataset user's list retrieves candidates "
         "first if it has no slider, set off or second person.",
     )
+    commands = {label: dict(_commands(bench, label)) for label in (SMALL, TEN_TIMES)}
     yield Table(
-        "Deciding",
-        [row for label in (SMALL, TEN_TIMES) for row in _decisions(bench, label)],
-        "Whole commands, once each, with the default settings. `evaluate` scores the latest tenth of the "
-        "ratings, which its two runs were trained without. A search also trains its winner on the whole "
-        "dataset, and the defaults too if they lost.",
+        "Fields, crosses and deciding",
+        [{"Work": work} | {label: own[work] for label, own in commands.items()} for work in commands[SMALL]],
+        f"Whole commands, once each, with their peak memory. The movies get one of {BRANDS} brands and a "
+        f"price, and the users one of {SEGMENTS} segments, all at random. The two runs are trained without "
+        "the latest tenth of the ratings, which `evaluate` then scores. A search also trains its winner on "
+        "the whole dataset, and the defaults too if they lost.",
     )
     rows = []
     for label, data in (("Generated", generate_movielens()), (SMALL, bench.dataset()))[
@@ -53,23 +60,38 @@ def run(bench: Bench) -> Iterator[Table]:
     )
 
 
-def _decisions(bench: Bench, label: str) -> Iterator[dict[str, str]]:
-    log(f"features: evaluate and tune on {label}")
+def _commands(bench: Bench, label: str) -> Iterator[tuple[str, str]]:
+    log(f"features: commands on {label}")
     data, trials = bench.dataset(label), 2 if bench.smoke else TRIALS
     earlier = replace(data, ratings=data.ratings[data.ratings[TIME] <= data.ratings[TIME].quantile(0.9)])
-    old, whole = (
-        write_movielens(each, bench.work / name) for name, each in (("old", earlier), ("data", data))
-    )
-    for name, seed in (("a", 0), ("b", 1)):
-        bench.recsys("train", "movielens", "--data", old, "--name", name, "--replace", "--seed", seed)
+    old, whole = (_with_fields(each, bench.work / name) for name, each in (("old", earlier), ("new", data)))
+    train = ("train", "movielens", "--data", old, "--replace", "--name")
     commands = {
-        "`recsys evaluate`, two runs": ("evaluate", "a", "b"),
-        f"`recsys tune`, {trials} trials": ("tune", "movielens", "--trials", trials, "--restart"),
+        "`recsys train`, with fields and a cross": (*train, "a", "--cross", "user.segment,brand"),
+        "`recsys train --preset paper`": (*train, "b", "--preset", "paper"),
+        "`recsys recommend --explain`, with the cross": ("recommend", "--run", "a", "--user", 1, "--explain"),
+        "`recsys evaluate`, both runs": ("evaluate", "a", "b", "--data", whole),
+        f"`recsys tune`, {trials} trials": (
+            "tune",
+            "movielens",
+            "--trials",
+            trials,
+            "--data",
+            whole,
+            "--restart",
+        ),
     }
     for work, words in commands.items():
-        done = bench.recsys(*words, "--data", whole)
-        cost = {"Time": duration(done.seconds), "Peak memory": f"{done.peak_gb:.2f} GB"}
-        yield {"Work": work, "Data": label} | cost
+        done = bench.recsys(*words)
+        yield work, f"{duration(done.seconds)}, {done.peak_gb:.2f} GB"
+
+
+def _with_fields(data: MovieData, folder: Path) -> Path:
+    rng, users = np.random.default_rng(0), data.ratings[USER].cat.categories
+    movies = {"brand": [f"brand {each}" for each in rng.integers(BRANDS, size=len(data.movies))]}
+    people = {"segment": [f"segment {each}" for each in rng.integers(SEGMENTS, size=len(users))]}
+    priced = pd.DataFrame(movies).assign(price=rng.uniform(2, 20, len(data.movies)))
+    return write_movielens(replace(data, movie_fields=priced, user_fields=pd.DataFrame(people)), folder)
 
 
 def _times(bench: Bench, label: str) -> dict[str, float]:
@@ -89,10 +111,14 @@ def _times(bench: Bench, label: str) -> dict[str, float]:
         "Top-100 with explanations": lambda: trained.recommend(user, 100, explain=True),
         "Top-10 for the same sitting": lambda: trained.recommend(user, horizon="sitting"),
         "Top-10 in one genre": lambda: trained.recommend(user, genres=trained.genres[:1]),
+        "Top-10 among 100 movies, with 3 stars or more": lambda: trained.recommend(
+            user, among=list(some), min_stars=3
+        ),
         "Top-10 with both sliders": lambda: trained.recommend(user, niche=0.5, variety=0.5),
         "Top-10 with a set off": lambda: trained.recommend(user, off=[trained.sets[0].name]),
         "Top-10 for two people": lambda: trained.recommend_together([user, other]),
         "Similar movies": lambda: trained.similar(known[MOVIE].iloc[0]),
+        "Similar movies, by title": lambda: trained.similar(known[TITLE].iloc[0]),
         "`to_keras()`": trained.to_keras,
         "Score 100 movies in Keras, with their inputs": lambda: in_keras(trained.keras_inputs(user, some)),
         "Compare two runs, with every table": lambda: compare(trained, trained).tables(),
