@@ -33,6 +33,12 @@ def upload(page, text):
     )
 
 
+def remove_unmatched(page, count):
+    page.get_by_text(f"{count} without a match").click()
+    page.get_by_test_id("data-grid-canvas").wait_for()  # It moves the button when it loads.
+    press(page, "Remove from the profile")
+
+
 def look_away(page):
     """Go to another tab and back, then to another page and back."""
     tab = page.get_by_role("tab", selected=True).inner_text()
@@ -119,8 +125,7 @@ def test_an_import_is_reviewed_fixed_added_and_edited(visit, shows, shared_app, 
     expect(page.get_by_text("2 films", exact=True)).to_be_visible()
     press(page, "Undo")
     expect(page.get_by_text("3 films", exact=True)).to_be_visible()
-    page.get_by_text("1 film without a match").click()
-    press(page, "Remove from the profile")
+    remove_unmatched(page, "1 film")
     expect(page.get_by_text("1 film without a match")).to_have_count(0)
     kept = profiles.open("Me", index).entries()
     assert dict(zip(kept.movieId, kept.rating, strict=True)) == {10: 1, 20: 2, 30: 4}
@@ -189,8 +194,7 @@ def test_a_watchlist_is_imported_added_to_and_ranked(visit, shows, shared_app, p
     upload(page, "\n".join(["Date,Name,Year,Letterboxd URI", *rows, "2020-01-01,Qqq,2021,u", ",Zzz,2022,u"]))
     press(page, "Add to the profile “Ann”")
     shows(page, ranked(among=[added, *wanted]))
-    page.get_by_text("2 films without a match").click()
-    press(page, "Remove from the profile")
+    remove_unmatched(page, "2 films")
     expect(page.get_by_text("1 film without a match")).to_be_visible()
     expect(page.get_by_label("Look for it in the catalogue")).to_be_visible()
     press(page, "Undo")
@@ -223,7 +227,7 @@ def test_more_like_this_opens_from_a_card_and_takes_ratings(visit, shows, shared
     press(alike.first, "5 stars")
     shows(page, movie_run.recommend(ratings={nearest: 5}))
     expect(alike.first.get_by_role("button", name="Remove")).to_be_visible()
-    page.keyboard.press("Escape")
+    press(page.get_by_role("dialog"), "Close")
     expect(page).not_to_have_url(re.compile("like="))
     expect(alike).to_have_count(0)
 
@@ -240,7 +244,7 @@ def test_watching_together(visit, shows, shared_app, profiles, movie_run, index)
     shows(page, together)
     look_away(page)
     expect(page.get_by_text("For Ann, user 3 and user 4")).to_be_visible()
-    page.get_by_role("combobox", name="Profiles").press("Backspace")
+    press(page, "Remove Ann")
     expect(page.get_by_text("For user 3 and user 4")).to_be_visible()
     page.reload()
     expect(page.get_by_text("For user 3 and user 4")).to_be_visible()

@@ -23,7 +23,6 @@ TAB = "tab"
 OWN_LIST, WATCHLIST, IMPORT, RATINGS = "Your list", "Watchlist", "Import", "Your ratings"
 COLUMNS = (3, 7)
 MAX_PEOPLE = 12
-NOBODY = "/"  # in the address, for a group without profiles; no profile's name has a slash
 
 
 def show(model: Model) -> None:
@@ -124,14 +123,9 @@ def _together(model: Model, visitor: Visitor) -> None:
     who, picks = st.columns(COLUMNS, gap="medium")
     with who:
         saved = visitor.store.names()
-        chosen = state.read("with", [visitor.name], [*saved, NOBODY])
+        own = [visitor.name] if visitor.name in saved else []
         names = st.multiselect(
-            "Profiles",
-            saved,
-            placeholder="Choose profiles",
-            **state.showing(
-                "with", [n for n in chosen if n in saved], lambda new: state.write("with", new or NOBODY)
-            ),
+            "Profiles", saved, placeholder="Choose profiles", **state.in_address("with", own, saved)
         )
         typed = st.text_input(
             "Users of the dataset", placeholder="Ids, with commas between", **state.in_address("users", "")

@@ -46,12 +46,9 @@ def _manage(visitor: Visitor) -> None:
         on_click="ignore",
     )
     # With a key for each profile, the next one's button is not under the second click of a double click.
-    panel = st.expander(
-        f"Delete “{name}”", icon=":material/delete:", key=f"ask-delete-{visitor.key}", on_change="rerun"
-    )
-    if panel.open:
-        panel.caption("Its ratings and watchlist go too, and this cannot be undone.")
-        panel.button("Delete for good", on_click=_delete, args=(visitor,), key=f"delete-{visitor.key}")
+    with st.expander(f"Delete “{name}”", icon=":material/delete:", key=f"ask-delete-{visitor.key}"):
+        st.caption("Its ratings and watchlist go too, and this cannot be undone.")
+        st.button("Delete for good", on_click=_delete, args=(visitor,), key=f"delete-{visitor.key}")
 
 
 def _name_form(key: str, label: str, verb: str, apply: Callable[[str], str]) -> None:
