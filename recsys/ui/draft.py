@@ -54,7 +54,7 @@ class Draft(MutableMapping[str, Any]):
         if name not in SIDES:
             return self._changed_settings().get(name, self.trained[name])
         sets = self.sets
-        on, off = (state.read(switch, [], [each.name for each in sets]) for switch in (ON, OFF))
+        on, off = (state.read(switch, list[str](), [each.name for each in sets]) for switch in (ON, OFF))
         chosen = {*self.trained[name], *on} - {*off}
         return [each.name for each in sets if each.side == name and each.name in chosen]
 

@@ -72,7 +72,8 @@ def filters(run: MovieRun, disabled: bool = False, usual_n: int = DEFAULT_N) -> 
         )
         # The slider stretches to a link's years, so that it shows the very filter that is in force.
         # It does not shrink again while it is used, which would make it a new widget without the focus.
-        (reach := state.kept(REACH, set)).update(() if years == span else years)
+        reach: set[int] = state.kept(REACH, set)
+        reach.update(() if years == span else years)
         if (first := min(*span, *reach)) < (last := max(*span, *reach)):
             st.slider("Years", first, last, **state.in_address("years", span, ANY_YEAR))
         stars = _fewest_stars() if run.has_stars else None

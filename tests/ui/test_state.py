@@ -54,6 +54,7 @@ def test_a_link_brings_the_draft_and_activating_a_run_resets_it(visit, shows, sh
     page.get_by_label("Layers", exact=True).fill("8,wide")
     button(page, "Retrain").click()
     expect(page.get_by_text("Cannot use Layers = 'wide': each value must be a whole number.")).to_be_visible()
+    expect(page).to_have_url(re.compile("layers"))
     link = page.url
     page.reload()
     shows(page, preview)
