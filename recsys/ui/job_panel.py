@@ -24,13 +24,18 @@ def can_start() -> bool:
     return not read_only() and not (job and job.state == "running")
 
 
+def under_way(kind: jobs.Kind) -> dict[str, Any] | None:
+    """The arguments of the running job, if it is of this kind."""
+    job = jobs.current_job()
+    return job.arguments if job and (job.state, job.kind) == ("running", kind) else None
+
+
 @action
 def start(kind: jobs.Kind, arguments: dict[str, Any]) -> None:
     """The callback of a button that starts a job."""
     if read_only():
         raise RecsysError("This app is shared read-only, so it trains nothing.")
-    job = jobs.current_job()
-    if not (job and (job.state, job.kind, job.arguments) == ("running", kind, arguments)):  # a double click
+    if under_way(kind) != arguments:  # or else it is a double click
         jobs.start_job(kind, arguments)
 
 

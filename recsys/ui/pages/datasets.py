@@ -10,7 +10,7 @@ from recsys.datasets.movies import load
 from recsys.datasets.movies.editions import BUNDLED, EDITIONS
 from recsys.errors import IN_APP, RecsysError
 from recsys.movies.task import MOVIES, MovieRecord
-from recsys.runs import jobs, store
+from recsys.runs import store
 from recsys.ui import job_panel, state
 from recsys.ui.controls import files_input
 from recsys.ui.display import action, errors_shown, plain, prose, removing, say
@@ -86,12 +86,7 @@ def _row(name: str, note: str, kept: bool, runs: list[MovieRecord], serving: Mov
     trained = [run for run in runs if run.data.name == name and not _outdated(run)]
     earlier, in_use = next(iter(trained), None), serving in trained
     # The job's panel is at the top of the page, which may be out of sight.
-    job = jobs.current_job()
-    training = job is not None and (job.state, job.kind, job.arguments.get("data")) == (
-        "running",
-        MOVIES.name,
-        name,
-    )
+    training = (job_panel.under_way(MOVIES.name) or {}).get("data") == name
     badges = ":green-badge[In use] " * in_use + ":orange-badge[Training]" * training
     with st.container(
         horizontal=True, vertical_alignment="center", border=True, gap="xsmall", key=f"data-{name}"
