@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -32,9 +32,9 @@ class Trial:
     seconds: float
     error: str = ""
 
-    @property
-    def description(self) -> str:
-        changes = "; ".join(f"{name} {as_text(value)}" for name, value in self.changes.items()) or "none"
+    def description(self, label: Callable[[str], str] = str) -> str:
+        """Its changes, each setting under its `label`, and any error."""
+        changes = "; ".join(f"{label(name)} {as_text(v)}" for name, v in self.changes.items()) or "none"
         return f"{changes}. {self.error}" if self.error else changes
 
 
@@ -79,7 +79,7 @@ class Tuning:
     def table(self) -> pd.DataFrame:
         """trial (from 1), validation (NaN if it failed), and its changes as text."""
         return pd.DataFrame(
-            {"trial": number, "validation": trial.value, "changes": trial.description}
+            {"trial": number, "validation": trial.value, "changes": trial.description()}
             for number, trial in enumerate(self.trials, 1)
         )
 

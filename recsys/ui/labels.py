@@ -5,9 +5,10 @@ from collections.abc import Collection, Sequence
 
 from recsys.config import DeclaredSet
 from recsys.movies.task import MOVIES
+from recsys.runs.record import RunRecord
 from recsys.task import TaskName, get_task
 
-SETTING_LABELS = {"l1": "L1 strength"}
+SETTING_LABELS = {"l1": "L1 strength", "knn_ratings": "Ratings for kNN", "ease_movies": "Movies for EASE"}
 SETTING_IN_MESSAGE = re.compile(r"(?<=Cannot use )\w+(?= = )")
 SET_IN_MESSAGE = re.compile(r"(?<=[Tt]he feature set )\w+(?:, \w+)*(?= (?:is|has|needs) )")
 
@@ -17,10 +18,12 @@ def setting_label(name: str) -> str:
     return SETTING_LABELS.get(name, name.replace("_", " ").capitalize())
 
 
-def set_label(task: TaskName, name: str) -> str:
-    """A feature set's label. A set that was made from the data's fields is named after them."""
-    spelled_out = re.sub("[._]", " ", name.replace("_x_", " × ")).capitalize()
-    return next((each.label for each in get_task(task).feature_sets() if each.name == name), spelled_out)
+def set_label(task: TaskName, name: str, *records: RunRecord) -> str:
+    """A feature set's label. That of a field or a cross is known only to the `records` that have it."""
+    labels = {each.name: each.label for each in get_task(task).feature_sets()}
+    for record in records:
+        labels = record.details.labels | labels
+    return labels.get(name) or re.sub("[._]", " ", name.replace("_x_", " × ")).capitalize()
 
 
 def left_out(sets: Sequence[DeclaredSet], off: Collection[str]) -> list[str]:
@@ -30,10 +33,10 @@ def left_out(sets: Sequence[DeclaredSet], off: Collection[str]) -> list[str]:
     return [*gone, *(each.label for each in sets if each.name in off and each.side in left)]
 
 
-def compared_label(task: TaskName, setting: str) -> str:
-    """The label of a row of `Comparison.settings`, which is a setting or "SIDE set NAME"."""
+def compared_label(task: TaskName, setting: str, *records: RunRecord) -> str:
+    """The label of a setting, or of "SIDE set NAME" as comparisons and trials call a set."""
     side, is_set, name = setting.partition(" set ")
-    return f"{set_label(task, name)} ({side})" if is_set else setting_label(setting)
+    return f"{set_label(task, name, *records)} ({side})" if is_set else setting_label(setting)
 
 
 def with_labels(message: str) -> str:

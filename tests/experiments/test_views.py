@@ -13,18 +13,18 @@ from recsys.runs import store
 
 def draw(task):
     from recsys.runs import store
-    from recsys.ui import loading
+    from recsys.ui import loading, state
     from recsys.ui.pages import experiments, inside
     from recsys.ui.sidebar import Model
 
-    if task is None:
-        experiments.show()
-        return
-    name, _, view = task.partition("/")
-    if name in experiments.TASKS:
-        experiments.VIEWS[view](store.list_runs(name))
-    else:
-        inside.VIEWS[view](Model(loading.movie_run(name), frozenset()))
+    name, _, view = (task or "").partition("/")
+    with state.viewing("a page"):
+        if task is None:
+            experiments.show()
+        elif name in experiments.TASKS:
+            experiments.VIEWS[view](store.list_runs(name))
+        else:
+            inside.VIEWS[view](Model(loading.movie_run(name), [], frozenset()))
 
 
 def shown(task=None):

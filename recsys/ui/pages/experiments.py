@@ -123,7 +123,7 @@ def _one_run(records: Sequence[RunRecord], active: str | None) -> None:
         facts = {"trained": f"{created:%d %b %Y, %H:%M} UTC, in {record.details.seconds:.0f} s"}
         for side in SIDES:
             facts[f"{side} sets"] = (
-                " · ".join(set_label(record.task, name) for name in record.config[side]) or "none"
+                " · ".join(set_label(record.task, name, record) for name in record.config[side]) or "none"
             )
         others = [
             f"{setting_label(name)}: {text}"

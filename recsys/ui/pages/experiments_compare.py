@@ -56,8 +56,11 @@ def _settings(comparison: Comparison) -> None:
     if comparison.settings.empty:
         st.caption("Nothing: the two runs have the same data and settings.")
     else:
-        task, settings = comparison.a.record.task, comparison.settings.to_numpy()
-        rows = [[cell(compared_label(task, setting)), cell(a), cell(b)] for setting, a, b in settings]
+        records, settings = (comparison.a.record, comparison.b.record), comparison.settings.to_numpy()
+        rows = [
+            [cell(compared_label(records[0].task, setting, *records)), cell(a), cell(b)]
+            for setting, a, b in settings
+        ]
         html_table("Settings that differ", ["Setting", "A", "B"], rows, numbers_from=3)
 
 

@@ -1,5 +1,6 @@
 """The Tune tab of the Experiments page: starting and resuming a search, its trials, and its verdict."""
 
+import math
 from collections.abc import Sequence
 
 import streamlit as st
@@ -12,6 +13,7 @@ from recsys.text import to_csv
 from recsys.ui import job_panel, state
 from recsys.ui.controls import choose_run
 from recsys.ui.display import action, cell, html_table, number, plain, prose, say
+from recsys.ui.labels import compared_label
 from recsys.ui.launch import read_only
 from recsys.ui.pages.experiments_compare import TONES
 
@@ -36,7 +38,7 @@ def show_tuning(records: Sequence[RunRecord]) -> None:
         stopped="any finished trials are kept",
     )
     if study:
-        _result(study, next((each for each in records if each.id == study.run_id), None), active)
+        _result(study, record, next((each for each in records if each.id == study.run_id), None), active)
     elif read_only():
         say("This run has not been tuned, and this app is shared read-only.", "info")
     else:
@@ -75,7 +77,7 @@ def _controls(record: RunRecord, study: Tuning | None) -> None:
         st.button("Start over", disabled=not job_panel.can_start(), on_click=start, args=(True,))
 
 
-def _result(study: Tuning, winner: RunRecord | None, active: str | None) -> None:
+def _result(study: Tuning, record: RunRecord, winner: RunRecord | None, active: str | None) -> None:
     say(study.summary, TONES.get(study.verdict or "", "info"))
     if winner and winner.suspect:
         say(f"That run is suspect. {winner.suspect}", "warning")
@@ -86,11 +88,11 @@ def _result(study: Tuning, winner: RunRecord | None, active: str | None) -> None
     st.caption(plain(f"The validation figure is {study.method}. The best one is flattered by being chosen."))
     rows = [
         [
-            cell(str(trial["trial"]), badge="best" * (trial["trial"] == study.best_number)),
-            cell(trial["changes"]),
-            cell(number(trial["validation"])),
+            cell(str(turn), badge="best" * (turn == study.best_number)),
+            cell(trial.description(lambda name: f"{compared_label(record.task, name, record)}:")),
+            cell(number(math.nan if trial.value is None else trial.value)),
         ]
-        for trial in study.table.to_dict("records")
+        for turn, trial in enumerate(study.trials, 1)
     ]
     html_table("Trials", ["Trial", f"Changes from {study.first}", "Validation"], rows, numbers_from=2)
     if study.notices:
