@@ -59,7 +59,7 @@ def _planted(bench: Bench) -> Table:
     note = (
         f"{len(planted.users):,} generated users in four segments rate {len(planted.movies):,} movies of "
         "eight brands, and each segment favours one brand. Nothing else has a pattern. "
-        f"{len(planted.newcomers)} users have no ratings, and chance gives them 12%."
+        f"{len(planted.newcomers)} users have no ratings, and a random list would give them 12%."
     )
     return Table("A planted cross", rows, note)
 

@@ -17,8 +17,9 @@ CROSSED = "_x_"  # joins two fields' names into the name of their cross
 TOKENS_IN_A_BAG = 16  # of a large field: those that weigh most among the likes
 MATCHED = ("genre", "era", "movie")  # the fields whose embeddings a user's field is dotted with
 MIDDLE = 0.5  # the quantile that stands in for a missing number
-# A field's few tokens are each seen often, so they can learn faster than the tables of movies.
-CROSS_RATE, EMBEDDING_RATE = 5.0, 10.0
+# A field's few tokens are each seen often, so they can learn faster than the tables of movies. A cross must
+# also outrun the deep side, or that takes a share of each pattern and blurs its rules.
+CROSS_RATE, EMBEDDING_RATE = 15.0, 10.0
 
 
 @dataclass(frozen=True)
@@ -84,13 +85,14 @@ def cross_set(first: Offer, candidate: Offer) -> FeatureSet:
     else:
         label, about = f"Liked {ours}", f"each pair of a liked {ours} and the candidate's {theirs}"
         reason = f"goes with the {'' if first.key == 'movie' else f'{ours} of '}movies that you like"
+    rate = 1.0 if first.key == USER_ID else CROSS_RATE  # Any faster, and it learns each user by heart.
     return FeatureSet(
         name=name,
         side="wide",
         label=f"{label} × {theirs}",
         description=f"Learns a weight for {about}.",
         reason=f"{subject} {reason}",
-        crosses=(first.crossed_with(candidate.key, f"cross_{name}", rate=CROSS_RATE),),
+        crosses=(first.crossed_with(candidate.key, f"cross_{name}", rate=rate),),
     )
 
 

@@ -10,7 +10,7 @@ from recsys.config import RunConfig, RunSettings
 from recsys.model.losses import RankingLoss
 
 # Where the textbook model's defaults differ. With nothing counted, it needs most movies' ids and more rules.
-PAPER = {"epochs": 3, "embedding_width": 32, "learning_rate": 0.01, "wide_rate": 0.06, "l1": 2.0}
+PAPER = {"epochs": 3, "embedding_width": 32, "learning_rate": 0.01, "l1": 2.0}
 PAPER |= {"known_movies": 2000, "min_count": 3}
 
 

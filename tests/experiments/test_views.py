@@ -53,7 +53,7 @@ def test_bare_ratings_of_a_few_users_show_what_there_is_and_say_what_is_missing(
         "movielens/Ablation": "a verdict needs 10",
         "bare/Network": "no learned tables",
         "bare/Rules": "no learned pairs",
-        "bare/Genres": "no genres",
+        "bare/Crosses": "No pair earned a weight",
         "bare/Similar movies": "The 12 most-rated movies",
     }.items():
         assert words in shown(view), view

@@ -41,7 +41,9 @@ def followed(run, planted, **options):
 
 
 def test_the_strongest_rules_of_a_named_cross_are_the_planted_ones(run, planted):
-    rules = run.learned_rules(feature_set=CROSS).head(len(planted.rules))
+    every = run.learned_rules(feature_set=CROSS)
+    rules, others = every[: len(planted.rules)], every[len(planted.rules) :]
+    assert rules["weight"].min() > 1.2 * others["weight"].abs().max()
     assert dict(zip(rules["liked_title"], rules["title"], strict=True)) == planted.rules
     assert (rules["weight"] > 0).all()
 
