@@ -81,7 +81,8 @@ def scores(solved: Arrays, histories: Table, users: np.ndarray | None = None) ->
         return result
     kernel = solved["kernel"]
     by_movie = table(solved["values"], solved["users"], solved["starts"], len(kernel))
-    neighbours = (histories @ by_movie).toarray() @ kernel
+    # A product of two sparse tables would take longer.
+    neighbours = (by_movie.T @ histories.T.toarray(order="C")).T @ kernel
     if users is not None:
         known = np.flatnonzero(users >= 0)
         own = users[known]
