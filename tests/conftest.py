@@ -3,11 +3,16 @@
 The session's data and runs are shared, so tests only read them. `workspace` is a copy to change freely.
 """
 
+import os
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+
+# Tests run side by side on tiny data, where these libraries' own threads only spin.
+for name in ("OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"):
+    os.environ.setdefault(name, "1")
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -77,7 +77,7 @@ def test_parts_that_are_measured_apart_all_stay_on_the_page(page, monkeypatch):
 
 
 def test_a_run_is_trained_again_only_for_other_data_another_seed_or_other_code(tmp_path, home, monkeypatch):
-    def train(folder, name, seed, split):
+    def train(folder, name, seed):
         (home / "runs").mkdir(parents=True, exist_ok=True)
         (home / "runs" / f"{name}.npz").write_text(next(turns))
 

@@ -49,7 +49,9 @@ def made_up(name, ranks, *, liked=None, ids=None, data=None, **config):
     )
     movies = pd.DataFrame({"movieId": ids, "title": [f"T{i}" for i in ids], "year": 2000, "genres": ""})
     evaluations = {"sitting": evaluation}
-    return SimpleNamespace(name=name, record=record, evaluations=evaluations, movies=movies, user_id=int)
+    return SimpleNamespace(
+        name=name, record=record, evaluations=evaluations, movies=movies, user_id=int, has_stars=True
+    )
 
 
 def on_both(name, visit, sitting, leading="visit"):

@@ -214,7 +214,7 @@ def test_click_probabilities(server, click_run, click_file):
         ("/recommendations", '{"ratings": {"nothing": 5}}', 404, "ratings"),
         ("/similar?movie=nothing", None, 404, "movie"),
         ("/clicks", '{"rows": []}', 422, "rows"),
-        ("/clicks", '{"rows": [{"I1": [1]}]}', 422, "rows.0"),
+        ("/clicks", '{"rows": [{"I1": {"a": 1}}]}', 422, "rows.0"),
         ("/clicks", '{"rows": [{"I1": 1}]}', 422, "rows"),
         ("/elsewhere", None, 404, None),
     ],

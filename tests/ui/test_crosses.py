@@ -9,6 +9,7 @@ from recsys.datasets.movies.planted import planted_cross
 
 
 def choose(page, label, option):
+    page.get_by_role("combobox", name=label).scroll_into_view_if_needed()  # Scrolling closes a menu.
     page.get_by_role("combobox", name=label).click()
     page.get_by_role("option", name=option, exact=True).click()
 
