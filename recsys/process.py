@@ -40,6 +40,25 @@ def take_over(*, quiet: bool) -> None:
 
 
 @contextmanager
+def interruptible() -> Iterator[None]:
+    """After Ctrl-C any error is a KeyboardInterrupt. Compiled code may turn that one into another."""
+    pressed = []
+
+    def handle(*arguments: Any) -> None:
+        pressed.append(True)
+        raise KeyboardInterrupt
+
+    if _owned and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, handle)
+    try:
+        yield
+    except Exception:
+        if pressed:
+            raise KeyboardInterrupt from None
+        raise
+
+
+@contextmanager
 def importing_tensorflow() -> Iterator[None]:
     """The import makes a million objects that live for ever, so the collector is spared walking them.
 

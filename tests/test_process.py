@@ -145,3 +145,26 @@ def test_blas_gets_its_threads_back_when_the_last_holder_is_done():
         assert counts() == {1}
         second.__exit__(None, None, None)
         assert counts() == {2}
+
+
+DISGUISED = """
+import signal
+import recsys.cli
+
+
+def run(words):
+    try:
+        signal.raise_signal(signal.SIGINT)
+    except KeyboardInterrupt:
+        raise TypeError("as compiled code may report it") from None
+
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+recsys.cli._run = run
+recsys.cli.script()
+"""
+
+
+def test_fault_ctrl_c_that_a_library_turns_into_another_error_still_stops_quietly():
+    stopped = python("-c", DISGUISED)
+    assert (stopped.returncode, stopped.stderr) == (130, "Stopped.\n")

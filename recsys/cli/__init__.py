@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 from recsys import __version__
 from recsys.cli.output import note
 from recsys.errors import RecsysError
-from recsys.process import take_over
+from recsys.process import interruptible, take_over
 
 COMMANDS = {
     "app": ("serving:app", "Open the app in a browser"),
@@ -59,7 +59,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # Titles, whatever the locale.
     try:
-        _run(list(sys.argv[1:] if argv is None else argv))
+        with interruptible():
+            _run(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
     except KeyboardInterrupt:
         note("Stopped.")

@@ -16,6 +16,11 @@ ROOT = Path(__file__).resolve().parents[2]
 STREAMLIT = (sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py"))
 PATIENCE = 90  # seconds: enough for a training run on a busy machine
 IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"]'
+# A panel that slides open moves its buttons between a click's press and its release, and the click is lost.
+NO_ANIMATION = """{
+    const animate = Element.prototype.animate;
+    Element.prototype.animate = function (frames) { return animate.call(this, frames, 0); };
+}"""
 
 
 @dataclass(frozen=True)
@@ -95,6 +100,7 @@ def tabs(browser):
     """One browser profile for a module, so that Streamlit's scripts are fetched and compiled once."""
     context = browser.new_context(viewport={"width": 1400, "height": 1000})
     context.set_default_timeout(PATIENCE * 1000)
+    context.add_init_script(NO_ANIMATION)
     return context
 
 

@@ -38,6 +38,7 @@ def button(page, name):
 def go_to(page, title):
     page.get_by_role("link", name=title).first.click()
     expect(page).to_have_title(title)
+    page.locator('[data-test-script-state="notRunning"]').wait_for()
 
 
 def finished(home, kind, run, previous="base"):

@@ -1,7 +1,9 @@
 """Training from the app in a real browser: the first start, retraining, and an uploaded dataset."""
 
+import os
 import re
 import shutil
+import sys
 
 import psutil
 from playwright.sync_api import expect
@@ -100,10 +102,17 @@ def test_fault_cancelled_or_killed_training_leaves_the_old_run(visit, shows, ser
     assert [run.name for run in store.list_runs()] == ["base"]
 
 
-def test_the_first_start_trains_by_itself_and_offers_the_download_again(visit, serve, home, movie_folder):
-    page = visit(serve(home))
+def test_the_first_start_trains_by_itself_and_offers_the_download_again(
+    visit, serve, home, movie_folder, tmp_path
+):
+    # The app's processes read only the first rows of the 2016 edition, which trains ten times sooner.
+    shorten = (
+        "import pandas\nread = pandas.read_pickle\npandas.read_pickle = lambda *a, **k: read(*a, **k)[:9000]"
+    )
+    (tmp_path / "sitecustomize.py").write_text(shorten)
+    page = visit(serve(home, PYTHONPATH=os.pathsep.join([str(tmp_path), *sys.path])))
     expect(page.get_by_role("progressbar")).to_be_visible()
-    expect(page.get_by_text("2016 edition of MovieLens Small, because")).to_be_visible(timeout=600_000)
+    expect(page.get_by_text("2016 edition of MovieLens Small, because")).to_be_visible()
     expect(page.locator(".film")).to_have_count(10)
 
     press(page, "Try the download again")
