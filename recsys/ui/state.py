@@ -110,20 +110,31 @@ def write(name: str, value: object) -> None:
 def viewing(page: str) -> Iterator[None]:
     """Draw a page inside this. A link or Back sets its address, and the menu returns to its last one."""
     addresses: dict[str, Address] = kept("addresses", dict)
-    given = {name: st.query_params.get_all(name) for name in st.query_params}
+    given = _in_browser()
     if st.session_state.get(PAGE) != page:
         addresses.setdefault(EVERY_PAGE, {name: given[name] for name in given if name in CARRIED})
         addresses[page] = {name: given[name] for name in given if name not in CARRIED} or addresses.get(
             page, {}
         )
         st.session_state[PAGE] = page
+    _publish(page)  # Before the drawing too, so that a reload keeps whatever is already on view.
     try:
         yield
     finally:
         st.session_state[DRAWN] = True
-        now = {name: texts for name, texts in (addresses[page] | addresses[EVERY_PAGE]).items() if texts}
-        if now != given:
-            st.query_params.from_dict(now)
+        _publish(page)
+
+
+def _publish(page: str) -> None:
+    """Bring the browser's address up to date."""
+    addresses: dict[str, Address] = st.session_state["addresses"]
+    now = {name: texts for name, texts in (addresses[page] | addresses[EVERY_PAGE]).items() if texts}
+    if now != _in_browser():
+        st.query_params.from_dict(now)
+
+
+def _in_browser() -> Address:
+    return {name: st.query_params.get_all(name) for name in st.query_params}
 
 
 def _address(name: str) -> Address:
