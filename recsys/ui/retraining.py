@@ -54,9 +54,9 @@ def _verdict(job: jobs.Job) -> None:
     if before.horizon_notice:
         st.caption("It adds lists for the next visit, on which the run before cannot be judged.")
     st.caption(plain(summary))
-    for each in loading.movie_run(job.run).sets:
-        if each.side == "wide" and each.crosses and each.name not in before.wide:
-            link("inside", f"Rules of {plain(each.label)}", view="Crosses", cross=each.crosses[0].name)
+    added = [s for s in loading.movie_run(job.run).sets if s.side == "wide" and s.name not in before.wide]
+    if crosses := [cross.name for each in added for cross in each.crosses]:
+        link("inside", "See the new rules", view="Crosses", cross=crosses[-1])
     label = f"Go back to {plain(job.previous)}"
     st.button(label, icon=":material/undo:", on_click=_go_back, args=(job.previous,), key="go-back")
 

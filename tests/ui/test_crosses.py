@@ -31,7 +31,7 @@ def test_add_a_cross_retrain_and_read_its_verdict_and_rules(visit, serve, home):
     page.get_by_role("button", name="Retrain").click()
     expect(page.get_by_text("The new run is better")).to_be_visible()
     expect(page.get_by_text("Its brand suits people of your segment").first).to_be_visible()
-    page.get_by_role("link", name="Rules of User segment × brand").click()
+    page.get_by_role("link", name="See the new rules").click()
     for segment, brand in planted.rules.items():
         expect(page.get_by_label("Strongest pairs").get_by_text(f"{segment} → {brand}")).to_be_visible()
     expect(page.get_by_text("Fields on offer")).to_be_visible()
