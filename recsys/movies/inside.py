@@ -11,7 +11,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from features.catalogue import ALWAYS
 from features.columns import GENRES, MOVIE, TITLE, YEAR
+from features.field_sets import CROSSED
 from features.fields import USER_PREFIX
 from features.histories import Histories
 from features.layout import SIDES
@@ -32,13 +34,14 @@ SET, CROSS = "set", "cross"
 
 
 def learned_rules(ranker: Ranker, table: MovieTable, movie: object, feature_set: str | None) -> pd.DataFrame:
-    """The non-zero cells of wide crosses: one set's, or else all those that pair movies with something."""
+    """The non-zero cells of wide crosses: one set's, or those of movies and, with no `movie`, named ones."""
     row = None if movie is None else movie_row(table, movie, "movie")
     rules = []
     for each in _wide_sets(ranker, feature_set):
         for cross in (cross for owner, cross in ranker.model.crosses_in(CrossTable) if owner is each):
             names = (cross.history_field, cross.candidate_field)
-            if feature_set is None and ("movie" not in names or "always" in names):
+            shown = "movie" in names or (row is None and CROSSED in each.name)
+            if feature_set is None and (not shown or ALWAYS in names):
                 continue
             weights = ranker.model.weights[cross.name]
             first, second = np.nonzero(weights)

@@ -300,9 +300,9 @@ class MovieRun(Run):
     def learned_rules(self, movie: object = None, *, feature_set: str | None = None) -> pd.DataFrame:
         """The pairs that FTRL left a weight on, strongest first: all, or those that apply to `movie`.
 
-        They come from every wide cross of movies, or from every cross of `feature_set`. The columns are
-        liked_movieId, liked_title, movieId, title, weight, set and cross. A side of a pair that is no movie,
-        such as a genre, has None for its id and its name for a title.
+        They come from `feature_set`, or else from the crosses of movies and, with no `movie`, of named
+        fields. The columns are liked_movieId, liked_title, movieId, title, weight, set and cross. A side of
+        a pair that is no movie, such as a genre, has None for its id and its name for a title.
         """
         return inside.learned_rules(self.ranker, self._table, movie, feature_set)
 

@@ -46,6 +46,7 @@ def test_the_strongest_rules_of_a_named_cross_are_the_planted_ones(run, planted)
     assert rules["weight"].min() > 1.2 * others["weight"].abs().max()
     assert dict(zip(rules["liked_title"], rules["title"], strict=True)) == planted.rules
     assert (rules["weight"] > 0).all()
+    assert run.learned_rules()["set"][0] == CROSS
 
 
 def test_users_with_fields_and_no_ratings_get_lists_that_follow_them(run, planted):
