@@ -112,7 +112,7 @@ def _times(bench: Bench, label: str) -> dict[str, float]:
         "Top-10 for the same sitting": lambda: trained.recommend(user, horizon="sitting"),
         "Top-10 in one genre": lambda: trained.recommend(user, genres=trained.genres[:1]),
         "Top-10 among 100 movies, with 3 stars or more": lambda: trained.recommend(
-            user, among=list(some), min_stars=3
+            user, among=list(some), min_stars=3, notify=len
         ),
         "Top-10 with both sliders": lambda: trained.recommend(user, niche=0.5, variety=0.5),
         "Top-10 with a set off": lambda: trained.recommend(user, off=[trained.sets[0].name]),
