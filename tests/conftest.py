@@ -15,6 +15,11 @@ for name in ("OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_T
     os.environ.setdefault(name, "1")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Every worker must collect the same ids, and the bytes of an archive hold the time of its making."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_terminal_summary(terminalreporter):
     """Each test_fault_* case is one fault, unless it records how many it injects as the property "faults"."""
     passed = [
