@@ -105,6 +105,8 @@ def count(
 ) -> dict[str, Arrays]:
     """Fit each distinct statistic on a log that holds 1 / scale of the users. `mapper` may be a pool's."""
     wanted = {statistic.name: statistic for statistic in needs}
-    return dict(
-        zip(wanted, mapper(lambda each: each.fit(log, catalogue, scale), wanted.values()), strict=True)
+    first = {name: each for name, each in wanted.items() if not each.builds_on}
+    known = dict(
+        zip(first, mapper(lambda each: each.fit(log, catalogue, scale), first.values()), strict=True)
     )
+    return {name: each.counted(log, catalogue, scale, known) for name, each in wanted.items()}

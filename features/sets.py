@@ -23,10 +23,22 @@ class Statistic:
     """Arrays counted from ratings. `fit(log, catalogue, scale)` sees 1 / scale of the users.
 
     In training those are the users outside the example's fold, so none is counted into its own features.
+    `fit` is also given the arrays of each statistic that it `builds_on`.
     """
 
     name: str
-    fit: Callable[[RatingLog, Catalogue, float], Arrays]
+    fit: Callable[..., Arrays]
+    builds_on: tuple["Statistic", ...] = ()
+
+    def counted(
+        self, log: RatingLog, catalogue: Catalogue, scale: float, known: Mapping[str, Arrays]
+    ) -> Arrays:
+        """Its arrays. Those that are `known` already are not fitted again."""
+        if self.name in known:
+            return known[self.name]
+        return self.fit(
+            log, catalogue, scale, *(each.counted(log, catalogue, scale, known) for each in self.builds_on)
+        )
 
 
 @dataclass(frozen=True)
@@ -150,7 +162,7 @@ class FeatureSet:
         if self.columns:
             return self.columns
         catalogue, log = Catalogue.blank(), RatingLog.blank()
-        statistics = {statistic.name: statistic.fit(log, catalogue, 1.0) for statistic in self.needs}
+        statistics = {statistic.name: statistic.counted(log, catalogue, 1.0, {}) for statistic in self.needs}
         context = Context(catalogue, statistics, Histories.blank(), np.zeros((1, 1), np.intp))
         return tuple(name for name, _ in self.compute(context))
 

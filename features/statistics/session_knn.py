@@ -9,6 +9,10 @@ For a history whose movie m has the weight h(m), a window s and a candidate c:
 
 A few hundred users are too few to learn a weight for each pair of movies, but enough to count. Voting by
 window, not by pair, makes two movies that agree count for more than each of them alone.
+
+On small data a history is compared with every window. On more, a fixed number of its movies' strongest
+postings give a shortlist, whose similarities are then worked out in full. That costs the same for any number
+of windows.
 """
 
 from dataclasses import dataclass
@@ -16,27 +20,32 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from features.catalogue import Catalogue
 from features.histories import LATEST, LIKES, RECENT
 from features.log import RatingLog, spans
 from features.sets import Arrays, Columns, Context, Statistic
 
-MAX_POSTINGS = 4096  # windows that are looked at for any one movie
+EXACT_RATINGS = 200_000  # up to this many, a history is compared with every window
+MAX_POSTINGS = 1024  # with more, a movie keeps only this many of its windows, the strongest
+SEARCHED_POSTINGS = 4096  # and a history reads about this many in all
+SHORTLIST = 3  # windows for each of the k nearest
 BLOCK = 32  # postings are stored in rows of this many, so that fetching them is a copy of whole rows
 FAINT = 0.04  # a movie that weighs less than this share of the view's heaviest is skipped
 RARITY_PRIOR, RARITY_POWER = 3.0, -0.25  # a rare movie in common says more than a famous one
 FLOOR = 0.01  # votes below this are much the same as none
 CONFIDENCE = 10  # scales the nearest window's similarity to about 1
 TIE_BREAK = 1e-7
+UNIT = 2**24  # a similarity of 1, as an integer
 
 
-class Postings(NamedTuple):
-    """Rows of the inverted index, for the movies of some histories. Each row is about one rated movie."""
+class Matched(NamedTuple):
+    """The movies of some histories that windows are matched against, in flat arrays."""
 
-    history: np.ndarray  # [rows] which history holds the movie
-    windows: np.ndarray  # [rows, BLOCK] windows that hold the movie too
-    similarities: np.ndarray  # [rows, BLOCK] what the movie adds to each window's similarity
+    history: np.ndarray
+    movies: np.ndarray
+    weights: np.ndarray
 
 
 class Neighbours(NamedTuple):
@@ -74,81 +83,121 @@ class SessionKnn:
         return np.exp(-np.abs(np.arange(-self.reach, self.reach) - peak) / self.memory).astype(np.float32)
 
     @cached_property
+    def _matching_weights(self) -> np.ndarray:
+        return self._position_weights(-self.lead)
+
+    @cached_property
     def _voting_weights(self) -> np.ndarray:
         return self._position_weights(self.lead)
 
     def _fit(self, log: RatingLog, catalogue: Catalogue, scale: float) -> Arrays:
         """The windows, and an inverted index from each movie to the windows that hold it.
 
-        "movies" [windows, 2 * reach] are the windows, and user u's are `owned[u]:owned[u + 1]`. Movie m's
-        postings are the rows `starts[m]:starts[m + 1]` of "passages" (the window) and "strengths".
+        Window s is the `2 * reach` "movies" from `firsts[s]` on, and user u's are `owned[u]:owned[u + 1]`.
+        Movie m's postings are the rows `starts[m]:starts[m + 1]` of "passages" (the window) and "strengths".
         """
         log, size = log.at_most(catalogue.budget.knn_ratings), len(catalogue)
+        # Between two users' ratings lie `reach` places with no movie, which is one past the catalogue.
+        gaps = np.repeat(log.starts, self.reach)
+        movies = np.insert(log.movies.astype(np.int32, copy=False), gaps, size)
         counts = np.where(log.lengths > 1, -(-log.lengths // self.stride), 0)
         users, nth = spans(np.zeros_like(counts), counts)
         middles = log.starts[users] + ((nth + 0.5) * log.lengths[users] / counts[users]).astype(np.int64)
-        rows = middles[:, None] + np.arange(-self.reach, self.reach)
-        inside = (rows >= log.starts[users, None]) & (rows < log.starts[users + 1, None])
-        movies = np.full(rows.shape, size, np.int32)  # one past the catalogue stands for no movie
-        movies[inside] = log.movies[rows[inside]]
-
-        # Movie and cell in one integer: a plain sort then groups the cells by movie.
-        keys = np.sort(movies[inside].astype(np.int64) << 32 | np.flatnonzero(inside))
-        found = np.bincount(keys >> 32, minlength=size)
-        kept = np.minimum(found, MAX_POSTINGS)
-        first = np.cumsum(found) - found
-        movie, index = spans(first, first + kept)
-        window, place = np.divmod((keys[index] & 0xFFFFFFFF).astype(np.uint32), np.uint32(2 * self.reach))
+        index = {
+            "movies": movies,
+            "firsts": (middles + users * self.reach).astype(np.int32),
+            "owned": np.r_[0, np.cumsum(counts)],
+        }
         rarity = ((np.bincount(log.movies, minlength=size) + RARITY_PRIOR) ** RARITY_POWER).astype(np.float32)
-        starts = np.r_[0, np.cumsum(-(-kept // BLOCK))]
-        cells = index + (starts[:-1] * BLOCK - first)[movie]
+        if len(log.movies) * scale > EXACT_RATINGS:
+            return index | self._inverted(index, rarity, MAX_POSTINGS) | {"rarity": rarity}
+        return (
+            index
+            | self._inverted(index, rarity, len(users))
+            | {"specks": _noise(max(len(users), self.k + 1))}
+        )
+
+    def _inverted(self, index: Arrays, rarity: np.ndarray, most: int) -> Arrays:
+        """Each movie's `most` strongest postings, the strongest first."""
+        places = np.argsort(-self._matching_weights, kind="stable")
+        found, parts = np.append(np.zeros(len(rarity), int), most), []
+        for rank, place in enumerate(places):
+            movies = index["movies"][place:].take(index["firsts"])
+            windows = np.flatnonzero((found < most).take(movies))
+            found += np.bincount(movies[windows], minlength=len(found))
+            # Movie, rank and window in one integer: a plain sort then puts the postings in order.
+            parts.append(movies[windows].astype(np.int64) << 40 | rank << 32 | windows)
+        keys, found = np.sort(np.concatenate(parts)), found[:-1]
+        first, kept = np.cumsum(found) - found, np.minimum(found, most)
+        movie, posting = spans(first, first + kept)
+        keys, starts = keys[posting], np.r_[0, np.cumsum(-(-kept // BLOCK))]
+        cells = posting + (starts[:-1] * BLOCK - first)[movie]
         windows = np.zeros((starts[-1], BLOCK), np.int32)
         strengths = np.zeros((starts[-1], BLOCK), np.float32)
-        windows.reshape(-1)[cells] = window
-        strengths.reshape(-1)[cells] = self._position_weights(-self.lead)[place] * rarity[movie]
-        # np.partition is ten times slower on a row of ties, so similarities start from tie-break noise.
-        noise = np.random.default_rng(0).random(max(len(movies), self.k + 1), np.float32) * TIE_BREAK
-        return {
-            "movies": movies,
-            "owned": np.r_[0, np.cumsum(counts)],
-            "starts": starts,
-            "passages": windows,
-            "strengths": strengths,
-            "specks": noise,
-        }
+        windows.reshape(-1)[cells] = keys & 0xFFFFFFFF
+        strengths.reshape(-1)[cells] = self._matching_weights[places][keys >> 32 & 0xFF] * rarity[movie]
+        return {"starts": starts, "passages": windows, "strengths": strengths}
 
-    def _postings(self, context: Context) -> Postings:
-        index, weights = context[self.statistic], context.histories.weights[:, self.view]
+    def _movies_in(self, index: Arrays, windows: np.ndarray) -> np.ndarray:
+        """[..., 2 * reach]"""
+        if "firsts" not in index:  # Format 1 stored each window as a row.
+            return index["movies"][windows]
+        return sliding_window_view(index["movies"], 2 * self.reach)[index["firsts"].take(windows)]
+
+    def _matched(self, context: Context) -> Matched:
+        weights = context.histories.weights[:, self.view]
         history, place = np.nonzero(weights > FAINT * weights.max(axis=1, keepdims=True))
-        movies = context.histories.movies[history, place]
-        entry, rows = spans(index["starts"][movies], index["starts"][movies + 1])
-        similarities = index["strengths"].take(rows, axis=0)
-        similarities *= weights[history, place][entry, None]
-        return Postings(history[entry], index["passages"].take(rows, axis=0), similarities)
+        return Matched(history, context.histories.movies[history, place], weights[history, place])
+
+    def _similarities(self, context: Context) -> np.ndarray:
+        """[Q, windows]: the similarity of every window."""
+        index, matched = context[self.statistic], self._matched(context)
+        history, windows, added = _postings(index, matched)
+        similarity = np.tile(index["specks"], (len(context.histories.movies), 1))
+        np.add.at(
+            similarity.reshape(-1), (windows + history[:, None] * similarity.shape[1]).ravel(), added.ravel()
+        )
+        for row, own in zip(similarity, _own_windows(context, index).tolist(), strict=True):
+            row[slice(*own)] = 0
+        return similarity
+
+    def _shortlist(self, context: Context) -> tuple[np.ndarray, np.ndarray]:
+        """The windows that the strongest postings favour, and their similarities: [Q, shortlist] each."""
+        index, matched = context[self.statistic], self._matched(context)
+        count, length = len(context.histories.movies), SHORTLIST * self.k
+        worth = matched.weights * index["rarity"][matched.movies]
+        shares = worth / np.bincount(matched.history, worth)[matched.history]
+        history, windows, added = _postings(
+            index, matched, np.ceil(shares * SEARCHED_POSTINGS / BLOCK).astype(int)
+        )
+        own = _own_windows(context, index)[history]
+        added[(windows >= own[:, :1]) & (windows < own[:, 1:])] = 0
+        windows, found = _highest_sums(history, windows, added, count, length)
+        by_movie = np.zeros((count, len(context.catalogue) + 1), np.float32)
+        by_movie[matched.history, matched.movies] = worth
+        held = np.array(
+            [row.take(each) for row, each in zip(by_movie, self._movies_in(index, windows), strict=True)]
+        )
+        return windows, held @ self._matching_weights * found + _noise(length)
 
     def _neighbours(self, context: Context) -> Neighbours:
-        index, postings = context[self.statistic], self._postings(context)
-        similarity = np.tile(index["specks"], (len(context.histories.movies), 1))
-        count = similarity.shape[1]
-        cells = postings.windows + postings.history[:, None] * count
-        np.add.at(similarity.reshape(-1), cells.ravel(), postings.similarities.ravel())
-        # Someone's own windows match them best and would take the whole vote, for movies they have seen.
-        for row, user in zip(similarity, context.histories.users.tolist(), strict=True):
-            if user >= 0:
-                row[slice(*index["owned"][user : user + 2])] = 0
+        exact = "specks" in context[self.statistic]
+        windows, similarity = (None, self._similarities(context)) if exact else self._shortlist(context)
         best = np.partition(similarity, -self.k - 1, axis=1)[:, -self.k - 1 :]
         threshold = np.maximum(best[:, :1], TIE_BREAK)
-        history, window = np.divmod(np.flatnonzero(similarity > threshold), count)
-        shares = (similarity[history, window] - threshold[history, 0]) ** self.sharpness
+        history, place = np.divmod(np.flatnonzero(similarity > threshold), similarity.shape[1])
+        shares = (similarity[history, place] - threshold[history, 0]) ** self.sharpness
         shares /= np.bincount(history, shares)[history] + 1e-20
+        window = place if windows is None else windows[history, place]
         return Neighbours(history, window, shares, best.max(axis=1, keepdims=True))
 
     def _votes(self, context: Context) -> np.ndarray:
         found = context.once(self._neighbours)
         votes = np.zeros((len(found.nearest), len(context.catalogue) + 1), np.float32)
-        movies = context[self.statistic]["movies"].take(found.window, axis=0)
-        cells = movies + found.history[:, None] * votes.shape[1]
-        np.add.at(votes.reshape(-1), cells.ravel(), (found.share[:, None] * self._voting_weights).ravel())
+        if len(found.window):
+            movies = self._movies_in(context[self.statistic], found.window)
+            cells = movies + found.history[:, None] * votes.shape[1]
+            np.add.at(votes.reshape(-1), cells.ravel(), (found.share[:, None] * self._voting_weights).ravel())
         return votes
 
     def votes(self, context: Context) -> np.ndarray:
@@ -161,6 +210,53 @@ class SessionKnn:
         yield f"{self.prefix}votes", votes
         yield f"{self.prefix}log votes", np.log(1 + votes / FLOOR)
         yield f"{self.prefix}sure votes", np.log(1 + votes * (nearest * CONFIDENCE / FLOOR))
+
+
+def _noise(count: int) -> np.ndarray:
+    """Added to similarities, to break ties. np.partition is also ten times slower on a row of them."""
+    return np.random.default_rng(0).random(count, np.float32) * TIE_BREAK
+
+
+def _own_windows(context: Context, index: Arrays) -> np.ndarray:
+    """[Q, 2]: the range of each user's own. Those match best, and would vote for movies already seen."""
+    users = context.histories.users[:, None]
+    return index["owned"][(users + np.arange(2)) * (users >= 0)]
+
+
+def _postings(
+    index: Arrays, matched: Matched, most: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows of the index for each matched movie, or the first `most` of them.
+
+    It gives each row's history, its windows [rows, BLOCK], and what the movie adds to their similarities.
+    """
+    starts, ends = index["starts"][matched.movies], index["starts"][matched.movies + 1]
+    entry, rows = spans(starts, ends if most is None else np.minimum(ends, starts + most))
+    added = index["strengths"].take(rows, axis=0)
+    added *= matched.weights[entry, None]
+    return matched.history[entry], index["passages"].take(rows, axis=0), added
+
+
+def _highest_sums(
+    history: np.ndarray, windows: np.ndarray, added: np.ndarray, count: int, length: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `length` windows to which each history's `_postings` add the most, and whether they add anything.
+
+    A window and an amount are packed into one integer, as sorting is much quicker than argsort.
+    """
+    sizes = np.bincount(history, minlength=count)
+    keys = np.zeros((count, max(sizes.max(), length // BLOCK + 1), BLOCK), np.int64)
+    keys[history, spans(0 * sizes, sizes)[1]] = windows.astype(np.int64) << 32 | (added * UNIT).astype(
+        np.int32
+    )
+    keys = np.sort(keys.reshape(count, -1), axis=1)
+    windows, sums = keys >> 32, np.cumsum(keys & 0xFFFFFFFF, axis=1)
+    sums[:, :-1] *= windows[:, :-1] != windows[:, 1:]  # running totals, at each window's last posting
+    sums[:, 1:] -= np.maximum.accumulate(sums, axis=1)[:, :-1]
+    sums <<= 32
+    sums |= windows
+    best = np.sort(np.partition(sums, -length, axis=1)[:, -length:], axis=1)
+    return best & 0xFFFFFFFF, best >> 32 > 0
 
 
 AFTER_LATEST = SessionKnn(

@@ -26,16 +26,13 @@ PRIOR_STD = {"constant": 0.45, "bias": 0.3, "count": 0.06, "year": 0.06, "genres
 MOOD_STD = 0.3
 
 
-def _fit(log: RatingLog, catalogue: Catalogue, scale: float) -> Arrays:
+def _fit(log: RatingLog, catalogue: Catalogue, scale: float, popular: Arrays, liked: Arrays) -> Arrays:
     """The "expected" stars [movies] for anyone, "inputs" [movies, D], and the stars' "range"."""
     if not len(log.movies):
         log = RatingLog(np.array([0, 1]), np.zeros(1, np.int32), np.full(1, NEUTRAL), np.zeros(1, int))
-        audience = np.zeros((len(catalogue), AUDIENCE_WIDTH))
-    else:
-        liked = LIKED_TOGETHER.fit(log, catalogue, scale)
-        audience = liked["vectors"][:, :AUDIENCE_WIDTH] / liked["norms"][:, None]
+    audience = liked["vectors"][:, :AUDIENCE_WIDTH] / liked["norms"][:, None]
     mean, counts = log.stars.mean(dtype=float), np.bincount(log.movies, minlength=len(catalogue))
-    traits = POPULARITY.fit(log, catalogue, scale)["traits"]
+    traits = popular["traits"]
     popularity, year = (traits[:, each] - traits[log.movies, each].mean() for each in (LOG_COUNT, YEAR))
     genres = catalogue.fields["genre"].vectors
     content = np.column_stack([popularity, year, genres])
@@ -60,7 +57,7 @@ def _fit(log: RatingLog, catalogue: Catalogue, scale: float) -> Arrays:
     }
 
 
-EXPECTED_STARS = Statistic("expected_stars", _fit)
+EXPECTED_STARS = Statistic("expected_stars", _fit, builds_on=(POPULARITY, LIKED_TOGETHER))
 
 
 class Terms(NamedTuple):

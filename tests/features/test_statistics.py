@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 from features.catalogue import Catalogue
-from features.histories import WINDOW, Histories
+from features.histories import RECENT, WINDOW, Histories
 from features.layout import Layout, count, movie_sets
 from features.sets import Context, FeatureSet
-from features.statistics import taste
+from features.statistics import session_knn, taste
 from features.statistics.popularity import LOG_COUNT, MEAN, POPULARITY
 from features.statistics.session_knn import AFTER_LATEST
 
@@ -141,3 +141,30 @@ def test_a_set_names_its_columns_where_it_computes_them_or_in_a_list(log, catalo
     for each in (named, listed):
         assert Layout((each,)).columns("deep") == ["own/row", "own/one"]
         assert Layout((each,)).arrays(context)["deep"][0].tolist() == [[row, 1] for row in range(12)]
+
+
+def test_the_shortlist_of_large_data_finds_the_neighbours_that_every_window_gives(
+    make_log, catalogue, monkeypatch
+):
+    rng = np.random.default_rng(0)
+    log = make_log(
+        *([(m, 5, t) for t, m in enumerate(rng.permutation(12)[: rng.integers(1, 9)])] for _ in range(400))
+    )
+    knn = session_knn.SessionKnn("few", RECENT, stride=3, reach=4, lead=1, memory=3, k=12, sharpness=1)
+    users = np.flatnonzero(log.lengths > 5)[:20]
+    histories = Histories.before(log, users, np.r_[log.starts[users[0]], log.starts[users[1:] + 1]])
+
+    def votes(histories):
+        return knn.votes(Context(catalogue, count([knn.statistic], log, catalogue), histories))
+
+    exact = votes(histories)
+    monkeypatch.setattr(session_knn, "EXACT_RATINGS", 0)
+    assert votes(histories) == pytest.approx(exact, abs=1e-4)
+    assert not exact[0].any() and exact[1:].any(axis=1).all()
+
+    monkeypatch.setattr(session_knn, "MAX_POSTINGS", 32)
+    index = knn.statistic.fit(log, catalogue, 1.0)
+    # Each movie keeps only windows in which it stands at the peak, where its position weight is 1.
+    assert index["strengths"] == pytest.approx(index["rarity"][:, None].repeat(32, axis=1))
+    alone = Histories.before(log, users[3:4], log.starts[users[3:4] + 1])
+    assert votes(alone)[0] == pytest.approx(votes(histories)[3])
