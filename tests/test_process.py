@@ -76,7 +76,7 @@ def crash(*arguments):
     os.write(2, b"Check failed: rows > 0")
     os._exit(134)
 
-recsys.model.trainer.Trainer.step = crash
+recsys.model.trainer.Trainer.__init__ = crash
 recsys.cli.script()
 """
 

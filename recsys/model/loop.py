@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
-from itertools import islice
+from itertools import chain, groupby, islice
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from recsys.progress import Progress, Reporter
 REPORTS_PER_EPOCH = 10
 # Clicks encode many batches at once, so enough are kept ready for training to go on meanwhile.
 PREFETCHED_BYTES, PREFETCHED_BATCHES = 16 << 20, 256
+# Small batches go to TensorFlow a stack at a time. Stacking larger ones costs more than the calls it saves.
+STACKED_BYTES, STACKED_BATCHES, FEWEST_STACKED = 1 << 20, 16, 4
 BEST = "best:"  # marks the best epoch's weights among a checkpoint's arrays
 
 
@@ -94,16 +96,23 @@ def fit(
         report(Progress(stage, fraction, tuple(at.curve)))
 
     planned = (schedule.last or schedule.epochs) * schedule.steps
+    between_reports = math.ceil(schedule.steps / REPORTS_PER_EPOCH)
     while not (at.curve and schedule.is_over(len(at.curve), at.best_epoch)):
-        epoch = len(at.curve) + 1
-        for batch in prefetched(islice(training(epoch), at.step, None)):
+        epoch, next_report = len(at.curve) + 1, 0
+        stacked, batches = _stack_small(islice(training(epoch), at.step, None), between_reports)
+        for batch in prefetched(batches):
             done = (epoch - 1) * schedule.steps + at.step
-            if at.step % math.ceil(schedule.steps / REPORTS_PER_EPOCH) == 0:
+            if at.step >= next_report:
                 announce(f"Training, epoch {epoch}", done / planned)
-            at.loss += _finite(trainer.step(batch, schedule.multiplier(done)), batch, epoch)
-            at.step, at.examples = at.step + 1, at.examples + _size(batch)
+                next_report = (at.step // between_reports + 1) * between_reports
+            steps, size = _shape(batch)[:2] if stacked else (1, _shape(batch)[0])
+            rates = [schedule.multiplier(done + step) for step in range(steps)]
+            for loss in trainer.step_through(batch, rates) if stacked else [trainer.step(batch, *rates)]:
+                at.loss += _finite(loss, batch, epoch)
+            at.step, at.examples = at.step + steps, at.examples + steps * size
         checks = [
-            (_finite(trainer.loss(batch), batch, epoch), _size(batch)) for batch in prefetched(validation())
+            (_finite(trainer.loss(batch), batch, epoch), _shape(batch)[0])
+            for batch in prefetched(validation())
         ]
         loss = float(np.divide(*np.sum(checks, axis=0))) if checks else math.nan
         at.curve.append({"epoch": epoch, "train_loss": at.loss / at.examples, "validation_loss": loss})
@@ -121,7 +130,7 @@ def prefetched(batches: Iterable[Batch]) -> Iterator[Batch]:
     source = iter(batches)
     if (first := next(source, None)) is None:
         return
-    depth = min(PREFETCHED_BATCHES, math.ceil(PREFETCHED_BYTES / sum(v.nbytes for v in first.values())))
+    depth = min(PREFETCHED_BATCHES, math.ceil(PREFETCHED_BYTES / _bytes(first)))
     tensors, pool = map(Trainer.tensors, source), ThreadPoolExecutor(1)
     try:
         coming = deque(pool.submit(next, tensors, None) for _ in range(depth))
@@ -134,6 +143,22 @@ def prefetched(batches: Iterable[Batch]) -> Iterator[Batch]:
         pool.shutdown(cancel_futures=True)
 
 
+def _stack_small(batches: Iterator[Batch], most: int) -> tuple[bool, Iterator[Batch]]:
+    """Whether the batches are small enough to stack, and then stacks of up to `most`; or else the batches."""
+    first = list(islice(batches, 1))
+    batches = chain(first, batches)
+    most = min(most, STACKED_BATCHES, STACKED_BYTES // _bytes(first[0])) if first else 0
+    if most < FEWEST_STACKED:
+        return False, batches
+
+    def stacks() -> Iterator[Batch]:
+        for _, alike in groupby(batches, lambda batch: [values.shape for values in batch.values()]):
+            while group := list(islice(alike, most)):
+                yield {name: np.stack([batch[name] for batch in group]) for name in group[0]}
+
+    return True, stacks()
+
+
 def _resume(trainer: Trainer, checkpoint: Checkpoint | None) -> tuple[_Position, Weights]:
     if not (checkpoint and (saved := checkpoint.load())):
         return _Position(), {}
@@ -142,8 +167,13 @@ def _resume(trainer: Trainer, checkpoint: Checkpoint | None) -> tuple[_Position,
     return _Position(**position), {key[len(BEST) :]: w for key, w in arrays.items() if key.startswith(BEST)}
 
 
-def _size(batch: Batch) -> int:
-    return len(next(iter(batch.values())))
+def _shape(batch: Batch) -> tuple[int, ...]:
+    """Of its first array, which starts with the examples' axis, or in a stack with the steps' and theirs."""
+    return tuple(next(iter(batch.values())).shape)
+
+
+def _bytes(batch: Batch) -> int:
+    return sum(values.nbytes for values in batch.values())
 
 
 def _finite(loss: float, batch: Batch, epoch: int) -> float:

@@ -1,7 +1,7 @@
 """One joint training step for both sides of a network, each under its own optimiser."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -14,6 +14,8 @@ from recsys.model.cluster import Cluster, connected
 from recsys.model.losses import Loss
 from recsys.model.network import Network
 from recsys.model.optimisers import Optimiser
+
+DROPOUT_LEVELS = 2**16  # of the random number that decides on a unit
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,11 @@ class Trainer:
             for name, optimiser in self.optimisers.items()
         }
         self.steps = 0
-        self._step = _Compiled(partial(self.cluster.run, self._train))
+        train = partial(self.cluster.run, self._train)
+        self._step = _Compiled(train)
+        self._steps = _Compiled(
+            partial(tf.map_fn, train, fn_output_signature=tf.float32, parallel_iterations=1), any_length=True
+        )
         self._logits = _Compiled(self._forward)
         self._loss = _Compiled(lambda batch: recipe.loss(keras.ops, self._forward(batch), batch))
 
@@ -64,9 +70,16 @@ class Trainer:
 
         Returns its summed loss before the update; in a cluster, the mean of the workers' sums.
         """
-        self.steps += 1
         with connected():
-            return float(self._step({**batch, "clock": np.array([self.steps, multiplier], np.float32)}))
+            return float(self._step({**batch, "clock": self._advance([multiplier])[0]}))
+
+    def step_through(self, stack: Batch, multipliers: Sequence[float]) -> list[float]:
+        """Take a `step` for each of some batches, whose arrays are stacked along a new first axis.
+
+        It is one call into TensorFlow, which pays for small batches. It takes longer to trace.
+        """
+        with connected():
+            return self._steps({**stack, "clock": self._advance(multipliers)}).tolist()
 
     @staticmethod
     def tensors(batch: Batch) -> Batch:
@@ -90,6 +103,11 @@ class Trainer:
         self.steps = int(snapshot["steps"])
         for key, variable in self._all().items():
             variable.assign(snapshot[key])
+
+    def _advance(self, multipliers: Sequence[float]) -> np.ndarray:
+        """Count that many more steps. Returns each one's number, from 1, and multiplier: [steps, 2]."""
+        first, self.steps = self.steps + 1, self.steps + len(multipliers)
+        return np.array(list(enumerate(multipliers, first)), np.float32)
 
     def _all(self) -> dict[str, tf.Variable]:
         return {
@@ -131,31 +149,37 @@ class Trainer:
         return loss / self.cluster.size
 
     def _dropout(self, step: Tensor) -> Callable[[Tensor, float], Tensor]:
-        """Masks that depend only on the seed, the step, the layer and the worker."""
+        """Masks that depend only on the seed, the step, the layer and the worker.
+
+        Random bits are the cost of dropout, so each random word serves two units.
+        """
         streams = itertools.count((self.seed << 32) + self.cluster.rank, self.cluster.size)
 
         def drop(hidden: Tensor, rate: float) -> Tensor:
             seed = tf.stack([tf.constant(next(streams), tf.int64), tf.cast(step, tf.int64)])
-            return tf.nn.experimental.stateless_dropout(hidden, rate, seed)
+            size = tf.size(hidden)
+            words = tf.random.stateless_uniform([(size + 1) // 2], seed, None, None, tf.int32, alg="philox")
+            draws = tf.reshape(tf.reshape(tf.bitcast(words, tf.int16), [-1])[:size], tf.shape(hidden))
+            return hidden * (tf.cast(draws >= int((rate - 0.5) * DROPOUT_LEVELS), tf.float32) / (1 - rate))
 
         return drop
 
 
 class _Compiled:
-    """A function of a batch, traced once for each shape.
+    """A function of a batch, traced once for each shape or, with `any_length`, whatever its first axis."""
 
-    A plain `tf.function` works out the batch's type anew in each call, which costs as much as a small step.
-    """
-
-    def __init__(self, function: Callable[[Batch], Tensor]) -> None:
-        self.function = function
-        self.traces: dict[tuple[object, ...], Callable[..., Tensor]] = {}
+    def __init__(self, function: Callable[[Batch], Tensor], any_length: bool = False) -> None:
+        self.function, self.any_length = function, any_length
+        self.traces: dict[tuple[object, ...], Any] = {}
 
     def __call__(self, batch: Batch) -> np.ndarray:
         tensors = [tf.constant(each) if isinstance(each, np.ndarray) else each for each in batch.values()]
-        key = tuple((name, values.shape) for name, values in batch.items())
-        if key not in self.traces:
-            names = list(batch)
+        shapes = [(None, *each.shape[1:]) if self.any_length else each.shape for each in batch.values()]
+        names = list(batch)
+        if (key := (*names, *shapes)) not in self.traces:
             flat = tf.function(lambda *t: self.function(dict(zip(names, t, strict=True))), autograph=False)
-            self.traces[key] = flat.get_concrete_function(*tensors)
-        return self.traces[key](*tensors).numpy()
+            specs = [tf.TensorSpec(shape, each.dtype) for shape, each in zip(shapes, tensors, strict=True)]
+            self.traces[key] = flat.get_concrete_function(*specs)
+        trace = self.traces[key]
+        # The public call checks every argument against the signature, which costs a tenth of a small step.
+        return trace._call_flat(tensors, trace.captured_inputs).numpy()

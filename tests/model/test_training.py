@@ -87,6 +87,27 @@ def test_a_repeated_row_gets_one_update_with_its_summed_gradient():
     assert trainer.weights()["value"][:, 0] == pytest.approx([2 / math.sqrt(4.1), 0])
 
 
+def test_stacked_batches_train_exactly_as_single_ones_do(monkeypatch):
+    batches = [clicks(step) for step in range(42)] + [{name: v[:7] for name, v in clicks(42).items()}]
+    arguments = (lambda epoch: batches, lambda: [clicks(99)], Schedule(2, len(batches), None), silent)
+    stacking, single = trainer_of(CLICKS), trainer_of(CLICKS)
+    stacking.step = single.step_through = None
+    stacked = fit(stacking, *arguments)
+    monkeypatch.setattr("recsys.model.loop.STACKED_BYTES", 0)
+    apart = fit(single, *arguments)
+    assert stacked.curve == apart.curve and stacking.steps == 86
+    np.testing.assert_equal(stacked.weights, apart.weights)
+
+
+def test_dropout_zeroes_its_share_of_the_units_and_keeps_their_mean():
+    masks = [
+        trainer_of(CLICKS)._dropout(step)(np.ones((201, 499), np.float32), 0.3).numpy() for step in (1.0, 2.0)
+    ]
+    assert np.unique(masks) == pytest.approx([0, 1 / 0.7])
+    assert np.mean(masks[0] == 0) == pytest.approx(0.3, abs=0.005)
+    assert np.mean((masks[0] == 0) & (masks[1] == 0)) == pytest.approx(0.09, abs=0.005)
+
+
 def test_training_stops_early_and_keeps_the_best_epoch():
     trainer, opposite = trainer_of(CLICKS), clicks(0, flipped=True)
     fitted = fit(trainer, epoch_of, lambda: [opposite], Schedule(epochs=20, steps=5, patience=2), silent)
