@@ -1,6 +1,6 @@
 """A user is their history: the ratings before some moment, and the ways of weighting them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -80,6 +80,11 @@ class Histories:
         """One history with no ratings."""
         padding = RatingLog(np.zeros(2, int), np.zeros(1, int), np.zeros(1, np.float32), np.zeros(1, int))
         return replace(cls.before(padding, np.zeros(1, int), np.zeros(1, int)), users=NOBODY)
+
+    def __getitem__(self, rows: slice) -> "Histories":
+        return replace(
+            self, **{each.name: getattr(self, each.name)[rows] for each in fields(self) if each.name != "log"}
+        )
 
     def today(self) -> "Histories":
         """The same histories, as of the catalogue's last day."""

@@ -88,11 +88,9 @@ class Layout:
                 column[...] = values[name]
         arrays: Arrays = {side: block.transpose(1, 2, 0) for side, block in blocks.items()}
         for _, cross in self.crosses:
-            bag = context.once(cross.bag)
-            codes = context.of_candidates(context.catalogue.fields[cross.candidate_field].codes)
-            arrays |= {f"{cross.name}/weights": bag.weights, f"{cross.name}/codes": codes}
-            if bag.ids is not None:
-                arrays[f"{cross.name}/ids"] = bag.ids
+            arrays |= cross.arrays(
+                context, context.of_candidates(context.catalogue.fields[cross.candidate_field].codes)
+            )
         return arrays
 
 

@@ -25,7 +25,7 @@ def profiles(context: Context, field: str) -> np.ndarray:
 
 def genre_affinities(context: Context) -> np.ndarray:
     """[6, Q, C]: the candidate's genres dotted with each view's, from 0 to 1."""
-    return context.dot(context.once(profiles, "genre"), context.catalogue.fields["genre"].vectors)
+    return context.dot_tokens(context.once(profiles, "genre"), context.catalogue.fields["genre"])
 
 
 def devotion(context: Context) -> np.ndarray:
@@ -37,7 +37,7 @@ def devotion(context: Context) -> np.ndarray:
 
 
 def year_profiles(context: Context) -> np.ndarray:
-    """[Q, years, 3]: the log of how much of the latest, recent and all ratings lies around each year."""
+    """[3, Q, years]: the log of how much of the latest, recent and all ratings lies around each year."""
     histories, count = context.histories, len(YEAR_KERNEL)
     weights = histories.weights[:, : ALL + 1]
     cells = (
@@ -48,7 +48,7 @@ def year_profiles(context: Context) -> np.ndarray:
     return (
         np.log(SMALLEST_SHARE + shares.reshape(-1, count) @ YEAR_KERNEL)
         .reshape(-1, 3, count)
-        .transpose(0, 2, 1)
+        .transpose(1, 0, 2)
     )
 
 
@@ -79,9 +79,11 @@ def era_genre_tables(context: Context, weights: np.ndarray) -> np.ndarray:
 
 def at_era_and_genres(context: Context, tables: np.ndarray) -> np.ndarray:
     """[Q, C]: tables [Q, eras, genres] read at each candidate's era and over its genres."""
-    fields = context.catalogue.fields
-    rows = context.pick(tables, fields["era"].token)
-    return np.einsum("qcg,qcg->qc", rows, context.of_candidates(fields["genre"].vectors))
+    era, genre = (context.catalogue.fields[name] for name in ("era", "genre"))
+    if not context.span:
+        return np.einsum("qcg,qcg->qc", context.pick(tables, era.token), context.of_candidates(genre.vectors))
+    by_code = (tables @ genre.matrix.T).reshape(len(tables), -1)
+    return context.pick(by_code, era.token * len(genre.matrix) + genre.codes)
 
 
 def profile_bag(field: str, view: int) -> Callable[[Context], Bag]:

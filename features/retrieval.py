@@ -32,33 +32,33 @@ def plausibility(context: Context) -> np.ndarray:
 
 
 def retrieval_features(context: Context) -> list[tuple[np.ndarray, np.ndarray | None]]:
-    """One history's features for the whole catalogue, as groups of (values [features, codes], codes).
+    """Features for the whole catalogue, as groups of (values [features, Q or 1, codes], codes).
 
     Features that depend only on a movie's genres, year or title are given once for each code, with the code
     of each movie. The others have a value for each movie, and None.
     """
     catalogue, genre = context.catalogue, context.catalogue.fields["genre"]
-    now, then = (context[TIMELINE]["before"][row] for row in periods_before(context, TREND_DAYS)[:, 0])
-    tastes, genres = context.once(directions, RATED_TOGETHER)[0], context.once(profiles, "genre")[0]
-    own = np.empty((6, len(catalogue)), np.float32)
-    for row, neighbours in zip(own, NEIGHBOURS, strict=False):
-        np.add(neighbours.votes(context)[0], FLOOR, out=row)
+    now, then = context[TIMELINE]["before"][periods_before(context, TREND_DAYS)]
+    tastes, genres = context.once(directions, RATED_TOGETHER), context.once(profiles, "genre")
+    own = np.empty((6, *now.shape), np.float32)
+    for rows, neighbours in zip(own, NEIGHBOURS, strict=False):
+        np.add(neighbours.votes(context), FLOOR, out=rows)
     own[3], own[4] = now - then, now
     own[3:5] += 1
     np.log(own[:5], out=own[:5])
-    np.matmul(context[RATED_TOGETHER]["vectors"], tastes[RECENT] + tastes[LIKES], out=own[5])
-    liked = genres[RECENT] + genres[LIKES] + DEVOTION_WEIGHT * context.once(devotion)[0]
-    age, years = ages(context, YEARS.astype(np.float32))[0], context.once(year_profiles)[0].sum(axis=1)
+    np.matmul(tastes[:, RECENT] + tastes[:, LIKES], context[RATED_TOGETHER]["vectors"].T, out=own[5])
+    liked = genres[:, RECENT] + genres[:, LIKES] + DEVOTION_WEIGHT * context.once(devotion)
+    age, years = ages(context, YEARS.astype(np.float32)), context.once(year_profiles).sum(axis=0)
     groups: list[tuple[np.ndarray, np.ndarray | None]] = [
         (own, None),
-        (context[POPULARITY]["traits"].T, None),
-        (np.log(1 + context.once(shelf_rows)), catalogue.shelf),
-        (np.array([liked, genres[DISLIKES]]) @ genre.matrix.T, genre.codes),
+        (context[POPULARITY]["traits"].T[:, None], None),
+        (np.log(1 + context.once(shelf_rows))[None], catalogue.shelf),
+        (np.array([liked, genres[:, DISLIKES]]) @ genre.matrix.T, genre.codes),
         (
             np.array([years, np.log(1 + np.maximum(age, 0)), np.clip(age, *AROUND_RELEASE)]),
             catalogue.year_codes,
         ),
     ]
     if EASE.name in context.statistics:
-        groups.append((np.arcsinh(context.once(z_scores)[..., 0].T), None))
+        groups.append((np.arcsinh(context.once(z_scores)), None))
     return groups

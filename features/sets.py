@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from features.catalogue import Catalogue
-from features.fields import USER_PREFIX
+from features.fields import USER_PREFIX, Field
 from features.histories import Histories
 from features.log import RatingLog
 
@@ -49,15 +49,22 @@ class Context:
     statistics: Mapping[str, Arrays]
     histories: Histories
     candidates: np.ndarray = field(default_factory=lambda: np.zeros((1, 0), np.intp))  # [Q, C] movie indices
+    span: slice | None = None  # the candidates, if they are one range of movies for every history
     _of_histories: dict[Any, Any] = field(default_factory=dict)
     _of_pairs: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def __getitem__(self, statistic: Statistic) -> Arrays:
         return self.statistics[statistic.name]
 
-    def on(self, candidates: np.ndarray) -> "Context":
-        """The same histories with other candidates."""
-        return replace(self, candidates=candidates)
+    def on(self, candidates: np.ndarray | slice) -> "Context":
+        """The same histories with other candidates. A slice of the catalogue spares looking each one up."""
+        if not isinstance(candidates, slice):
+            return replace(self, candidates=candidates, span=None)
+        span = slice(*candidates.indices(len(self.catalogue))[:2])
+        movies = np.arange(span.start, span.stop)
+        return replace(
+            self, candidates=np.broadcast_to(movies, (len(self.histories.users), len(movies))), span=span
+        )
 
     def once(self, compute: Callable[..., T], *arguments: Any) -> T:
         """`compute(self, *arguments)`, kept for other sets. It must not depend on the candidates."""
@@ -72,29 +79,49 @@ class Context:
             kept[compute, arguments] = compute(self, *arguments)
         return kept[compute, arguments]
 
-    @cached_property
-    def _span(self) -> slice | None:
-        """One history's candidates as a slice, if they are consecutive. That spares copying their rows."""
-        first, count = self.candidates[0, :1], self.candidates.shape[1]
-        if len(self.candidates) == 1 and count > 1 and (np.diff(self.candidates) == 1).all():
-            return slice(first[0], first[0] + count)
-        return None
+    def of_history(self, row: int) -> "Context":
+        """One of the histories alone, with no candidates yet."""
+        if len(self.histories.users) == 1:
+            return self
+        return Context(self.catalogue, self.statistics, self.histories[row : row + 1])
 
     def dot(self, vectors: np.ndarray, table: np.ndarray) -> np.ndarray:
         """Each history's K vectors [Q, K, D] dotted with its candidates' rows of [movies, D]: [K, Q, C]."""
-        if self._span:
-            return (vectors[0] @ table[self._span].T)[:, None]
+        if self.span:
+            products = vectors.reshape(-1, vectors.shape[2]) @ table[self.span].T
+            return products.reshape(*vectors.shape[:2], -1).transpose(1, 0, 2)
         return (self.of_candidates(table) @ vectors.transpose(0, 2, 1)).transpose(2, 0, 1)
+
+    def dot_tokens(self, vectors: np.ndarray, field: Field) -> np.ndarray:
+        """`dot` with the tokens of a small field. Movies share few codes, so each is worked out once."""
+        return self.pick_each(vectors.transpose(1, 0, 2) @ field.matrix.T, field.codes)
 
     def of_candidates(self, values: np.ndarray) -> np.ndarray:
         """A movie table [movies, ...] at the candidates: [Q, C, ...]."""
+        if self.span:
+            return values[None, self.span].repeat(len(self.candidates), axis=0)
         return values.take(self.candidates, axis=0)
+
+    def of_rows(self, table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The `rows` [..., Q] of a table [N, movies], each at its history's candidates: [..., Q, C]."""
+        if self.span:
+            return table[rows, self.span]
+        return table.take(rows[..., None] * table.shape[1] + self.candidates)
 
     def pick(self, rows: np.ndarray, codes: np.ndarray | None = None) -> np.ndarray:
         """Each history's own row of [Q, N, ...] at its candidates, or at their `codes`: [Q, C, ...]."""
+        if self.span:
+            return rows[:, self.span].copy() if codes is None else rows.take(codes[self.span], axis=1)
         columns = self.candidates if codes is None else self.of_candidates(codes)
         cells = columns + np.arange(len(rows))[:, None] * rows.shape[1]
         return rows.reshape(-1, *rows.shape[2:]).take(cells, axis=0)
+
+    def pick_each(self, rows: np.ndarray, codes: np.ndarray | None = None) -> np.ndarray:
+        """`pick` for each of K tables [K, Q, N]: [K, Q, C]."""
+        if self.span:
+            return rows[..., self.span].copy() if codes is None else rows.take(codes[self.span], axis=2)
+        columns = self.candidates if codes is None else self.of_candidates(codes)
+        return rows[:, np.arange(len(columns))[:, None], columns]
 
 
 @dataclass(frozen=True)
@@ -120,6 +147,12 @@ class Cross:
     sparse: bool = False  # whether its bags name a few tokens by id
     block: str = ""
     rate_multiplier: float = 1.0  # of its optimiser's learning rate
+
+    def arrays(self, context: Context, codes: np.ndarray) -> Arrays:
+        """What its table reads to score the `codes` [Q, C] of the candidate's field."""
+        bag = context.once(self.bag)
+        arrays = {f"{self.name}/weights": bag.weights, f"{self.name}/codes": codes}
+        return arrays if bag.ids is None else arrays | {f"{self.name}/ids": bag.ids}
 
 
 def no_columns(context: Context) -> Columns:

@@ -15,6 +15,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from itertools import chain
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -27,7 +28,7 @@ Advance = Callable[[float], None]
 Mapper = Callable[..., Iterable[Any]]
 Part = Callable[[Advance, Mapper], None]  # it reports each share of the whole work that it finishes
 
-FEWEST_FORKED = 50  # calls; fewer are over before a fork has paid for itself
+FEWEST_FORKED = 8  # calls; fewer are over before a fork has paid for itself
 
 _owned = False
 _quiet = False
@@ -168,6 +169,14 @@ def on_every_core(function: Callable[[int], T], count: int) -> Iterator[Iterator
             with sender:
                 _start(partial(share, first, sender), receiver, cleanup)
         yield map(result, range(count))
+
+
+@contextmanager
+def in_blocks(function: Callable[[range], Iterable[T]], count: int, size: int) -> Iterator[Iterator[T]]:
+    """As `on_every_core`, for a `function` that gives the results of up to `size` numbers at a time."""
+    blocks = [range(count)[first : first + size] for first in range(0, count, size)]
+    with on_every_core(lambda turn: function(blocks[turn]), len(blocks)) as results:
+        yield chain.from_iterable(results)
 
 
 def _start(work: Callable[[], None], unused: Connection, cleanup: ExitStack) -> BaseProcess:

@@ -23,9 +23,9 @@ def compute(context: Context) -> Columns:
     for view, distances in zip(views, np.abs(gaps), strict=True):
         for trait, distance in zip(traits, distances, strict=True):
             yield f"{trait} from {view}", distance
-    years = context.pick(context.once(year_profiles), context.catalogue.year_codes)
+    years = context.pick_each(context.once(year_profiles), context.catalogue.year_codes)
     for place, view in enumerate(views):
-        yield f"years of {view}", years[..., place]
+        yield f"years of {view}", years[place]
     for place in (LATEST, RECENT, LIKES):
         yield f"genres of {VIEW_NAMES[place]}", context.shared(genre_affinities)[place]
     yield "series", np.log(1 + context.pick(context.once(shelf_rows), context.catalogue.shelf))

@@ -12,9 +12,9 @@ AROUND_RELEASE = (-1, 1.5)  # years from the start of a movie's year, over which
 
 def compute(context: Context) -> Columns:
     timeline = context[TIMELINE]
-    periods = periods_before(context, np.array(list(WINDOWS.values())))[..., None]
-    before = timeline["before"].take(periods * len(context.catalogue) + context.candidates).astype(np.float32)
-    all_before = timeline["everyone"][periods].astype(np.float32)
+    periods = periods_before(context, np.array(list(WINDOWS.values())))
+    before = context.of_rows(timeline["before"], periods).astype(np.float32)
+    all_before = timeline["everyone"][periods, None].astype(np.float32)
     ratings, everyone = (
         dict(zip(WINDOWS, (counts[0] - counts[1:]) * timeline["scale"], strict=True))
         for counts in (before, all_before)

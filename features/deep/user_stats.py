@@ -23,7 +23,7 @@ def compute(context: Context) -> Columns:
     sums = era_genre_tables(context, (histories.stars - NEUTRAL - usual) * histories.kept)
     yield "stars for genre and era", at_era_and_genres(context, sums / (counts + PRIOR_RATINGS))
     by_genre = sums.sum(axis=1, keepdims=True) / (counts.sum(axis=1, keepdims=True) + PRIOR_RATINGS)
-    yield "stars for genre", context.dot(by_genre, context.catalogue.fields["genre"].vectors)[0]
+    yield "stars for genre", context.dot_tokens(by_genre, context.catalogue.fields["genre"])[0]
 
 
 SET = FeatureSet(

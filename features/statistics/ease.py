@@ -21,6 +21,7 @@ RIDGE = 300.0
 MAX_USERS = 1500  # for the form that inverts a users x users matrix
 BLOCK = 4000  # users that are added to X'X at a time
 SPARSE_COST = 300  # dense multiplications that take as long as one in a sparse product
+FEW = 6  # vectors
 PRIOR_RATINGS = 2  # a person's mean is taken as if this many neutral ratings had been given too
 USUAL_GRADE, GRADE_PER_STAR, GRADES = 0.5, 0.62, (-0.4, 1.5)
 LIFETIME, LATELY = range(2)  # the two weightings of a history
@@ -70,26 +71,31 @@ def _gram(ratings: Table) -> np.ndarray:
 
 
 def scores(solved: Arrays, histories: Table, users: np.ndarray | None = None) -> np.ndarray:
-    """[movies, Q] for a table of Q histories. Only the scores of unrated movies mean anything.
+    """[Q, movies] for a table of Q histories. Only the scores of unrated movies mean anything.
 
     `users` names each history's own row of the solved table, or -1. Among few users that row would explain
     the history best and predict nothing, so it is taken out by a rank-one update.
     """
     if "head" in solved:
-        result = np.zeros(histories.shape[::-1], np.float32)
-        result[solved["head"]] = (histories[:, solved["head"]] @ solved["weights"]).T
+        result = np.zeros(histories.shape, np.float32)
+        result[:, solved["head"]] = histories[:, solved["head"]] @ solved["weights"]
         return result
     kernel = solved["kernel"]
     by_movie = table(solved["values"], solved["users"], solved["starts"], len(kernel))
     # A product of two sparse tables would take longer.
-    neighbours = (by_movie.T @ histories.T.toarray(order="C")).T @ kernel
+    neighbours = _times(by_movie.T, histories.toarray(order="F")) @ kernel
     if users is not None:
         known = np.flatnonzero(users >= 0)
         own = users[known]
         neighbours[known] -= (neighbours[known, own] / kernel[own, own])[:, None] * kernel[own]
-    result = by_movie @ neighbours.T
-    result /= solved["diagonal"][:, None]
+    result = _times(by_movie, neighbours)
+    result /= solved["diagonal"]
     return result
+
+
+def _times(sparse: Table, vectors: np.ndarray) -> np.ndarray:
+    """[Q, rows]: a sparse table times each of Q vectors. SciPy is quicker with few if they come singly."""
+    return np.array([sparse @ each for each in vectors]) if len(vectors) <= FEW else (sparse @ vectors.T).T
 
 
 def grades(stars: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
@@ -116,14 +122,14 @@ EASE = Statistic("ease", _fit)
 
 
 def z_scores(context: Context) -> np.ndarray:
-    """[movies, 2, Q]: the scores from a whole history, and from it with older ratings fading.
+    """[2, Q, movies]: the scores from a whole history, and from it with older ratings fading.
 
     Each is divided by its root mean square over the catalogue, in which rated movies count as 0.
     """
     histories, size = context.histories, len(context.catalogue)
     count, (owners, movies, stars) = len(histories.length), histories.lifetimes
     if not context[EASE]:
-        return np.zeros((size, len(WEIGHTING_NAMES), count), np.float32)
+        return np.zeros((len(WEIGHTING_NAMES), count, size), np.float32)
     values, ends = grades(stars, owners, count), np.cumsum(histories.length)
     row, back = np.nonzero(histories.present)
     latest = ends[row] - 1 - back
@@ -133,13 +139,12 @@ def z_scores(context: Context) -> np.ndarray:
         np.r_[0, ends, ends[-1] + np.cumsum(histories.present.sum(axis=1))],
         size,
     )
-    result = scores(context[EASE], weighted, np.tile(histories.users, 2)).reshape(size, -1, count)
-    result[movies, :, owners] = 0
-    result /= np.sqrt(np.einsum("mwq,mwq->wq", result, result) / size) + np.float32(1e-6)
+    result = scores(context[EASE], weighted, np.tile(histories.users, 2)).reshape(-1, count, size)
+    result[:, owners, movies] = 0
+    result /= np.sqrt(np.einsum("wqm,wqm->wq", result, result) / size)[..., None] + np.float32(1e-6)
     return result
 
 
 def candidate_z_scores(context: Context) -> np.ndarray:
     """[2, Q, C]: `z_scores` at the candidates."""
-    histories = np.arange(len(context.candidates))[:, None]
-    return context.once(z_scores)[context.candidates, :, histories].transpose(2, 0, 1)
+    return context.pick_each(context.once(z_scores))

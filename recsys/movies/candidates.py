@@ -29,23 +29,20 @@ class CandidateGenerator:
     weights: np.ndarray
     size: int
 
-    def candidates(self, context: Context, movies: np.ndarray) -> np.ndarray:
-        """Those of some movies that are worth scoring for the top of a list, in the same order."""
-        if (
-            len(context.catalogue) <= SCORED_WHOLE
-            or context.histories.users[0] < 0
-            or len(movies) <= self.size
-        ):
-            return movies
-        guesses = self._guesses(context).take(movies)
-        return movies[guesses >= np.partition(guesses, -self.size)[-self.size]]
+    def candidates(self, context: Context, allowed: np.ndarray) -> np.ndarray:
+        """The part of a mask [Q, movies] that is worth scoring for the top of each history's list."""
+        if len(context.catalogue) <= SCORED_WHOLE or self.size >= len(context.catalogue):
+            return allowed
+        guesses = np.where(allowed, self._guesses(context), -np.inf)
+        least = np.partition(guesses, -self.size, axis=1)[:, -self.size, None]
+        return allowed & ((guesses >= least) | (context.histories.users[:, None] < 0))
 
     def _guesses(self, context: Context) -> np.ndarray:
-        """[movies]: the imitation's scores. Summing by code before looking up each movie saves the most."""
-        guesses, used = np.zeros(len(context.catalogue), np.float32), 0
+        """[Q, movies]: the imitation's scores. Summing by code before looking up movies saves the most."""
+        guesses, used = np.zeros((len(context.histories.users), len(context.catalogue)), np.float32), 0
         for signals, codes in retrieval_features(context):
-            summed = np.dot(self.weights[used : (used := used + len(signals))], signals)
-            guesses += summed if codes is None else summed.take(codes)
+            summed = np.tensordot(self.weights[used : (used := used + len(signals))], signals, 1)
+            guesses += summed if codes is None else summed.take(codes, axis=1)
         return guesses
 
     def arrays(self) -> Arrays:
@@ -77,7 +74,7 @@ def _signals(context: Context) -> np.ndarray:
     movies = context.candidates[0]
     return np.vstack(
         [
-            each.take(movies if codes is None else codes[movies], axis=1)
+            each[:, 0].take(movies if codes is None else codes[movies], axis=1)
             for each, codes in retrieval_features(context)
         ]
     )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from features.columns import COUNT, MEAN, MOVIE, PARTS, RANK, REASONS, SCORE, SOURCE, STARS, USER
+from features.histories import Histories
 from features.log import DISLIKED
 from features.sets import Context
 from recsys.movies.explain import BASELINE, score_parts
@@ -58,16 +59,29 @@ class Lister:
         raters = known or people[:1]
         contexts = [self.ranker.context(person.history) for person in raters]
         ranked = self.ranker.rank(contexts, allowed, options, together=len(people) > 1)
+        return self._listed(
+            ranked, contexts, [person.name if len(people) > 1 else "you" for person in raters], options
+        )
+
+    def lists_for(self, histories: Histories, allowed: np.ndarray, options: Options) -> list[Listed]:
+        """What `list_for` gives each of some of the dataset's users, in less time."""
+        context = self.ranker.context(histories)
+        lists = self.ranker.rank_unrated(context, options, allowed)
+        return [
+            self._listed(each, [context.of_history(row)], ["you"], options) for row, each in enumerate(lists)
+        ]
+
+    def _listed(self, ranked: Ranked, contexts: list[Context], names: list[str], options: Options) -> Listed:
+        known = self.ranker.knows(contexts[0].histories, options)
         objected = ranked.adjustments.get(OBJECTIONS, np.zeros(len(ranked.movies))) < 0
         sources = [POPULAR if not known else LEAST_DISLIKED if each else MODEL for each in objected]
         if not options.explain:
             return Listed(ranked, sources, [], [])
         if not known:
             return _popular(ranked, sources)
-        names = [person.name if len(people) > 1 else "you" for person in raters]
         reasons, parts, tastes = [], [], GenreTastes(contexts)
-        rated = all(person.history.length[0] for person in raters)
-        suits = self._suits_everyone(ranked.movies, contexts, names, options)
+        rated = all(each.histories.length[0] for each in contexts)
+        suits = self._suits_everyone(ranked, names)
         for place, (own_parts, films) in enumerate(self._evidence(ranked.movies, contexts, options)):
             mean = {name: float(np.mean([each[name] for each in own_parts])) for name in own_parts[0]}
             parts.append(mean | _adjustments(ranked, place))
@@ -116,16 +130,13 @@ class Lister:
     def _because(self, name: str, films: list[int]) -> str:
         return f"Because {name} liked {' and '.join(map(self.table.title, films))}"
 
-    def _suits_everyone(
-        self, movies: np.ndarray, contexts: list[Context], names: list[str], options: Options
-    ) -> dict[int, str]:
+    def _suits_everyone(self, ranked: Ranked, names: list[str]) -> dict[int, str]:
         """By place in a group's list: each member's predicted stars, where all of them are good."""
-        if len(contexts) < 2 or not len(movies) or not self.has_stars:
+        if len(names) < 2 or not self.has_stars:
             return {}
-        stars = np.array([self.ranker.score(each.on(movies[None]), options)[0].stars[0] for each in contexts])
         return {
             place: "Predicted stars: " + ", ".join(map("{:.1f} for {}".format, own, names))
-            for place, own in enumerate(stars.T)
+            for place, own in enumerate(ranked.own_stars)
             if own.min() >= SUITS
         }
 

@@ -16,7 +16,7 @@ from recsys.movies import metrics
 from recsys.movies.baselines import fit_baselines, top_lists
 from recsys.movies.evaluation import LISTS, MODEL, Evaluation
 from recsys.movies.options import Options
-from recsys.movies.ranker import Ranker
+from recsys.movies.ranker import AT_ONCE, Ranker
 from recsys.movies.splits import Cuts, Split
 from recsys.movies.task import (
     MIN_RETURNING_USERS,
@@ -29,7 +29,7 @@ from recsys.movies.task import (
     Horizon,
     Measurement,
 )
-from recsys.process import on_every_core
+from recsys.process import in_blocks
 from recsys.progress import Progress, Reporter
 
 REPORT_EVERY = 100  # lists
@@ -80,7 +80,7 @@ def measure(
     total = sum(len(cuts.users) for cuts in split.cuts.values())
     for horizon, cuts in split.cuts.items():
         lists = np.full((len(cuts.users), TOP), -1, np.int32)
-        with on_every_core(partial(_list_at, ranker, split.log, cuts, horizon), len(lists)) as guesses:
+        with in_blocks(partial(_lists_at, ranker, split.log, cuts, horizon), len(lists), AT_ONCE) as guesses:
             for cut, movies in enumerate(guesses):
                 if (done := done + 1) % REPORT_EVERY == 1:
                     report(Progress("Measuring", done / total))
@@ -96,11 +96,9 @@ def measure(
     return saved, figures
 
 
-def _list_at(ranker: Ranker, log: RatingLog, cuts: Cuts, horizon: Horizon, cut: int) -> np.ndarray:
-    history = Histories.before(log, cuts.users[cut : cut + 1], cuts.ends[cut : cut + 1])
-    allowed = np.ones(len(ranker.catalogue), bool)
-    allowed[history.lifetimes.movies] = False
-    return ranker.rank([ranker.context(history)], allowed, Options(TOP, horizon=horizon)).movies
+def _lists_at(ranker: Ranker, log: RatingLog, cuts: Cuts, horizon: Horizon, which: range) -> list[np.ndarray]:
+    context = ranker.context(Histories.before(log, cuts.users[which], cuts.ends[which]))
+    return [each.movies for each in ranker.rank_unrated(context, Options(TOP, horizon=horizon))]
 
 
 def _star_errors(ranker: Ranker, log: RatingLog, cuts: Cuts) -> dict[int, np.ndarray]:

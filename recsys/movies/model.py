@@ -1,7 +1,9 @@
 """A trained movie model: its feature layout, scaling and weights, scored with NumPy."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +11,15 @@ import numpy as np
 from features.catalogue import Catalogue
 from features.layout import SIDES, Layout
 from features.log import NEUTRAL
-from features.sets import Arrays, Context, Cross, FeatureSet
+from features.sets import Arrays, Context, Cross, FeatureSet, Side
 from features.statistics.stars import EXPECTED_STARS, terms
 from recsys.model.blocks import Table, Tensor, Vocabularies, Weights, matches, table_named
 from recsys.model.network import Network
 from recsys.movies.config import MovieConfig
+from recsys.movies.folding import folded_logits
 from recsys.movies.task import SITTING, VISIT, Horizon
 
-MOST = 0.8  # of the catalogue; past this, scoring all of it in order is quicker than picking the candidates
-CHUNK = 3400  # candidates scored at a time: their hidden layers stay in the processor's cache
+CHUNK = 50_000  # histories x candidates that are scored at a time, to bound the memory
 HEADS: dict[Horizon, int] = {SITTING: 0, VISIT: 1}  # the network's ranking outputs
 STARS_HEAD = 2
 STARS_PER_UNIT = 0.4  # of that head, which is 0 at neutral. A small unit keeps its steps fine.
@@ -81,7 +83,7 @@ class Predictions(NamedTuple):
     stars: np.ndarray
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class MovieModel:
     """`scaling` has each side's "/mean" and "/scale", and each table's mean output as "TABLE/mean"."""
 
@@ -138,13 +140,7 @@ class MovieModel:
 
         A run of format 1 has no head for stars, and gives those that the regression expects.
         """
-        wanted, size = context.candidates, len(context.catalogue)
-        if len(wanted) == 1 and MOST * size < wanted.size < size:
-            whole = self.predict(context.on(np.arange(size)[None]), horizon, off)
-            return Predictions(*(each.take(wanted[0], axis=1) for each in whole))
-        starts = range(0, max(context.candidates.shape[1], 1), CHUNK)
-        chunks = [self._logits(context.on(context.candidates[:, i : i + CHUNK]), off) for i in starts]
-        logits = np.concatenate(chunks, axis=1).astype(float)
+        logits = np.concatenate([self._logits(each, off) for each in _chunks(context)], axis=1, dtype=float)
         stars = (
             stars_of(logits) if self.network.heads > STARS_HEAD else sum(terms(context), 0 * logits[..., 0])
         )
@@ -154,11 +150,48 @@ class MovieModel:
         """[Q, C, heads]"""
         if not context.candidates.size:
             return np.zeros((*context.candidates.shape, self.network.heads))
-        batch = self.inputs(context)
-        outputs = self.table_outputs(batch)
+        inputs: dict[Side, list[np.ndarray]] = {side: [] for side in SIDES}
         for each in self.layout.sets:
             if each.name in off:
-                batch[each.side][..., self.layout.spans[each.name]] = 0
-                for cross in each.crosses:
-                    outputs[cross.name][:] = self.scaling[f"{cross.name}/mean"]
-        return self.network.combine(np, self.weights, batch, outputs).reshape(*context.candidates.shape, -1)
+                inputs[each.side] += list(self.scaling[f"{each.side}/mean"][self.layout.spans[each.name]])
+            else:
+                inputs[each.side] += map(each.values(context).__getitem__, each.names)
+        for each, cross in self.layout.crosses:
+            inputs[each.side] += list(
+                self.scaling[f"{cross.name}/mean"] if each.name in off else self._outputs(context, cross)
+            )
+        return folded_logits(self.network, self.weights, self.scaling, inputs, context.candidates.shape)
+
+    def _outputs(self, context: Context, cross: Cross) -> np.ndarray:
+        """[outputs, Q, C or 1]: a table's. It scores its field's codes if they are the fewer."""
+        field = context.catalogue.fields[cross.candidate_field]
+        if len(field.held) > context.candidates.shape[1]:
+            return self._forward(context, cross, context.of_candidates(field.codes))
+        by_code = context.once(self._forward, cross)
+        return context.pick_each(by_code, field.codes) if field.varies else by_code
+
+    def _forward(self, context: Context, cross: Cross, codes: np.ndarray | None = None) -> np.ndarray:
+        """[outputs, Q, C]: a table's outputs for some `codes` [Q, C] of its field, or else for every code."""
+        if codes is None:
+            count = len(context.catalogue.fields[cross.candidate_field].held)
+            codes = np.arange(count)[None].repeat(len(context.candidates), axis=0)
+        alone, batch = (
+            replace(self.network, tables=(self.network.table(cross.name),)),
+            cross.arrays(context, codes),
+        )
+        outputs = alone.table_outputs(np, self.weights, batch, alone.look_up(np, self.weights, batch))
+        return outputs[cross.name].T.reshape(-1, *codes.shape)
+
+
+def _chunks(context: Context) -> Iterator[Context]:
+    """The candidates in equal parts of at most about CHUNK cells."""
+    count = context.candidates.shape[1]
+    parts = min(math.ceil(context.candidates.size / CHUNK), count)
+    if parts <= 1:
+        yield context
+        return
+    for start, stop in pairwise(count * part // parts for part in range(parts + 1)):
+        if context.span:
+            yield context.on(slice(context.span.start + start, context.span.start + stop))
+        else:
+            yield context.on(context.candidates[:, start:stop])

@@ -23,10 +23,11 @@ from recsys.movies import metrics
 from recsys.movies.experiments import paired_t
 from recsys.movies.options import Options
 from recsys.movies.people import as_likes
+from recsys.movies.ranker import AT_ONCE
 from recsys.movies.run import MovieRun
 from recsys.movies.splits import MAX_MEASURED_USERS, rating_log
 from recsys.movies.task import NDCG, RMSE, SITTING, SITTING_NDCG, TOP, VISIT, Horizon, MovieRecord
-from recsys.process import on_every_core
+from recsys.process import in_blocks
 from recsys.progress import Progress, Reporter, within
 from recsys.runs import store
 from recsys.runs.record import Metrics
@@ -164,7 +165,7 @@ def _sit(
     name: str, run: MovieRun, exam: Exam, common: pd.DataFrame, report: Reporter
 ) -> tuple[Metrics, pd.DataFrame]:
     """One run's figures, and each user's. Stars are scored on `common`, whose movies every run knows."""
-    ranker, (user_ids, movie_ids) = replace(run.ranker, generators={}), _ids(run)
+    ranker, (user_ids, movie_ids) = run.ranker, _ids(run)
     own_users, own_movies = user_ids.get_indexer(exam.users), movie_ids.get_indexer(exam.movies)
     if not run.has_stars:
         exam = replace(exam, known=exam.known.assign(**{RATING: as_likes(exam.known[RATING].to_numpy())}))
@@ -172,26 +173,32 @@ def _sit(
     rated = common.groupby(USER).indices
     rated_movies, stars = own_movies[common[MOVIE]], common[RATING].to_numpy()
 
-    def answer(user: int) -> tuple[dict[Horizon, np.ndarray], np.ndarray | None]:
-        rows, history = log.rows(user), Histories.blank()
-        if log.lengths[user]:
-            dated = log.times[rows].min() > 0 and run.log.dated
-            history = Histories.before(log, np.array([user]), np.array([rows.stop]), dated)
-        context = ranker.context(replace(history, users=own_users[[user]]))
-        allowed = np.ones(len(movie_ids), bool)
-        allowed[log.movies[rows]] = False
-        lists = {
-            h: places[ranker.rank([context], allowed, Options(TOP, horizon=h)).movies] for h in run.horizons
-        }
-        if user not in rated:
-            return lists, None
-        guessed = ranker.model.predict(context.on(rated_movies[rated[user]][None]), VISIT).stars[0]
-        return lists, guessed - stars[rated[user]]
-
     users = exam.wanted[USER].unique()
+    # The padding of a history reads the log's first row, so it needs one.
+    readable = log if len(log.movies) else replace(Histories.blank().log, starts=log.starts)
+
+    def answer(turns: range) -> list[tuple[dict[Horizon, np.ndarray], np.ndarray | None]]:
+        block = users[turns]
+        dated = np.array([run.log.dated and log.times[log.rows(user)].min(initial=1) > 0 for user in block])
+        histories = Histories.before(readable, block, log.starts[block + 1], dated)
+        context = ranker.context(replace(histories, users=own_users[block]))
+        lists = {h: ranker.rank_unrated(context, Options(TOP, horizon=h)) for h in run.horizons}
+        asked = [rated.get(user, np.zeros(0, int)) for user in block]
+        longest = max(map(len, asked))
+        guessed = ranker.model.predict(
+            context.on(np.array([np.resize(rated_movies[each], longest) for each in asked])), VISIT
+        ).stars
+        return [
+            (
+                {h: places[lists[h][row].movies] for h in lists},
+                guessed[row, : len(own)] - stars[own] if len(own) else None,
+            )
+            for row, own in enumerate(asked)
+        ]
+
     listed: dict[Horizon, list[tuple[int, int, int]]] = {horizon: [] for horizon in run.horizons}
     errors: dict[int, np.ndarray] = {}
-    with on_every_core(lambda turn: answer(users[turn]), len(users)) as answers:
+    with in_blocks(answer, len(users), AT_ONCE) as answers:
         for turn, (user, (lists, misses)) in enumerate(zip(users, answers, strict=True)):
             report(Progress(f"Scoring run {name}", turn / len(users)))
             errors |= {} if misses is None else {user: misses}

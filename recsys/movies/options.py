@@ -14,6 +14,7 @@ from recsys.errors import RecsysError
 from recsys.movies.task import HORIZON_LABELS, VISIT, Horizon
 
 MAX_STARS = 5
+GROUP = 32  # most scores of which `best_first` first takes the highest
 Movies: TypeAlias = Collection[Any] | pd.DataFrame | str | PathLike[str]
 
 
@@ -93,5 +94,8 @@ def best_first(scores: np.ndarray, n: int) -> np.ndarray:
     """The places of the n highest scores. Equal scores keep their order."""
     if n >= len(scores):
         return np.argsort(-scores, kind="stable")
-    best = np.flatnonzero(scores >= np.partition(scores, -n)[-n])
+    # Each group's highest score gives a floor. np.partition of them all is slow where many are equal.
+    group = min(GROUP, max(len(scores) // (GROUP * n), 1))
+    highest = scores[: len(scores) // group * group].reshape(group, -1).max(axis=0)
+    best = np.flatnonzero(scores >= np.partition(highest, -n)[-n])
     return best[np.argsort(-scores[best], kind="stable")[:n]]

@@ -27,8 +27,12 @@ class Person:
 
 
 def dataset_user(log: RatingLog, user: int, today: bool = False) -> Person:
-    history = Histories.before(log, np.array([user]), log.starts[user + 1 : user + 2])
-    return Person(history.today() if today else history, log.movies[log.rows(user)], user)
+    return Person(whole_histories(log, np.array([user]), today), log.movies[log.rows(user)], user)
+
+
+def whole_histories(log: RatingLog, users: np.ndarray, today: bool = False) -> Histories:
+    histories = Histories.before(log, users, log.starts[users + 1])
+    return histories.today() if today else histories
 
 
 def as_likes(stars: np.ndarray) -> np.ndarray:

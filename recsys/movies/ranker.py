@@ -1,6 +1,6 @@
 """From histories to a ranking of movie indices: choose candidates, score them, re-rank, and cut to N."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -21,6 +21,8 @@ from recsys.movies.task import VISIT, Horizon
 from recsys.movies.taste_fit import TASTE_FIT, Strands, taste_fit
 
 LESS_KNOWN, VARIETY, RETRIEVAL, OBJECTIONS = "less-known", "variety", "retrieval", "objections"
+AT_ONCE = 16  # lists that are best made together
+MOST = 0.5  # of the catalogue; past this, scoring all of it in order is quicker than picking the candidates
 NICHE_STRENGTH = 1.5  # score lost for each factor e in a movie's number of ratings, with the slider at 1
 VARIETY_STRENGTH = 5.0  # score lost by a twin of a movie further up the list, with the slider at 1
 GREEDY_PLACES, GREEDY_POOL = 100, 1000  # these places are filled one by one, from this many best movies
@@ -33,19 +35,25 @@ OBJECTION_STRENGTH = 10.0  # score lost for each star short of that, and for a g
 class Ranked:
     """A list, best first. `adjustments` are what the steps after the model added to `scores`.
 
-    `stars` are the lowest predicted among the people. `strands` names, by place, any strand that won it.
+    `own_stars` [movies, people] are each one's predicted stars.
+    `strands` names, by place, any strand that won it.
     """
 
     movies: np.ndarray
     scores: np.ndarray
-    stars: np.ndarray
+    own_stars: np.ndarray
     adjustments: Arrays
     strands: Mapping[int, str] = field(default_factory=dict)
+
+    @property
+    def stars(self) -> np.ndarray:
+        """The lowest predicted among the people."""
+        return self.own_stars.min(axis=1)
 
     def at(self, places: np.ndarray) -> "Ranked":
         """The movies at these places, in that order."""
         adjustments = {name: part[places] for name, part in self.adjustments.items()}
-        return Ranked(self.movies[places], self.scores[places], self.stars[places], adjustments)
+        return Ranked(self.movies[places], self.scores[places], self.own_stars[places], adjustments)
 
     def adjusted(self, name: str, change: np.ndarray) -> "Ranked":
         """With `change` added to the scores, and to the adjustment of that name."""
@@ -82,29 +90,61 @@ class Ranker:
 
         A list is the start of one ranking, whatever its length. `together` heeds everyone's objections.
         """
-        movies, generator = np.flatnonzero(allowed), self.generators.get(self.model.served(options.horizon))
-        if not len(movies):
-            return Ranked(movies, np.zeros(0), np.zeros(0), {})
-        if generator and not (
-            together or options.off or options.niche or options.variety or options.min_stars
-        ):
-            retrieved = generator.candidates(contexts[0], movies)
-            if len(retrieved) < len(movies):
-                return self._retrieved_first(contexts, retrieved, movies, options)
-        return self._best(contexts, movies, options, together and self.knows(contexts[0].histories, options))
+        return self.rank_each(contexts, allowed[None], options, together)[0]
+
+    def rank_each(
+        self, contexts: Sequence[Context], allowed: np.ndarray, options: Options, together: bool = False
+    ) -> list[Ranked]:
+        """`rank` for Q lists at once. Each context has Q histories, and `allowed` is [Q, movies]."""
+        retrieved = self._retrieved(contexts, allowed, options, together)
+        lists = []
+        for row, (own, scored) in enumerate(self._scored(contexts, retrieved, options, together)):
+            if len(scored.movies) == np.count_nonzero(allowed[row]):
+                lists.append(self._best(own[0], scored, options, together))
+                continue
+            listed = self._best(own[0], scored, replace(options, n=min(options.n, LONGEST_LIST)), together)
+            if len(listed.movies) < options.n:
+                whole = next(self._scored(own, allowed[row, None], options, together))[1]
+                listed = _continued(listed, self._best(own[0], whole, options, together), options.n)
+            lists.append(listed)
+        return lists
+
+    def rank_unrated(
+        self, context: Context, options: Options, allowed: np.ndarray | bool = True
+    ) -> list[Ranked]:
+        """A list for each history, of the `allowed` movies that it has not rated."""
+        masks, rated = (
+            np.empty((len(context.histories.users), len(self.catalogue)), bool),
+            context.histories.lifetimes,
+        )
+        masks[:] = allowed
+        masks[rated.history, rated.movies] = False
+        return self.rank_each([context], masks, options)
+
+    def _retrieved(
+        self, contexts: Sequence[Context], allowed: np.ndarray, options: Options, together: bool
+    ) -> np.ndarray:
+        generator = self.generators.get(self.model.served(options.horizon))
+        if not generator or together or options.off or options.niche or options.variety or options.min_stars:
+            return allowed
+        return generator.candidates(contexts[0], allowed)
 
     def score(self, context: Context, options: Options) -> tuple[Predictions, Arrays]:
-        """One history's predictions, and its taste fit if it has one, apart from the strands.
+        """One history's predictions, and its taste fit if it has one, apart from the strands."""
+        return self._with_fit(context, self._predict(context, options), options)
 
-        With nothing to go on, the score is how widely liked each movie is.
-        """
+    def _predict(self, context: Context, options: Options) -> Predictions:
         predicted = self.model.predict(context, options.horizon, options.off)
-        if (own_time := context.histories.as_rated()) is not context.histories:
-            # What is new today has no bearing on what someone would think of a movie.
-            then = self.model.predict(
-                self.context(own_time).on(context.candidates), options.horizon, options.off
-            )
-            predicted = predicted._replace(stars=then.stars)
+        if (own_time := context.histories.as_rated()) is context.histories:
+            return predicted
+        # What is new today has no bearing on what someone would think of a movie.
+        then = self.context(own_time).on(context.span or context.candidates)
+        return predicted._replace(stars=self.model.predict(then, options.horizon, options.off).stars)
+
+    def _with_fit(
+        self, context: Context, predicted: Predictions, options: Options
+    ) -> tuple[Predictions, Arrays]:
+        """With nothing to go on, the score is how widely liked each movie is."""
         if not self.knows(context.histories, options):
             liked = context.of_candidates(self.statistics[POPULARITY.name]["traits"][:, LOG_LIKES])
             return predicted._replace(scores=liked.astype(float)), {}
@@ -120,52 +160,54 @@ class Ranker:
         parts = [taste["vectors"] / taste["norms"][:, None] * AUDIENCE_SHARE**0.5 for taste in tastes]
         return np.concatenate([*parts, self.catalogue.fields["genre"].vectors * GENRE_SHARE**0.5], axis=1)
 
-    def _retrieved_first(
-        self, contexts: Sequence[Context], retrieved: np.ndarray, movies: np.ndarray, options: Options
-    ) -> Ranked:
-        """The best retrieved movies, then all others. One that retrieval missed is lowered to stay behind."""
-        head = self._best(contexts, retrieved, replace(options, n=min(options.n, LONGEST_LIST)))
-        if options.n <= LONGEST_LIST:
-            return head
-        rest = np.setdiff1d(movies, head.movies, assume_unique=True)
-        tail = self._best(contexts, rest, replace(options, n=options.n - LONGEST_LIST))
-        scores = np.r_[head.scores, np.minimum(tail.scores, head.scores[-1])]
-        adjustments = {name: np.r_[part, tail.adjustments[name]] for name, part in head.adjustments.items()}
-        if (lowered := scores - np.r_[head.scores, tail.scores]).any():
-            adjustments[RETRIEVAL] = lowered
-        return Ranked(
-            np.r_[head.movies, tail.movies], scores, np.r_[head.stars, tail.stars], adjustments, head.strands
-        )
-
-    def _best(
-        self, contexts: Sequence[Context], movies: np.ndarray, options: Options, together: bool = False
-    ) -> Ranked:
-        """The top of a list among some movies. One person's list for the next visit is calibrated."""
-        scored = self._scored(contexts, movies, options, together)
+    def _best(self, context: Context, scored: Ranked, options: Options, together: bool) -> Ranked:
+        """The top of a list among some scored movies. One person's list for the next visit is calibrated."""
         if options.min_stars:
-            scored = scored.at(np.flatnonzero(scored.stars.astype(float) >= options.min_stars))
-            if not len(scored.movies):
-                return scored
+            scored = scored.at(np.flatnonzero(scored.stars >= options.min_stars))
+        if not len(scored.movies):
+            return scored
         if TASTE_FIT in scored.adjustments and options.horizon == VISIT and not together:
-            return self._reranked(scored, options, calibrated_to=contexts[0])
+            return self._reranked(scored, options, calibrated_to=context)
         if options.variety:
             return self._reranked(scored, options)
         return scored.at(best_first(scored.scores, options.n))
 
     def _scored(
-        self, contexts: Sequence[Context], movies: np.ndarray, options: Options, together: bool
+        self, contexts: Sequence[Context], wanted: np.ndarray, options: Options, together: bool
+    ) -> Iterator[tuple[list[Context], Ranked]]:
+        """For each row of the mask `wanted` [Q, movies]: its own contexts, and its movies in their order."""
+        movies = [np.flatnonzero(row) for row in wanted]
+        longest = max(map(len, movies))
+        whole = longest > MOST * len(self.catalogue)
+        candidates = slice(None) if whole else np.array([np.resize(each, longest) for each in movies])
+        predicted = [self._predict(each.on(candidates), options) for each in contexts]
+        for row, own in enumerate(movies):
+            places = own if whole else slice(len(own))
+            alone = [each.of_history(row).on(own[None]) for each in contexts]
+            theirs = [Predictions(*(part[row][places][None] for part in each)) for each in predicted]
+            yield alone, self._adjusted(alone, theirs, options, together)
+
+    def _adjusted(
+        self,
+        contexts: Sequence[Context],
+        predictions: Sequence[Predictions],
+        options: Options,
+        together: bool,
     ) -> Ranked:
-        """The movies in their given order, with every adjustment that does not depend on the list so far."""
-        predicted, fits = zip(*(self.score(each.on(movies[None]), options) for each in contexts), strict=True)
-        logits = np.mean([each.scores[0] for each in predicted], axis=0)
+        """One list's candidates, with every adjustment that does not depend on the list so far."""
+        movies = contexts[0].candidates[0]
+        predicted, fits = zip(
+            *(self._with_fit(*each, options) for each in zip(contexts, predictions, strict=True)), strict=True
+        )
+        logits = sum(each.scores[0] for each in predicted) / len(predicted)
         stars = np.array([each.stars[0] for each in predicted])
-        adjustments = {name: np.mean([each[name] for each in fits], axis=0) for name in fits[0]}
+        adjustments = {name: sum(each[name] for each in fits) / len(fits) for name in fits[0]}
         if options.niche:
             log_counts = self.statistics[POPULARITY.name]["traits"][:, LOG_COUNT]
             below_middle = log_counts.max() / 2 - log_counts[movies]
             adjustments[LESS_KNOWN] = options.niche * NICHE_STRENGTH * below_middle
         scores = sum(adjustments.values(), logits)
-        if together:
+        if together and len(movies) and self.knows(contexts[0].histories, options):
             objections = sum(
                 _objections(each, movies, own) for each, own in zip(contexts, stars, strict=True)
             )
@@ -173,7 +215,7 @@ class Ranker:
             behind = np.ptp(scores) + VARIETY_STRENGTH
             adjustments[OBJECTIONS] = np.where(objections, -behind - OBJECTION_STRENGTH * objections, 0)
             scores = scores + adjustments[OBJECTIONS]
-        return Ranked(movies, scores, stars.min(axis=0), adjustments)
+        return Ranked(movies, scores, stars.T, adjustments)
 
     def _reranked(self, scored: Ranked, options: Options, calibrated_to: Context | None = None) -> Ranked:
         """The top places filled one by one, for variety and for a taste's strands. Later ones go by score."""
@@ -201,6 +243,23 @@ class Ranker:
         raised = listed.scores + np.pad(filled.bonuses, (0, len(order) - len(filled.picks)))
         scores = np.minimum.accumulate(raised)
         return replace(listed.adjusted(TASTE_FIT, scores - listed.scores), scores=scores)
+
+
+def _continued(head: Ranked, whole: Ranked, n: int) -> Ranked:
+    """The best retrieved movies, then the others of a list from all movies, up to n.
+
+    One that retrieval missed is lowered to stay behind.
+    """
+    tail = whole.at(np.flatnonzero(~np.isin(whole.movies, head.movies))[: n - len(head.movies)])
+    scores = np.r_[head.scores, np.minimum(tail.scores, head.scores.min(initial=np.inf))]
+    adjustments = {
+        name: np.r_[head.adjustments.get(name, 0 * head.scores), part]
+        for name, part in tail.adjustments.items()
+    }
+    if (lowered := scores - np.r_[head.scores, tail.scores]).any():
+        adjustments[RETRIEVAL] = lowered
+    stars = np.r_[head.own_stars, tail.own_stars]
+    return Ranked(np.r_[head.movies, tail.movies], scores, stars, adjustments, head.strands)
 
 
 class Filled(NamedTuple):

@@ -29,14 +29,15 @@ from recsys.movies.lookup import Lookup, is_title, movie_row, number_hint
 from recsys.movies.menu import Menu
 from recsys.movies.model import MovieModel, field_weights, network_for
 from recsys.movies.options import ListOptions, Options
-from recsys.movies.people import Person, Ratings, dataset_user, newcomer, with_fresh_ratings
-from recsys.movies.ranker import Ranker
+from recsys.movies.people import Person, Ratings, dataset_user, newcomer, whole_histories, with_fresh_ratings
+from recsys.movies.ranker import AT_ONCE, Ranker
 from recsys.movies.reasons import Fans
 from recsys.movies.similar import SimilarMovies
 from recsys.movies.table import MovieTable
 from recsys.movies.task import MOVIES, SITTING, VISIT, Horizon, MovieRecord
-from recsys.process import on_every_core
+from recsys.process import in_blocks
 from recsys.runs.run import Parts, Run
+from recsys.threads import one_blas_thread
 
 STATISTIC, RETRIEVAL, EVALUATION = "statistic-", "retrieval-", "evaluation-"  # how a run's parts are named
 SETS_SINCE_FORMAT_1 = ("ease", "ease_trust", "expected_stars")
@@ -224,14 +225,21 @@ class MovieRun(Run):
             person = dataset_user(self.log, self._users.row(user, "user"), chosen.today)
             if ratings is not None:
                 person = with_fresh_ratings(self.log, person, newcomer(ratings, lookup, not self.has_stars))
-        return self._lists([[person]], chosen, lookup, notify, [person.seen])
+        return self._list([person], chosen, lookup, notify)
 
     @keywords(ListOptions, Options())
     def recommend_all(
         self, n: int = 10, *, notify: Notify = warnings.warn, **options: Unpack[ListOptions]
     ) -> pd.DataFrame:
         """Every user's top n, in one table."""
-        return self._lists(range(len(self.users)), self._options(n, options), Lookup(self._table), notify)
+        chosen, lookup = self._options(n, options), Lookup(self._table)
+        allowed, lister = lookup.allowed(chosen, ()), self._lister
+
+        def listed(users: range) -> list[Listed]:
+            return lister.lists_for(whole_histories(self.log, np.array(users), chosen.today), allowed, chosen)
+
+        with in_blocks(listed, len(self.users), AT_ONCE) as lists:
+            return self._frame(list(lists), self.users, chosen, lookup, notify)
 
     @keywords(ListOptions, Options())
     def recommend_together(
@@ -257,7 +265,7 @@ class MovieRun(Run):
             usual = f"person {place + 1}" if person.user is None else f"user {self.users[person.user]}"
             name = str(names[place]) if names is not None and names[place] else usual
             group.append(replace(person, name="you" if name.casefold() == "me" else name))
-        return self._lists([group], self._options(n, options), lookup, notify, [each.seen for each in group])
+        return self._list(group, self._options(n, options), lookup, notify)
 
     def predict_rating(self, who: object, movies: Iterable[object]) -> np.ndarray:
         """Stars for each movie, for a user id or for someone's ratings."""
@@ -382,26 +390,18 @@ class MovieRun(Run):
         options["off"] = frozenset(off)
         return Options(n, **options)
 
-    def _lists(
-        self,
-        groups: Sequence[list[Person] | int],
-        options: Options,
-        lookup: Lookup,
-        notify: Notify,
-        seen: Iterable[np.ndarray] = (),
+    def _list(self, people: list[Person], options: Options, lookup: Lookup, notify: Notify) -> pd.DataFrame:
+        """One list, for a person or a group."""
+        allowed = lookup.allowed(options, [each.seen for each in people])
+        with one_blas_thread():
+            listed = self._lister.list_for(people, allowed, options)
+        user = people[0].user if len(people) == 1 else None
+        return self._frame([listed], [None if user is None else self.users[user]], options, lookup, notify)
+
+    def _frame(
+        self, lists: list[Listed], users: Iterable[object], options: Options, lookup: Lookup, notify: Notify
     ) -> pd.DataFrame:
-        """A list for each group of people. A number stands for the dataset's user in that row."""
-        allowed, lister = lookup.allowed(options, seen), self._lister
-
-        def listed(place: int) -> tuple[Listed, object]:
-            group = groups[place]
-            people = [dataset_user(self.log, group, options.today)] if isinstance(group, int) else group
-            user = people[0].user if len(people) == 1 else None
-            return lister.list_for(people, allowed, options), None if user is None else self.users[user]
-
-        with on_every_core(listed, len(groups)) as results:
-            lists, users = zip(*results, strict=True)
-        frame = self._lister.frame(lists, users, options.explain)
+        frame = self._lister.frame(lists, list(users), options.explain)
         if lookup.left_out:
             frame.attrs["left_out"] = [each._asdict() for each in lookup.left_out]
         for notice in lookup.notices():

@@ -59,7 +59,7 @@ def taste_fit(context: Context, predicted: Predictions, horizon: Horizon, uses_e
     if horizon == VISIT and newcomer:
         fit -= _intent(stars) * _too_famous(context, movies[stars >= LIKED])
         if uses_ease:
-            z = context.once(z_scores)[context.candidates[0], LIFETIME, 0]
+            z = context.pick(context.once(z_scores)[LIFETIME])[0]
             fit += LIFETIME_STRENGTH * len(stars) / (len(stars) + LIFETIME_HALF_TRUST) * np.minimum(z, MAX_Z)
     return fit
 
@@ -67,7 +67,9 @@ def taste_fit(context: Context, predicted: Predictions, horizon: Horizon, uses_e
 def _thin_evidence(context: Context) -> np.ndarray:
     """[C]: the penalty for having hardly any ratings."""
     counts = context.of_candidates(context[POPULARITY]["counts"])[0]
-    return np.interp(counts, [THIN_RATINGS, SOLID_RATINGS], [THIN_STRENGTH, 0])
+    return THIN_STRENGTH * np.clip((SOLID_RATINGS - counts) / (SOLID_RATINGS - THIN_RATINGS), 0, 1).astype(
+        float
+    )
 
 
 def _disliked_genres(context: Context, movies: np.ndarray, stars: np.ndarray) -> np.ndarray:
@@ -133,8 +135,8 @@ class Strands:
         # A genre that only one like has is a strand only if it is the most telling thing about that like.
         telling = np.isin(np.arange(len(shares)), (held * shares / (genre.shares + 1e-9)).argmax(axis=1))
         strands = np.flatnonzero((shares >= MIN_STRAND_SHARE) & (telling | (held.sum(axis=0) > 1)))
-        alike = np.maximum(likeness[likes] @ likeness[candidates].T, LOOSEST_LIKENESS)
-        holds = genre.holds[candidates].T[strands]
+        alike = np.maximum(likeness[likes] @ likeness.take(candidates, axis=0).T, LOOSEST_LIKENESS)
+        holds = genre.holds.take(candidates, axis=0).T[strands]
         nearest = [alike[genre.holds[likes, strand] > 0].max(axis=0) for strand in strands]
         few = _intent(stars) * (1 - len(likes) / MANY_LIKES) ** 2
         gains = few * STRAND_STRENGTH * holds * np.reshape(nearest, holds.shape)

@@ -35,13 +35,23 @@ class Mlp(Block):
     def forward(self, xp: Any, weights: Batch, inputs: Tensor, drop: Dropout | None = None) -> Tensor:
         hidden = inputs
         for layer in range(len(self.layers) + 1):
-            hidden = hidden @ weights[f"deep/{layer}/kernel"]
+            kernel = weights[f"deep/{layer}/kernel"]
+            # NumPy is quickest with the outputs in the inputs' order in memory.
+            by_input = xp is np and hidden.strides[0] < hidden.strides[1]
+            hidden = (kernel.T @ hidden.T).T if by_input else hidden @ kernel
             hidden += weights[f"deep/{layer}/bias"]
             if layer < len(self.layers):
-                hidden = np.maximum(hidden, 0, out=hidden) if xp is np else xp.relu(hidden)
+                hidden = _relu(hidden) if xp is np else xp.relu(hidden)
                 if drop and self.dropout:
                     hidden = drop(hidden, self.dropout[layer])
         return hidden
+
+
+def _relu(hidden: np.ndarray) -> np.ndarray:
+    """In place. A line of zeros is compared several times faster than the number 0."""
+    return np.maximum(
+        hidden, np.zeros_like(hidden[:1] if hidden.flags.c_contiguous else hidden[:, :1]), out=hidden
+    )
 
 
 BLOCK = Mlp
