@@ -34,7 +34,7 @@ from recsys.model.losses import CLICK_LOSSES
 from recsys.model.network import PLAIN_TABLES, Network
 from recsys.model.optimisers import Adagrad, Adam, Ftrl
 from recsys.model.trainer import Recipe, Trainer
-from recsys.progress import Progress, Reporter, within
+from recsys.progress import Progress, Reporter, silent, within
 from recsys.runs.record import Metrics
 from recsys.workspace import home
 
@@ -105,6 +105,22 @@ class Fitter:
         return weights
 
 
+def training_for(
+    sets: Sequence[ClickSet],
+    parts: Parts,
+    plan: Plan,
+    crosses: Crosses,
+    report: Reporter = silent,
+    repeats: bool = False,
+) -> Training:
+    """What `sets` are fitted on. If one needs crosses and none are given, they are picked."""
+    if not crosses and any(each.needs == "crosses" for each in sets):
+        report(Progress("Picking crosses", 0.1))
+        crosses = pick_crosses(parts.vocabulary, parts.sample, parts.validation_sample, plan.min_crosses)
+    settings = (plan.scaling, plan.bins, plan.embedding_count)
+    return Training(parts.vocabulary, parts.sample, parts.training.blocks, *settings, crosses, repeats)
+
+
 def make_network(encoder: Encoder, example: Rows, plan: Plan) -> Network:
     """The network whose inputs are as wide as the encoder makes them."""
     widths = {name: values.shape[1] for name, values in encoder.inputs(example).items()}
@@ -157,7 +173,7 @@ def _validation_batches(encoder: Encoder, validation: RowFile) -> Iterator[Batch
 class Trial:
     """One fit. `scores` holds the test rows' numbers, labels and probabilities, the baselines' too.
 
-    `hashes` are the test rows'. `earlier` is the figures on the validation rows of a split by time.
+    `hashes` are of the test rows. Under a split by time, `earlier` has the figures on the validation rows.
     """
 
     model: ClickModel
@@ -213,26 +229,20 @@ class FitSequence:
         if self.checkpoints:
             checkpoint = Checkpoint(self.checkpoints / f"{len(self.trials)}.npz", fitter.cluster)
         with divided(self.spool, self.pool, split, plan, known) as parts:
-            sample = parts.training.sample(parts.sample_size)
-            checks = parts.validation.sample(parts.sample_size, training=False)
+            sample, checks = parts.sample, parts.validation_sample
             if not self.trials:
                 self.leaks = leaks(parts.vocabulary, sample, self.spool.derived)
-            if not crosses and any(each.needs == "crosses" for each in fitter.sets):
-                report(Progress("Picking crosses", 0.1))
-                crosses = pick_crosses(parts.vocabulary, sample, checks, plan.min_crosses)
-            settings = (plan.scaling, plan.bins, plan.embedding_count)
-            training = Training(
-                parts.vocabulary, sample, parts.training.blocks, *settings, crosses, self.repeats
-            )
+            training = training_for(fitter.sets, parts, plan, crosses, report, self.repeats)
             model, fitted = fitter.fit(parts, training, within(report, 0.2, 0.8), checkpoint, last_epoch)
             predictors: dict[str, Predictor] = {PROBABILITY: model.probabilities}
             if parts.test.rows and fitter.cluster.rank == 0:
                 report(Progress("Fitting the baselines", 0.8, fitted.curve))
-                predictors |= {name: fit(training, checks) for name, fit in BASELINES.items()}
+                predictors |= {name: baseline(training, checks) for name, baseline in BASELINES.items()}
             rows = {"training": parts.training.rows, "validation": parts.validation.rows}
             rows |= {"test": parts.test.rows, "baselines": len(sample.labels)}
             earlier = Scored(checks.labels, model.probabilities(checks)).metrics() if split.latest else {}
-            return Trial(model, fitted, crosses, _score(parts, predictors), rows, parts.test_hashes, earlier)
+            scores = _score(parts, predictors)
+            return Trial(model, fitted, training.crosses, scores, rows, parts.test_hashes, earlier)
 
     def _stages(self, title: str, number: int, fits: int) -> Reporter:
         """A reporter that turns one fit's progress into the run's. The curve stays that of the first."""

@@ -63,8 +63,26 @@ def plan_measuring(spool: Spool, pool: HoldOutPool, wish: str | None) -> Measuri
     if obstacle:
         return Measuring(random, f"Rows are held out at random, not by {spool.clock}: {obstacle}. {flatters}")
     start = f", from {np.datetime64(int(cutoff.time), 's')} UTC".replace("T", " ", 1) if spool.dated else ""
-    split = Split(0, 0, max(usual.validation, 1 / min(cutoff.earlier)), cutoff)
-    return Measuring([split], f"The held-out rows are the latest by {spool.clock}{start}.")
+    return Measuring([_at(cutoff, usual)], f"The held-out rows are the latest by {spool.clock}{start}.")
+
+
+def split_again(spool: Spool, pool: HoldOutPool, split: Split) -> Split | None:
+    """A split by time of the rows that precede the test rows of `split`, or None if they are too few."""
+    end, (times, rows) = split.latest, _sampled_times(spool, pool)
+    assert end
+    earlier = ~end.reached(times, rows)
+    if len(np.unique(times[earlier])) < 2:
+        return None
+    usual = plan_splits(end.earlier)[0]
+    cutoff = _counted(_cutoff(times[earlier], rows[earlier], usual.test, sum(end.earlier)), spool, pool)[0]
+    if min(*cutoff.earlier, *np.subtract(end.earlier, cutoff.earlier)) < MIN_UNASKED:
+        return None
+    return replace(_at(cutoff, usual), end=end)
+
+
+def _at(cutoff: Cutoff, usual: Split) -> Split:
+    """The split at a cutoff, whose validation rows are the usual share of the earlier ones."""
+    return Split(0, 0, max(usual.validation, 1 / min(cutoff.earlier)), cutoff)
 
 
 def _sampled_times(spool: Spool, pool: HoldOutPool) -> tuple[np.ndarray, np.ndarray]:

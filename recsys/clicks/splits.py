@@ -9,17 +9,18 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from features.clicks.sets import FOLDS
+from features.clicks.sets import FOLDS, Rows
 from features.clicks.vocabulary import Vocabulary
 from recsys.clicks.presets import Plan
 from recsys.datasets.clicks.spool import Chunk, RowFile, Spool, scratch_file
 from recsys.errors import RecsysError
 
-TRAINING, VALIDATION, TEST = 0, 1, 2
+TRAINING, VALIDATION, TEST, UNUSED = range(4)
 
 CROSS_FOLDS = 5
 MIN_PER_CLASS = CROSS_FOLDS
@@ -52,13 +53,14 @@ class Cutoff:
 class Split:
     """Test rows have places from `start` for a length of `test`, and validation rows follow them.
 
-    With `latest`, the rows from there on are the test rows.
+    With `latest`, the rows from there on are the test rows. With `end`, those from there on are in no part.
     """
 
     start: float
     test: float
     validation: float
     latest: Cutoff | None = None
+    end: Cutoff | None = None
 
     def parts(self, places: np.ndarray) -> np.ndarray:
         """Each row's part. A row whose place is NaN always trains."""
@@ -123,9 +125,14 @@ class Parts:
     test_hashes: np.ndarray
     click_rate: float
 
-    @property
-    def sample_size(self) -> int:
-        return SAMPLE_CELLS // len(self.vocabulary.fields)
+    @cached_property
+    def sample(self) -> Rows:
+        """The training rows, or an even sample of a large table's."""
+        return self.training.sample(SAMPLE_CELLS // len(self.vocabulary.fields))
+
+    @cached_property
+    def validation_sample(self) -> Rows:
+        return self.validation.sample(SAMPLE_CELLS // len(self.vocabulary.fields), training=False)
 
 
 @contextmanager
@@ -141,6 +148,8 @@ def divided(
             late = pooled & (split.latest.reached(chunk.times, rows) if split.latest else False)
             place[pooled & ~late] = places.next(chunk.labels[pooled & ~late])
             parts = np.where(late, TEST, split.parts(place))
+            if split.end:
+                parts[split.end.reached(chunk.times, rows)] = UNUSED
             if plan.validation_tail and not split.latest:
                 tail = rows >= round(spool.rows * (1 - plan.validation_tail))
                 parts = np.where(parts == TEST, TEST, np.where(tail, VALIDATION, TRAINING))

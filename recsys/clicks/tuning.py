@@ -1,7 +1,8 @@
 """Trials of click settings, fitted on a table's training rows and measured on its validation rows.
 
 A small table's run is cross-validated, so that every row is a test row once. The search then keeps to the
-first fold, and only that fold's test rows judge the winner.
+first fold, and only that fold's test rows judge the winner. Under a split by time the earlier rows are split
+again by the same rule, and trials are measured on the latest of them.
 """
 
 import os
@@ -14,13 +15,12 @@ from typing import Any
 import numpy as np
 
 from features.clicks.sets import ClickSet, Training
-from features.clicks.wide.crosses import pick_crosses
 from features.sets import Arrays
 from recsys.clicks.config import ClickConfig
 from recsys.clicks.evaluation import METRICS, Scored
 from recsys.clicks.experiments import compare_clicks, find_table, settings_to_retrain
-from recsys.clicks.fitting import Fitter
-from recsys.clicks.latest import plan_measuring
+from recsys.clicks.fitting import Fitter, training_for
+from recsys.clicks.latest import plan_measuring, split_again
 from recsys.clicks.presets import make_plan
 from recsys.clicks.run import ClickRun
 from recsys.clicks.splits import divided
@@ -39,6 +39,9 @@ from recsys.runs.record import SIDES
 ONE_FOLD = (
     "This small table is cross-validated, so the search kept to one fold and only that fold's test rows "
     "judge the winner. The run's own figures also cover rows that the search used, which flatters them."
+)
+TOO_FEW_EARLIER = (
+    "The earlier rows are too few to split by time again, so trials are measured on random ones among them."
 )
 
 
@@ -64,10 +67,18 @@ class ClickSearch(Search):
         spool = files.enter_context(spooled(source, schema, report))
         pool, self.plan = fresh_rows(spool, None)[0], make_plan(config, spool.rows)
         measuring = plan_measuring(spool, pool, config.split)
-        self.parts = files.enter_context(divided(spool, pool, measuring.splits[0], self.plan, None))
+        split = measuring.splits[0]
+        inner = split_again(spool, pool, split) if measuring.by_time else None
+        self.parts = files.enter_context(divided(spool, pool, inner or split, self.plan, None))
+        self.judging = self.parts.test if inner else self.parts.validation
+        self.judging_title = (
+            f"{self.judging.rows:,} validation rows" + f", the latest by {spool.clock}" * bool(inner)
+        )
+        self.tested = None if inner else self.parts.test_rows
         self.source, self.fingerprint = source.name, spool.fingerprint
         self.notices = [*schema.notices(), *unusable, *filter(None, [measuring.notice])]
         self.notices += [ONE_FOLD] * (len(measuring.splits) > 1)
+        self.notices += [TOO_FEW_EARLIER] * (measuring.by_time and not inner)
         planned = ClickConfig.of(**{name: getattr(self.plan, name) for name in MULTIPLES})
         self.start = config.model_dump(mode="json") | set_settings(chosen)
         self.start |= planned.model_dump(mode="json", include=set(MULTIPLES))
@@ -77,12 +88,10 @@ class ClickSearch(Search):
         config, parts = ClickConfig.of(**settings), self.parts
         plan = replace(self.plan, **{name: getattr(config, name) for name in MULTIPLES})
         sets = [self._once(each) for each in self.offered if each.name in settings[each.side]]
-        model, _ = Fitter(plan, sets, config.seed, Cluster()).fit(parts, self._training, report)
-        blocks = [
-            (rows.labels, model.probabilities(rows)) for rows in parts.validation.blocks(training=False)
-        ]
+        model, _ = Fitter(plan, sets, config.seed, Cluster()).fit(parts, self.training, report)
+        blocks = [(rows.labels, model.probabilities(rows)) for rows in self.judging.blocks(training=False)]
         figures = Scored(*map(np.concatenate, zip(*blocks, strict=True))).measure()
-        method = f"{METRIC_LABELS[CLICKS.headline]} on {parts.validation.rows:,} validation rows"
+        method = f"{METRIC_LABELS[CLICKS.headline]} on {self.judging_title}"
         return Validation(float(figures[METRICS.index(CLICKS.headline)]), method)
 
     def train(self, settings: Settings, report: Reporter, **saving: Any) -> ClickRun:
@@ -96,21 +105,15 @@ class ClickSearch(Search):
                 f"{self.source} changed during the search, so run {b.name!r} is saved without a verdict. "
                 "Search again on a table that stays as it is (--restart)."
             )
-        return compare_clicks(a, b, among=self.parts.test_rows)
+        return compare_clicks(a, b, among=self.tested)
 
     @cached_property
-    def _training(self) -> Training:
-        parts, plan, crosses = self.parts, self.plan, self.named
-        sample = parts.training.sample(parts.sample_size)
-        if not crosses and any(each.needs == "crosses" for each in self.offered):
-            checks = parts.validation.sample(parts.sample_size, training=False)
-            crosses = pick_crosses(parts.vocabulary, sample, checks, plan.min_crosses)
-        settings = (plan.scaling, plan.bins, plan.embedding_count)
-        return Training(parts.vocabulary, sample, parts.training.blocks, *settings, crosses)
+    def training(self) -> Training:
+        return training_for(self.offered, self.parts, self.plan, self.named)
 
     def _once(self, each: ClickSet) -> ClickSet:
         if each.name not in self._fitted:
-            self._fitted[each.name] = each.fit(self._training, {})
+            self._fitted[each.name] = each.fit(self.training, {})
         return replace(each, fit=lambda *_: self._fitted[each.name])
 
 

@@ -105,6 +105,20 @@ def test_a_cross_validated_table_judges_on_the_one_fold_that_no_trial_saw(table,
     assert tuning.summary.startswith("Nothing beat the defaults in 1 trial.")
 
 
+def test_under_a_split_by_time_trials_are_measured_on_the_latest_rows_before_the_test_rows(table):
+    """Of ten days, the last is the test split. The pattern is reversed on the ninth alone."""
+    day = np.arange(len(table)) // 150
+    table = table.assign(day=day, label=np.where(day == 8, 1 - table["label"], table["label"]))
+    settings = {"wide": "crosses", "deep": "none", "time": "day", "crosses": "shop,device"}
+    tuning = recsys.tune("criteo", table, trials=1, **settings, **FIXED)
+    assert tuning.method == "AUC on 150 validation rows, the latest by day"
+    assert tuning.best.value < 0.25 < 0.75 < tuning.test.b
+    assert tuning.paired == "150 held-out rows"
+
+    tuning = recsys.tune("criteo", table[day < 2], trials=1, split="time", **settings, **FIXED)
+    assert any("too few to split by time again" in notice for notice in tuning.notices)
+
+
 def test_movie_test_ratings_choose_nothing_and_features_are_counted_once(movie_data, monkeypatch):
     prices = np.where(np.arange(len(movie_data.movies)) % 5, np.arange(len(movie_data.movies)), np.nan)
     movie_data = dataclasses.replace(movie_data, movie_fields=pd.DataFrame({"price": prices}))
