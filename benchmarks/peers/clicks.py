@@ -1,7 +1,7 @@
-"""The click peers, run by the peers' own Python. Prints one JSON object.
+"""The click peers, run by the peers' own Python.
 
-clicks.py quality TRAIN TEST                    each peer's probabilities for TEST
-clicks.py speed TRAIN LAYERS WIDTH BATCH LARGE  DeepCTR's rows a second
+clicks.py quality TRAIN TEST                prints each peer's probabilities for TEST, as JSON
+clicks.py speed TRAIN LAYERS WIDTH COPIES   prints DeepCTR's rows a second for each line "train|predict BATCH"
 """
 
 import json
@@ -90,24 +90,22 @@ def quality(train_path: str, test_path: str) -> dict[str, list[float]]:
     return {name: values.tolist() for name, values in scores.items()}
 
 
-def speed(path: str, layers: str, width: str, batch: str, large: str) -> dict[str, float]:
-    """Each figure is from a second pass, so that tracing the graph is not counted."""
+def speed(path: str, layers: str, width: str, copies: str) -> None:
+    """Prediction is of `copies` of the rows, so that the start of a call counts for little."""
     train = read(path)
     model, encode = deepctr(train, dnn_hidden_units=tuple(map(int, layers.split(","))), width=int(width))
     inputs, labels = encode(train), train["label"].to_numpy()
-    work = {
-        "training": lambda: model.fit(inputs, labels, batch_size=int(batch), verbose=0),
-        "prediction": lambda: model.predict(inputs, int(batch), verbose=0),
-        "large": lambda: model.predict(inputs, int(large), verbose=0),
-    }
-    rates = {}
-    for name, action in work.items():
-        action()
+    repeated = {name: np.tile(values, int(copies)) for name, values in inputs.items()}
+    for work, batch in map(str.split, sys.stdin):
         start = time.perf_counter()
-        action()
-        rates[name] = len(train) / (time.perf_counter() - start)
-    return rates
+        if work == "train":
+            model.fit(inputs, labels, batch_size=int(batch), verbose=0)
+        rows = len(labels if work == "train" else model.predict(repeated, int(batch), verbose=0))
+        print("rate", rows / (time.perf_counter() - start), flush=True)
 
 
 if __name__ == "__main__":
-    print(json.dumps(quality(*sys.argv[2:]) if sys.argv[1] == "quality" else speed(*sys.argv[2:])))
+    if sys.argv[1] == "quality":
+        print(json.dumps(quality(*sys.argv[2:])))
+    else:
+        speed(*sys.argv[2:])
