@@ -33,8 +33,7 @@ class ClickModel:
 
         def score(part: np.ndarray) -> None:
             own = support.bounded(np, Rows(rows.ids[part], rows.numbers[part]))
-            batch = self.encoder.inputs(support.filled(np, own) if lacking[part[0]] else own)
-            logits = self.network.logits(np, self.weights, batch)[:, 0].astype(np.float64)
+            logits = self._repeated_logits(support.filled(np, own)) if lacking[part[0]] else self._logits(own)
             probabilities[part] = np.exp(-np.logaddexp(0, -logits)).reshape(len(part), -1).mean(axis=1)
 
         groups = (
@@ -42,13 +41,19 @@ class ClickModel:
             (np.flatnonzero(lacking), max(1, batch_size // IMPUTATIONS)),
         )
         parts = [own[start : start + size] for own, size in groups for start in range(0, len(own), size)]
-        if len(parts) > len(groups):
-            with threads() as pool:
-                list(pool.map(score, parts))
-        else:
-            for part in parts:
-                score(part)
+        with threads() as pool:
+            list((pool.map if len(parts) > len(groups) else map)(score, parts))
         return probabilities
+
+    def _logits(self, rows: Rows) -> np.ndarray:
+        return self.network.logits(np, self.weights, self.encoder.inputs(rows))[:, 0].astype(np.float64)
+
+    def _repeated_logits(self, rows: Rows) -> np.ndarray:
+        """Score each different row once. A column of few values gives the same imputation many times."""
+        cells = np.ascontiguousarray(np.hstack([rows.ids, rows.numbers.astype(np.float32).view(np.int32)]))
+        as_bytes = cells.view(f"V{cells[0].nbytes}").ravel()
+        _, firsts, places = np.unique(as_bytes, return_index=True, return_inverse=True)
+        return self._logits(Rows(rows.ids[firsts], rows.numbers[firsts]))[places]
 
     def sparsity(self) -> dict[str, dict[str, int]]:
         """For each table of the wide side, how many weights it has and how many are not zero."""
