@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import ThreadpoolController
 
 from features.clicks.deep import rates
 from features.clicks.sets import Rows, Training
@@ -47,8 +48,11 @@ def logistic_regression(training: Training, validation: Rows) -> Predictor:
 
 
 def gradient_boosting(training: Training, validation: Rows) -> Predictor:
-    """Boosted trees on the numbers and on out-of-fold click rates and counts, stopped on validation."""
-    sample = training.sample
+    """Boosted trees on the numbers and on out-of-fold click rates and counts, stopped on validation.
+
+    It keeps to one thread. Several wait for each other at every node, which is slow if a core is busy.
+    """
+    sample, openmp = training.sample, ThreadpoolController().select(user_api="openmp")
     counted = rates.fit(replace(training, blocks=lambda: [sample]), {})
     never_given = np.isnan(sample.numbers).all(axis=0)
 
@@ -65,8 +69,15 @@ def gradient_boosting(training: Training, validation: Rows) -> Predictor:
         early_stopping=True,
         n_iter_no_change=TREES_WITHOUT_GAIN,
         random_state=0,
-    ).fit(inputs, sample.labels, X_val=table(validation), y_val=validation.labels)
-    return lambda rows: model.predict_proba(table(rows))[:, 1]
+    )
+    with openmp.limit(limits=1):
+        model.fit(inputs, sample.labels, X_val=table(validation), y_val=validation.labels)
+
+    def predict(rows: Rows) -> np.ndarray:
+        with openmp.limit(limits=1):
+            return model.predict_proba(table(rows))[:, 1]
+
+    return predict
 
 
 BASELINES = {"logistic regression": logistic_regression, "gradient boosting": gradient_boosting}

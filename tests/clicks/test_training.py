@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
+from threadpoolctl import ThreadpoolController
 
+from recsys.clicks import baselines
 from recsys.clicks.config import ClickConfig
 from recsys.clicks.fitting import make_recipe
 from recsys.clicks.presets import make_plan
@@ -54,6 +56,25 @@ def test_small_data_is_cross_validated_and_noise_scores_as_noise():
     assert len(run.record.details.folds) == 5
     assert all(each["auc"]["low"] < 0.55 for each in (run.metrics, *run.baselines.values()))
     assert any("cross-validated" in notice for notice in run.record.data.notices)
+
+
+def test_boosting_keeps_to_one_thread_and_gives_the_others_back(once, shops, monkeypatch):
+    openmp, seen = ThreadpoolController().select(user_api="openmp"), []
+
+    def watched(method):
+        def call(*arguments, **options):
+            seen.extend(each["num_threads"] for each in openmp.info())
+            return method(*arguments, **options)
+
+        return call
+
+    boosting = baselines.HistGradientBoostingClassifier
+    for name in ("fit", "predict_proba"):
+        monkeypatch.setattr(boosting, name, watched(getattr(boosting, name)))
+    monkeypatch.setattr("recsys.clicks.fitting.BASELINES", {"boosting": baselines.gradient_boosting})
+    with openmp.limit(limits=2):
+        train_criteo(shops(300), label="clicked", epochs=1, wide="values", deep="none", save=False)
+        assert (set(seen), {each["num_threads"] for each in openmp.info()}) == ({1}, {2})
 
 
 def test_the_tutorial_preset_has_the_tutorials_layers_and_validates_on_the_last_fifth(once):
