@@ -12,7 +12,7 @@ from features.clicks.support import Support
 from features.clicks.vocabulary import Cells, Vocabulary
 from features.sets import Arrays
 
-VOCABULARY, SUPPORT = "slots", "support"
+VOCABULARY, SUPPORT = "slots", "support"  # their names among a saved run's parts
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,8 @@ class Encoder:
 
         With many-valued columns, "NAME/weights" is 1 for an id that counts and 0 for one that only fills up.
         """
-        batch, dense = {}, {"wide": [], "deep": []}  # type: dict[str, Tensor], dict[str, list[Tensor]]
+        batch: dict[str, Tensor] = {}
+        dense: dict[str, list[Tensor]] = {"wide": [], "deep": []}
         for each in self.sets:
             values = each.compute(xp, self.arrays[each.name], rows)
             if each.table:

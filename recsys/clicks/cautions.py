@@ -14,11 +14,12 @@ from recsys.runs.record import Metrics
 
 FEWEST = 10  # rows of the rarer class that any finding rests on
 LEAKING_AUC = 0.97
-COARSE_BINS = 8  # a small table has too few rows for each of a number's narrow ranges
-SURE, SURE_SHARE, SURE_ROWS = 0.99, 0.3, 30  # values this pure, in so many of the rarer class's rows, leak
+COARSE_BINS = 8  # of a number, since a small table has too few rows in each of its narrow ranges
+# A column also leaks if its values that are SURE of the rarer class cover this share and number of its rows.
+SURE, SURE_SHARE, SURE_ROWS = 0.99, 0.3, 30
 
 COPIED_SHARE = 0.02  # of the held-out rows of the rarer class
-AGREEMENT = 0.8  # of those that have a twin, and share its label; rows that are alike by chance seldom do
+AGREEMENT = 0.8  # of those with an identical row must share its label, as rows alike by chance seldom do
 DRIFT = 0.03  # in AUC
 
 

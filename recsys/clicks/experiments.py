@@ -62,7 +62,7 @@ def retrainer(run: ClickRun, data: str | Path | None) -> Retrainer[ClickRun]:
 
 
 def settings_to_retrain(record: ClickRecord) -> dict[str, Any]:
-    """A run's settings. One from before dates and lists were read gets its own columns and split again."""
+    """A run's settings. One of format 1 inferred roles by older rules, so its own are named for it."""
     if "split" in record.config:
         return record.config
     roles = {"numeric": "numeric", "categorical": "categorical", "ignore": "ignored"}

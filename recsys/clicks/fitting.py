@@ -42,7 +42,7 @@ VALIDATED_AT_ONCE = 4096
 TOLERANCE = 0.001  # of the validation loss; within it the later epoch, with its lower rate, is kept
 
 MAX_REFITTED = 500_000  # rows; a larger table's held-out rows add too little to pay for a second fit
-LATEST_SHARE = 0.02  # but the latest rows say most about the next, so this share of them does pay
+LATEST_SHARE = 0.02  # held out by time, above which a table of any size is fitted again
 KEPT_CHECKPOINTS = 2  # of other trainings that never finished
 
 
@@ -170,8 +170,8 @@ def _validation_batches(encoder: Encoder, validation: RowFile) -> Iterator[Batch
 
 
 @dataclass(frozen=True)
-class Trial:
-    """One fit. `scores` holds the test rows' numbers, labels and probabilities, the baselines' too.
+class SplitFit:
+    """One split's fit. `scores` has its test rows' numbers, labels and probabilities, the baselines' too.
 
     `hashes` are of the test rows. Under a split by time, `earlier` has the figures on the validation rows.
     """
@@ -200,37 +200,37 @@ class FitSequence:
     repeats: bool
     report: Reporter
     checkpoints: Path | None = None
-    trials: list[Trial] = field(default_factory=list)
+    measured: list[SplitFit] = field(default_factory=list)
     leaks: list[str] = field(default_factory=list)  # sentences on columns that give away the label
 
-    def run(self) -> Trial:
-        """Fill `trials` with the fits that measure, and return the one that serves."""
+    def run(self) -> SplitFit:
+        """Fill `measured` with the fits that measure, and return the one that serves."""
         splits, rows = self.splits, self.spool.rows
         latest = sum(self.pool.classes) - sum(splits[0].latest.earlier) if splits[0].latest else 0
         refit = rows <= MAX_REFITTED or latest > LATEST_SHARE * rows
         fits = len(splits) + refit
         for number, split in enumerate(splits):
             title = f"Fold {number + 1} of {len(splits)}: " if len(splits) > 1 else ""
-            self.trials.append(self._trial(split, self.crosses, self._stages(title, number, fits)))
+            self.measured.append(self._fit(split, self.crosses, self._stages(title, number, fits)))
         if not refit:
-            return self.trials[0]
-        epoch = median_low(trial.fitted.best_epoch for trial in self.trials)
-        return self._trial(
-            EVERY_ROW, self.trials[0].crosses, self._stages("All rows: ", fits - 1, fits), epoch
+            return self.measured[0]
+        epoch = median_low(each.fitted.best_epoch for each in self.measured)
+        return self._fit(
+            EVERY_ROW, self.measured[0].crosses, self._stages("All rows: ", fits - 1, fits), epoch
         )
 
-    def _trial(
+    def _fit(
         self, split: Split, crosses: Crosses, report: Reporter, last_epoch: int | None = None
-    ) -> Trial:
+    ) -> SplitFit:
         fitter, plan = self.fitter, self.fitter.plan
         report(Progress("Encoding the rows", 0.0))
         known = fitter.earlier.encoder.vocabulary if fitter.earlier else None
         checkpoint = None
         if self.checkpoints:
-            checkpoint = Checkpoint(self.checkpoints / f"{len(self.trials)}.npz", fitter.cluster)
+            checkpoint = Checkpoint(self.checkpoints / f"{len(self.measured)}.npz", fitter.cluster)
         with divided(self.spool, self.pool, split, plan, known) as parts:
             sample, checks = parts.sample, parts.validation_sample
-            if not self.trials:
+            if not self.measured:
                 self.leaks = leaks(parts.vocabulary, sample, self.spool.derived)
             training = training_for(fitter.sets, parts, plan, crosses, report, self.repeats)
             model, fitted = fitter.fit(parts, training, within(report, 0.2, 0.8), checkpoint, last_epoch)
@@ -242,38 +242,38 @@ class FitSequence:
             rows |= {"test": parts.test.rows, "baselines": len(sample.labels)}
             earlier = Scored(checks.labels, model.probabilities(checks)).metrics() if split.latest else {}
             scores = _score(parts, predictors)
-            return Trial(model, fitted, training.crosses, scores, rows, parts.test_hashes, earlier)
+            return SplitFit(model, fitted, training.crosses, scores, rows, parts.test_hashes, earlier)
 
     def _stages(self, title: str, number: int, fits: int) -> Reporter:
         """A reporter that turns one fit's progress into the run's. The curve stays that of the first."""
 
         def report(progress: Progress) -> None:
-            curve = self.trials[0].fitted.curve if self.trials else progress.curve
+            curve = self.measured[0].fitted.curve if self.measured else progress.curve
             stage = title + progress.stage.lower() if title else progress.stage
             self.report(Progress(stage, 0.1 + 0.85 * (number + progress.fraction) / fits, curve))
 
         return report
 
 
-def run_details(trials: list[Trial], served: Trial, plan: Plan) -> dict[str, Any]:
+def run_details(measured: list[SplitFit], served: SplitFit, plan: Plan) -> dict[str, Any]:
     """A run record's details. The curve and rows are the first fit's; the rest is the served model's."""
     model, names = served.model, served.model.encoder.vocabulary.names
-    tables, refitted = model.sparsity(), served is not trials[0]
-    folds = [Scored(t.scores[LABEL], t.scores[PROBABILITY]).measure()[METRICS.index("auc")] for t in trials]
+    tables, refitted = model.sparsity(), served is not measured[0]
+    folds = [Scored(f.scores[LABEL], f.scores[PROBABILITY]).measure()[METRICS.index("auc")] for f in measured]
     return {
         "plan": asdict(plan),
         "network": model.network.as_dict(),
         "sets": list(model.encoder.arrays),
         "crosses": [[names[first], names[second]] for first, second in served.crosses],
-        "curve": list(trials[0].fitted.curve),
+        "curve": list(measured[0].fitted.curve),
         "best_epoch": served.fitted.best_epoch,
-        "rows": trials[0].rows,
+        "rows": measured[0].rows,
         "refitted": refitted,
-        "earlier": trials[0].earlier,
-        "folds": [float(auc) for auc in folds] if len(trials) > 1 else [],
+        "earlier": measured[0].earlier,
+        "folds": [float(auc) for auc in folds] if len(measured) > 1 else [],
         "sparsity": {key: sum(table[key] for table in tables.values()) for key in ("weights", "nonzero")},
         "sparsity_by_set": tables,
-        "resumed_steps": sum(trial.fitted.resumed_at for trial in (trials + [served] * refitted)),
+        "resumed_steps": sum(each.fitted.resumed_at for each in (measured + [served] * refitted)),
     }
 
 

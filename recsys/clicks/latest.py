@@ -15,7 +15,7 @@ from recsys.datasets.tables.times import DAY
 from recsys.errors import RecsysError
 
 SAMPLED_TIMES = 200_000
-MIN_UNASKED = 25  # rows of each class on each side of the cutoff, unless the split was asked for
+MIN_PER_SIDE = 25  # rows of each class on each side of the cutoff, unless the split was asked for
 MAX_SHARE, MAX_ROWS = 2 / 3, 1_000_000  # held out; past these, rows of one time are taken in their order
 WEEK = 7  # days
 
@@ -49,7 +49,7 @@ def plan_measuring(spool: Spool, pool: HoldOutPool, wish: str | None) -> Measuri
 
     usual, small = random[0], len(random) > 1
     times, rows = _sampled_times(spool, pool)
-    obstacle, least = "", MIN_PER_CLASS if wish else MIN_UNASKED
+    obstacle, least = "", MIN_PER_CLASS if wish else MIN_PER_SIDE
     if not len(times) or times[0] == times[-1]:
         obstacle = "all rows have the same time"
     elif not wish and small and spool.dated and times[-1] // DAY - times[0] // DAY < WEEK:
@@ -75,7 +75,7 @@ def split_again(spool: Spool, pool: HoldOutPool, split: Split) -> Split | None:
         return None
     usual = plan_splits(end.earlier)[0]
     cutoff = _counted(_cutoff(times[earlier], rows[earlier], usual.test, sum(end.earlier)), spool, pool)[0]
-    if min(*cutoff.earlier, *np.subtract(end.earlier, cutoff.earlier)) < MIN_UNASKED:
+    if min(*cutoff.earlier, *np.subtract(end.earlier, cutoff.earlier)) < MIN_PER_SIDE:
         return None
     return replace(_at(cutoff, usual), end=end)
 

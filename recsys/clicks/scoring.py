@@ -13,6 +13,7 @@ from recsys.threads import threads
 
 SCORED_AT_ONCE = 1024  # rows whose activations stay in the processor's cache
 
+# A column gets a notice when its share of unseen values passes the expected share by both of these margins.
 FAR_SHARE = 0.2  # of the cells that should have been known
 FAR_ERRORS = 4.0  # standard errors
 FEWEST = 5  # unseen cells; fewer say nothing about a column

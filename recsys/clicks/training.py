@@ -77,19 +77,21 @@ def train_criteo(
         checkpoints = checkpoint_folder(
             f"{config!r} {spool.fingerprint} {earlier and earlier.record.id}", cluster
         )
-        fits = FitSequence(spool, pool, measuring.splits, fitter, crosses, bool(overlap), report, checkpoints)
-        served = fits.run()
+        sequence = FitSequence(
+            spool, pool, measuring.splits, fitter, crosses, bool(overlap), report, checkpoints
+        )
+        served = sequence.run()
         seen = smallest_hashes(spool, earlier)
         copied = copies(
-            spool, [trial.scores for trial in fits.trials], [trial.hashes for trial in fits.trials]
+            spool, [each.scores for each in sequence.measured], [each.hashes for each in sequence.measured]
         )
 
-    scores = held_out([trial.scores for trial in fits.trials])
+    scores = held_out([each.scores for each in sequence.measured])
     metrics, baselines = measure(scores)
-    details = run_details(fits.trials, served, plan)
+    details = run_details(sequence.measured, served, plan)
     details["held_out_click_rate"] = float(scores[LABEL].mean())
     details["latest_by"] = spool.clock if measuring.by_time else ""
-    details["cautions"] = [*fits.leaks, *copied, *drift(details["earlier"], metrics)]
+    details["cautions"] = [*sequence.leaks, *copied, *drift(details["earlier"], metrics)]
     about: dict[str, Any] = {
         "name": source.name,
         "path": source.path and str(source.path),
@@ -121,7 +123,7 @@ def train_criteo(
             record = store.save_run(record, arrays, name=name, replace=replace, activate=activate)
         if checkpoints:
             shutil.rmtree(checkpoints, ignore_errors=True)
-    report(Progress("Done", 1.0, fits.trials[0].fitted.curve))
+    report(Progress("Done", 1.0, sequence.measured[0].fitted.curve))
     return ClickRun(record, arrays)
 
 

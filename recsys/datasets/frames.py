@@ -18,18 +18,22 @@ UNCONVERTIBLE = (pa.ArrowInvalid, pa.ArrowNotImplementedError, OverflowError, Un
 
 def check_names(source: str, names: list[str]) -> None:
     """Refuse too many columns, or two of one name."""
-    if len(names) > limits.MAX_COLUMNS:
-        raise RecsysError(f"{source} has more than {limits.MAX_COLUMNS:,} columns, the limit. Remove some.")
+    limits.check_columns(source, len(names))
     if twice := [name for name in names if names.count(name) > 1]:
         raise RecsysError(f"{source} has two columns called {twice[0]}. Rename one.")
+
+
+def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with each level of its index that has a name as a column."""
+    levels = [level for level in frame.index.names if level is not None and level not in frame.columns]
+    return frame.reset_index(levels) if levels else frame
 
 
 def as_parquet(frame: pd.DataFrame, name: str) -> bytes:
     """A DataFrame as a Parquet file. An index that has a name is a column too."""
     from pyarrow import parquet
 
-    if levels := [level for level in frame.index.names if level is not None and level not in frame.columns]:
-        frame = frame.reset_index(levels)
+    frame = with_named_index(frame)
     check_names(name, [str(header) for header in frame.columns])
     table = pa.table({str(header): _arrow(column) for header, column in frame.items()})
     parquet.write_table(table, sink := pa.BufferOutputStream(), compression="none")

@@ -165,7 +165,7 @@ def write_lock(path: Path) -> FileLock:
 
 
 def first_release_lock(path: Path) -> Path:
-    """The lock file that the first release left beside a zip or a download. It wrote no receipts."""
+    """The lock file that version 0.1.0 left beside a zip or a download. It wrote no receipts."""
     return path.with_name(f".{path.name}.lock")
 
 

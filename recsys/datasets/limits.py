@@ -22,6 +22,11 @@ def check_size(name: str, size: int, limit: int, what: str) -> None:
         raise RecsysError(f"{name} is larger than {shown}, the limit for {what}. Use a smaller file.")
 
 
+def check_columns(name: str, count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise RecsysError(f"{name} has more than {MAX_COLUMNS:,} columns, the limit. Remove some.")
+
+
 def check_unpacked(name: str, packed: int, unpacked: int, limit: int = MAX_UNPACKED_BYTES) -> None:
     """Refuse content that unpacks past `limit`, or to far more than any real table would."""
     check_size(name, unpacked, limit, "unpacked data")

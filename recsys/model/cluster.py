@@ -57,7 +57,7 @@ class Workers(Cluster):
     def run(self, function: Callable[..., Tensor], *arguments: Tensor) -> Tensor:
         return self.strategy.run(function, arguments)
 
-    # Both exchanges pack their tensors into one message, as a round trip costs more than a step's bytes.
+    # Both exchanges pack their tensors into one message, since each round trip costs more than its bytes.
     def add(self, tensors: list[Tensor]) -> list[Tensor]:
         total = tf.distribute.get_replica_context().all_reduce("SUM", _pack(tensors))
         pieces = tf.split(total, [tensor.shape.num_elements() for tensor in tensors])

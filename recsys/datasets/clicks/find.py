@@ -38,7 +38,7 @@ RATING_COLUMNS = 4  # in a file without a header: user, movie, rating and time
 
 
 def _is_copy(path: Path) -> bool | None:
-    """Whether the first release wrote this file. It copied tables as they were, and left only a `.lock`."""
+    """Whether version 0.1.0 wrote this file. It copied tables as they were, and left only a `.lock`."""
     if first_release_lock(path).exists() and digest(as_file(path)) == SAMPLE_DIGEST:
         return True
     return None if (path.parent / ".lock").exists() else False

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from recsys.datasets.clicks.files import days_of, table_files
-from recsys.datasets.frames import UNCONVERTIBLE, check_names
+from recsys.datasets.frames import UNCONVERTIBLE, check_names, with_named_index
 from recsys.datasets.sources import FRAME_NAME, File, Source, open_text
 from recsys.datasets.tables.headers import Shape, locate
 from recsys.datasets.tables.parquet import is_parquet, parquet_batches, parquet_columns
@@ -152,8 +152,7 @@ def _frame_pieces(rows: Any) -> Iterator[Piece]:
         rows = list(rows)
         check_names(FRAME_NAME, list({str(key) for row in rows for key in row}))  # before they take memory
         rows = pd.DataFrame(rows, dtype=object)
-    if levels := [level for level in rows.index.names if level is not None and level not in rows.columns]:
-        rows = rows.reset_index(levels)  # as in its Parquet file
+    rows = with_named_index(rows)
     check_names(FRAME_NAME, [str(name) for name in rows.columns])
     for start in range(0, len(rows), PIECE_ROWS):
         yield _frame_piece(rows.iloc[start : start + PIECE_ROWS], start)

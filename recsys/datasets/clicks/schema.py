@@ -33,7 +33,7 @@ NUMBER_SHARE = 0.9  # of cells that are numbers, in a numeric column with slips
 FEW_VALUES = 20  # with no more, whole numbers are codes, and one word makes a column text
 ROWS_PER_CODE = 5  # on average, at the least
 DATED_SHARE = 0.9  # of cells that are given, in a column that dates the rows
-CRITEOS = "Criteo's layout"
+IN_CRITEO = "Criteo's layout"
 CRITEO_COLUMNS = [
     *(Column(name, (f"integer feature {name[1:]}",)) for name in CRITEO_NUMERIC),
     *(Column(name, (f"categorical feature {name[1:]}",)) for name in CRITEO_CATEGORICAL),
@@ -47,7 +47,7 @@ _OTHER_DATE = re.compile(
     r"birth|dob|sign|regist|join|install|expir|since|releas|publish|launch", re.IGNORECASE
 )
 _NUMBER = r"^[-+−]?[\d.,'’ \x{a0}\x{202f}]*\d[.,]?([eE][-+]?\d+)?$|^[-+]?(?i:inf|infinity)$"
-_NUMBERS = r", |,\d\d?,"  # no one number has these
+_NUMBERS = r", |,\d\d?,"  # commas that list numbers, as no single number has them
 _WHOLE = r"^-?\d+([.,]0{1,2})?$"
 _WITH_UNIT = r"^-?\p{Sc} ?-?[\d.,]+$|^-?[\d.,]+( ?[%\p{Sc}]|[ \x{a0}]\pL{1,4})$"
 # Digits that reading as a number would change, and versions or addresses such as 1.2.10.
@@ -92,7 +92,7 @@ class Schema:
 
     def notices(self) -> list[str]:
         """What was inferred, for the user to check. Criteo's own columns need no mention."""
-        if self.positive == YES and {verdict.reason for verdict in self.verdicts.values()} == {CRITEOS}:
+        if self.positive == YES and {verdict.reason for verdict in self.verdicts.values()} == {IN_CRITEO}:
             return []
         groups = {
             "Numeric columns": self.having("numeric"),
@@ -132,7 +132,7 @@ def infer_schema(source: ClickData, config: ClickConfig, earlier: Columns | None
     else:
         criteo = locate(headers, CRITEO_COLUMNS)
         known = {
-            headers[place]: Verdict("numeric" if name in CRITEO_NUMERIC else "categorical", CRITEOS)
+            headers[place]: Verdict("numeric" if name in CRITEO_NUMERIC else "categorical", IN_CRITEO)
             for name, place in criteo.items()
             if len(criteo) == len(CRITEO_COLUMNS)
         } | _chosen(piece, config, label)

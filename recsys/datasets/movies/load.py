@@ -26,7 +26,7 @@ ZIP64_VERSION = 45
 
 
 def _is_copy(path: Path) -> bool:
-    """Whether the first release wrote this zip: it locked the name, and packed or downloaded these bytes."""
+    """Whether version 0.1.0 wrote this zip: it locked the name, and packed or downloaded these bytes."""
     if not first_release_lock(path).exists():
         return False
     edition = EDITIONS.get(path.stem)

@@ -60,7 +60,7 @@ class Shape:
 
     @property
     def quoted(self) -> bool:
-        """GroupLens's own `::` and `|` files have no quoting, and titles there may start with a quote."""
+        """Whether cells may be in quotes. GroupLens's `::` and `|` files have titles that start with one."""
         if self.width == 1:  # no separator was seen, so it is no such file
             return True
         return self.separator != DOUBLE_COLON and (self.has_header or self.separator != "|")
@@ -111,8 +111,7 @@ def find_shape(name: str, lines: list[str], columns: Sequence[Column], names: Se
         raise RecsysError(f"{name} is empty. Export or copy it again.")
     splits = {separator: [_split(line, separator) for line in lines] for separator in SEPARATORS}
     usual = max(SEPARATORS, key=lambda separator: _regularity(splits[separator]))
-    if _width(splits[usual]) > limits.MAX_COLUMNS:
-        raise RecsysError(f"{name} has more than {limits.MAX_COLUMNS:,} columns, the limit. Remove some.")
+    limits.check_columns(name, _width(splits[usual]))
 
     wanted = columns or [Column(name) for name in names]
     known = {header_key(word) for column in wanted for word in column.words}
@@ -200,8 +199,7 @@ def _first_full_row(rows: Rows) -> int:
 
 def _headed(name: str, separator: str, rows: Rows, place: int) -> Shape:
     header = [cell.strip() for cell in rows[place]]
-    if len(header) > limits.MAX_COLUMNS:
-        raise RecsysError(f"{name} has more than {limits.MAX_COLUMNS:,} columns, the limit. Remove some.")
+    limits.check_columns(name, len(header))
     width = len(header)
     data = [row for row in rows[place + 1 :] if not is_filler(row)]
     if len(data) > 1 and all(len(row) == width + 1 and not row[-1].strip() for row in data):
