@@ -1,5 +1,7 @@
 """Retrieval features: cheap signals for every movie at once, for candidate generation and hard negatives."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from features.catalogue import YEARS
@@ -23,6 +25,13 @@ DEVOTION_WEIGHT = 4
 AROUND_RELEASE = (-1, 0.5)  # years from the start of a movie's year, over which it comes out
 
 
+class Signals(NamedTuple):
+    """Some features of every movie, for Q histories."""
+
+    values: np.ndarray  # [features, Q or 1, codes]
+    codes: np.ndarray | None  # [movies]; None if each movie has values of its own
+
+
 def plausibility(context: Context) -> np.ndarray:
     """[Q, movies], positive: a rough chance that each movie is rated next, for drawing hard negatives."""
     popular = (context[POPULARITY]["counts"] + PRIOR_RATINGS) ** POPULARITY_POWER
@@ -31,12 +40,8 @@ def plausibility(context: Context) -> np.ndarray:
     return chances
 
 
-def retrieval_features(context: Context) -> list[tuple[np.ndarray, np.ndarray | None]]:
-    """Features for the whole catalogue, as groups of (values [features, Q or 1, codes], codes).
-
-    Features that depend only on a movie's genres, year or title are given once for each code, with the code
-    of each movie. The others have a value for each movie, and None.
-    """
+def retrieval_features(context: Context) -> list[Signals]:
+    """Features for the whole catalogue. Those of a movie's genres, year or title are given by code."""
     catalogue, genre = context.catalogue, context.catalogue.fields["genre"]
     now, then = context[TIMELINE]["before"][periods_before(context, TREND_DAYS)]
     tastes, genres = context.once(directions, RATED_TOGETHER), context.once(profiles, "genre")
@@ -60,5 +65,6 @@ def retrieval_features(context: Context) -> list[tuple[np.ndarray, np.ndarray | 
         ),
     ]
     if EASE.name in context.statistics:
-        groups.append((np.arcsinh(context.once(z_scores)), None))
-    return groups
+        z, codes = context.once(z_scores)
+        groups.append((np.arcsinh(z), codes))
+    return [Signals(*each) for each in groups]

@@ -41,6 +41,12 @@ class Statistic:
         )
 
 
+def timeless(compute: T) -> T:
+    """Marks a slow function for `Context.once` whose result does not depend on the histories' `now`."""
+    vars(compute)["timeless"] = True
+    return compute
+
+
 @dataclass(frozen=True)
 class Context:
     """Q histories, each with C candidates, and all that is known about the movies."""
@@ -65,6 +71,11 @@ class Context:
         return replace(
             self, candidates=np.broadcast_to(movies, (len(self.histories.users), len(movies))), span=span
         )
+
+    def as_of(self, now: np.ndarray) -> "Context":
+        """The same histories at other moments [Q]. Of what `once` kept, the `timeless` results stay."""
+        kept = {key: result for key, result in self._of_histories.items() if hasattr(key[0], "timeless")}
+        return replace(self, histories=replace(self.histories, now=now), _of_histories=kept)
 
     def once(self, compute: Callable[..., T], *arguments: Any) -> T:
         """`compute(self, *arguments)`, kept for other sets. It must not depend on the candidates."""

@@ -8,14 +8,14 @@ The second form inverts a users x users matrix, so with few users it is exact fo
 the first form is solved for the most-rated movies, and the others score 0.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from features.catalogue import Catalogue
 from features.histories import LIKES
 from features.log import NEUTRAL, RatingLog
-from features.sets import Arrays, Context, Statistic
+from features.sets import Arrays, Context, Statistic, timeless
 
 RIDGE = 300.0
 MAX_USERS = 1500  # for the form that inverts a users x users matrix
@@ -70,16 +70,24 @@ def _gram(ratings: Table) -> np.ndarray:
     return gram
 
 
-def scores(solved: Arrays, histories: Table, users: np.ndarray | None = None) -> np.ndarray:
-    """[Q, movies] for a table of Q histories. Only the scores of unrated movies mean anything.
+class Scores(NamedTuple):
+    """Scores for every movie. The movies that are not covered share one last code, which scores 0."""
+
+    values: np.ndarray  # [..., codes]
+    codes: np.ndarray  # [movies]
+
+
+def scores(solved: Arrays, histories: Table, users: np.ndarray | None = None) -> Scores:
+    """[Q, codes] for a table of Q histories. Only the scores of unrated movies mean anything.
 
     `users` names each history's own row of the solved table, or -1. Among few users that row would explain
     the history best and predict nothing, so it is taken out by a rank-one update.
     """
-    if "head" in solved:
-        result = np.zeros(histories.shape, np.float32)
-        result[:, solved["head"]] = histories[:, solved["head"]] @ solved["weights"]
-        return result
+    count, size = histories.shape
+    if (head := solved.get("head")) is not None:
+        result, codes = np.zeros((count, len(head) + 1), np.float32), np.full(size, len(head))
+        result[:, :-1], codes[head] = histories[:, head] @ solved["weights"], np.arange(len(head))
+        return Scores(result, codes)
     kernel = solved["kernel"]
     by_movie = table(solved["values"], solved["users"], solved["starts"], len(kernel))
     # A product of two sparse tables would take longer.
@@ -90,7 +98,7 @@ def scores(solved: Arrays, histories: Table, users: np.ndarray | None = None) ->
         neighbours[known] -= (neighbours[known, own] / kernel[own, own])[:, None] * kernel[own]
     result = _times(by_movie, neighbours)
     result /= solved["diagonal"]
-    return result
+    return Scores(result, np.arange(size))
 
 
 def _times(sparse: Table, vectors: np.ndarray) -> np.ndarray:
@@ -121,15 +129,16 @@ def _fit(log: RatingLog, catalogue: Catalogue, scale: float) -> Arrays:
 EASE = Statistic("ease", _fit)
 
 
-def z_scores(context: Context) -> np.ndarray:
-    """[2, Q, movies]: the scores from a whole history, and from it with older ratings fading.
+@timeless
+def z_scores(context: Context) -> Scores:
+    """[2, Q, codes]: the scores from a whole history, and from it with older ratings fading.
 
     Each is divided by its root mean square over the catalogue, in which rated movies count as 0.
     """
     histories, size = context.histories, len(context.catalogue)
     count, (owners, movies, stars) = len(histories.length), histories.lifetimes
     if not context[EASE]:
-        return np.zeros((len(WEIGHTING_NAMES), count, size), np.float32)
+        return Scores(np.zeros((len(WEIGHTING_NAMES), count, 1), np.float32), np.zeros(size, int))
     values, ends = grades(stars, owners, count), np.cumsum(histories.length)
     row, back = np.nonzero(histories.present)
     latest = ends[row] - 1 - back
@@ -139,12 +148,13 @@ def z_scores(context: Context) -> np.ndarray:
         np.r_[0, ends, ends[-1] + np.cumsum(histories.present.sum(axis=1))],
         size,
     )
-    result = scores(context[EASE], weighted, np.tile(histories.users, 2)).reshape(-1, count, size)
-    result[:, owners, movies] = 0
+    result, codes = scores(context[EASE], weighted, np.tile(histories.users, 2))
+    result = result.reshape(len(WEIGHTING_NAMES), count, -1)
+    result[:, owners, codes[movies]] = 0
     result /= np.sqrt(np.einsum("wqm,wqm->wq", result, result) / size)[..., None] + np.float32(1e-6)
-    return result
+    return Scores(result, codes)
 
 
 def candidate_z_scores(context: Context) -> np.ndarray:
     """[2, Q, C]: `z_scores` at the candidates."""
-    return context.pick_each(context.once(z_scores))
+    return context.pick_each(*context.once(z_scores))

@@ -25,7 +25,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from features.catalogue import Catalogue
 from features.histories import LATEST, LIKES, RECENT
 from features.log import RatingLog, spans
-from features.sets import Arrays, Columns, Context, Statistic
+from features.sets import Arrays, Columns, Context, Statistic, timeless
 
 EXACT_RATINGS = 200_000  # up to this many, a history is compared with every window
 MAX_POSTINGS = 1024  # with more, a movie keeps only this many of its windows, the strongest
@@ -180,6 +180,7 @@ class SessionKnn:
         )
         return windows, held @ self._matching_weights * found + _noise(length)
 
+    @timeless
     def _neighbours(self, context: Context) -> Neighbours:
         exact = "specks" in context[self.statistic]
         windows, similarity = (None, self._similarities(context)) if exact else self._shortlist(context)
@@ -191,6 +192,7 @@ class SessionKnn:
         window = place if windows is None else windows[history, place]
         return Neighbours(history, window, shares, best.max(axis=1, keepdims=True))
 
+    @timeless
     def _votes(self, context: Context) -> np.ndarray:
         found = context.once(self._neighbours)
         votes = np.zeros((len(found.nearest), len(context.catalogue) + 1), np.float32)

@@ -12,7 +12,7 @@ import numpy as np
 from features.catalogue import Catalogue
 from features.histories import LATEST, LIKES, RECENT
 from features.log import NEUTRAL, RatingLog
-from features.sets import Arrays, Context, Statistic
+from features.sets import Arrays, Context, Statistic, timeless
 from features.statistics.popularity import LOG_COUNT, POPULARITY, YEAR
 from features.statistics.taste import LIKED_TOGETHER
 
@@ -75,6 +75,7 @@ def residuals(context: Context) -> np.ndarray:
     return (histories.stars - context[EXPECTED_STARS]["expected"][histories.movies]) * histories.present
 
 
+@timeless
 def _regression(context: Context) -> tuple[np.ndarray, np.ndarray]:
     """Each history's weights of the movies' inputs [Q, D], and its mood now [Q, 1]."""
     histories = context.histories

@@ -36,7 +36,8 @@ def ease_scorer(
         weights = np.exp(-np.minimum((ends[history] - 1 - rows) * log.dated / memory, 30))
         weights *= log.stars[rows] >= LIKED if likes_only else 1
         starts = np.r_[0, np.cumsum(ends - log.starts[users])]
-        return ease.scores(solved, ease.table(weights, log.movies[rows], starts, movie_count))
+        values, codes = ease.scores(solved, ease.table(weights, log.movies[rows], starts, movie_count))
+        return values.take(codes, axis=1)
 
     return scores
 

@@ -16,7 +16,7 @@ from recsys.movies import metrics
 from recsys.movies.baselines import fit_baselines, top_lists
 from recsys.movies.evaluation import LISTS, MODEL, Evaluation
 from recsys.movies.options import Options
-from recsys.movies.ranker import AT_ONCE, Ranker
+from recsys.movies.ranker import Ranker
 from recsys.movies.splits import Cuts, Split
 from recsys.movies.task import (
     MIN_RETURNING_USERS,
@@ -80,7 +80,9 @@ def measure(
     total = sum(len(cuts.users) for cuts in split.cuts.values())
     for horizon, cuts in split.cuts.items():
         lists = np.full((len(cuts.users), TOP), -1, np.int32)
-        with in_blocks(partial(_lists_at, ranker, split.log, cuts, horizon), len(lists), AT_ONCE) as guesses:
+        with in_blocks(
+            partial(_lists_at, ranker, split.log, cuts, horizon), len(lists), ranker.at_once
+        ) as guesses:
             for cut, movies in enumerate(guesses):
                 if (done := done + 1) % REPORT_EVERY == 1:
                     report(Progress("Measuring", done / total))

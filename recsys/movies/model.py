@@ -166,15 +166,15 @@ class MovieModel:
         """[outputs, Q, C or 1]: a table's. It scores its field's codes if they are the fewer."""
         field = context.catalogue.fields[cross.candidate_field]
         if len(field.held) > context.candidates.shape[1]:
-            return self._forward(context, cross, context.of_candidates(field.codes))
-        by_code = context.once(self._forward, cross)
+            return self.table_scores(context, cross, context.of_candidates(field.codes))
+        by_code = context.once(self.table_scores, cross)
         return context.pick_each(by_code, field.codes) if field.varies else by_code
 
-    def _forward(self, context: Context, cross: Cross, codes: np.ndarray | None = None) -> np.ndarray:
+    def table_scores(self, context: Context, cross: Cross, codes: np.ndarray | None = None) -> np.ndarray:
         """[outputs, Q, C]: a table's outputs for some `codes` [Q, C] of its field, or else for every code."""
         if codes is None:
             count = len(context.catalogue.fields[cross.candidate_field].held)
-            codes = np.arange(count)[None].repeat(len(context.candidates), axis=0)
+            codes = np.arange(count)[None].repeat(len(context.histories.users), axis=0)
         alone, batch = (
             replace(self.network, tables=(self.network.table(cross.name),)),
             cross.arrays(context, codes),

@@ -23,7 +23,6 @@ from recsys.movies import metrics
 from recsys.movies.experiments import paired_t
 from recsys.movies.options import Options
 from recsys.movies.people import as_likes
-from recsys.movies.ranker import AT_ONCE
 from recsys.movies.run import MovieRun
 from recsys.movies.splits import MAX_MEASURED_USERS, rating_log
 from recsys.movies.task import NDCG, RMSE, SITTING, SITTING_NDCG, TOP, VISIT, Horizon, MovieRecord
@@ -198,7 +197,7 @@ def _sit(
 
     listed: dict[Horizon, list[tuple[int, int, int]]] = {horizon: [] for horizon in run.horizons}
     errors: dict[int, np.ndarray] = {}
-    with in_blocks(answer, len(users), AT_ONCE) as answers:
+    with in_blocks(answer, len(users), ranker.at_once) as answers:
         for turn, (user, (lists, misses)) in enumerate(zip(users, answers, strict=True)):
             report(Progress(f"Scoring run {name}", turn / len(users)))
             errors |= {} if misses is None else {user: misses}

@@ -95,7 +95,7 @@ def best_first(scores: np.ndarray, n: int) -> np.ndarray:
     if n >= len(scores):
         return np.argsort(-scores, kind="stable")
     # Each group's highest score gives a floor. np.partition of them all is slow where many are equal.
-    group = min(GROUP, max(len(scores) // (GROUP * n), 1))
+    group = min(GROUP, max(len(scores) // (4 * n), 1))
     highest = scores[: len(scores) // group * group].reshape(group, -1).max(axis=0)
     best = np.flatnonzero(scores >= np.partition(highest, -n)[-n])
     return best[np.argsort(-scores[best], kind="stable")[:n]]

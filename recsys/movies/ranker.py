@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,12 +21,16 @@ from recsys.movies.task import VISIT, Horizon
 from recsys.movies.taste_fit import TASTE_FIT, Strands, taste_fit
 
 LESS_KNOWN, VARIETY, RETRIEVAL, OBJECTIONS = "less-known", "variety", "retrieval", "objections"
-AT_ONCE = 16  # lists that are best made together
+MOST_AT_ONCE, BLOCK_CELLS = 32, 750_000  # lists that are made together, and those lists x movies
 MOST = 0.5  # of the catalogue; past this, scoring all of it in order is quicker than picking the candidates
+UNFILTERED = 0.95  # of the catalogue; filters that leave this much change little for retrieval
 NICHE_STRENGTH = 1.5  # score lost for each factor e in a movie's number of ratings, with the slider at 1
 VARIETY_STRENGTH = 5.0  # score lost by a twin of a movie further up the list, with the slider at 1
 GREEDY_PLACES, GREEDY_POOL = 100, 1000  # these places are filled one by one, from this many best movies
 AUDIENCE_SHARE, GENRE_SHARE = 0.4, 0.2  # of likeness: for each of the two taste vectors, and for the genres
+SHORTFALL_STRENGTH = (
+    10.0  # to retrieval, the score that a movie loses for each star under the fewest asked for
+)
 BEARABLE = 3.0  # together, someone objects to a movie whose predicted stars are lower
 OBJECTION_STRENGTH = 10.0  # score lost for each star short of that, and for a genre that someone rules out
 
@@ -73,6 +77,11 @@ class Ranker:
     statistics: dict[str, Arrays]
     textbook: bool = False
     generators: Mapping[Horizon, CandidateGenerator] = field(default_factory=dict)
+
+    @property
+    def at_once(self) -> int:
+        """How many lists are best made together."""
+        return max(1, min(MOST_AT_ONCE, BLOCK_CELLS // len(self.catalogue)))
 
     def context(self, history: Histories) -> Context:
         return Context(self.catalogue, self.statistics, history)
@@ -124,10 +133,29 @@ class Ranker:
     def _retrieved(
         self, contexts: Sequence[Context], allowed: np.ndarray, options: Options, together: bool
     ) -> np.ndarray:
+        """The part of `allowed` that is worth scoring for the top of each list."""
         generator = self.generators.get(self.model.served(options.horizon))
-        if not generator or together or options.off or options.niche or options.variety or options.min_stars:
+        if not generator or not generator.serves(len(self.catalogue)):
             return allowed
-        return generator.candidates(contexts[0], allowed)
+
+        def score(own: list[Context], movies: np.ndarray) -> np.ndarray:
+            scored = next(self._scored(own, movies, options, together))[1]
+            return scored.scores - SHORTFALL_STRENGTH * np.maximum((options.min_stars or 0) - scored.stars, 0)
+
+        plain = not (together or options.off or options.niche or options.variety or options.min_stars)
+        histories = contexts[0].histories
+        unfiltered = (
+            np.array([np.count_nonzero(row) for row in allowed]) + histories.length
+            >= UNFILTERED * allowed.shape[1]
+        )
+        usual = plain & unfiltered & (histories.users >= 0) & (histories.length > 0)
+        retrieved = generator.candidates(self.model, contexts[0], allowed) if usual.any() else allowed.copy()
+        for row in np.flatnonzero(~usual):
+            own = [each.of_history(row) for each in contexts]
+            retrieved[row] = generator.own_candidates(
+                self.model, own, allowed[row, None], partial(score, own), options.variety
+            )
+        return retrieved
 
     def score(self, context: Context, options: Options) -> tuple[Predictions, Arrays]:
         """One history's predictions, and its taste fit if it has one, apart from the strands."""
@@ -135,10 +163,10 @@ class Ranker:
 
     def _predict(self, context: Context, options: Options) -> Predictions:
         predicted = self.model.predict(context, options.horizon, options.off)
-        if (own_time := context.histories.as_rated()) is context.histories:
+        if not (then := context.once(_as_rated)):
             return predicted
         # What is new today has no bearing on what someone would think of a movie.
-        then = self.context(own_time).on(context.span or context.candidates)
+        then = then.on(context.span or context.candidates)
         return predicted._replace(stars=self.model.predict(then, options.horizon, options.off).stars)
 
     def _with_fit(
@@ -243,6 +271,12 @@ class Ranker:
         raised = listed.scores + np.pad(filled.bonuses, (0, len(order) - len(filled.picks)))
         scores = np.minimum.accumulate(raised)
         return replace(listed.adjusted(TASTE_FIT, scores - listed.scores), scores=scores)
+
+
+def _as_rated(context: Context) -> Context | None:
+    """The context as of its users' last ratings, or None if it is so already."""
+    histories = context.histories.as_rated()
+    return None if histories is context.histories else context.as_of(histories.now)
 
 
 def _continued(head: Ranked, whole: Ranked, n: int) -> Ranked:

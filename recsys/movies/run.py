@@ -30,7 +30,7 @@ from recsys.movies.menu import Menu
 from recsys.movies.model import MovieModel, field_weights, network_for
 from recsys.movies.options import ListOptions, Options
 from recsys.movies.people import Person, Ratings, dataset_user, newcomer, whole_histories, with_fresh_ratings
-from recsys.movies.ranker import AT_ONCE, Ranker
+from recsys.movies.ranker import Ranker
 from recsys.movies.reasons import Fans
 from recsys.movies.similar import SimilarMovies
 from recsys.movies.table import MovieTable
@@ -238,7 +238,7 @@ class MovieRun(Run):
         def listed(users: range) -> list[Listed]:
             return lister.lists_for(whole_histories(self.log, np.array(users), chosen.today), allowed, chosen)
 
-        with in_blocks(listed, len(self.users), AT_ONCE) as lists:
+        with in_blocks(listed, len(self.users), self.ranker.at_once) as lists:
             return self._frame(list(lists), self.users, chosen, lookup, notify)
 
     @keywords(ListOptions, Options())

@@ -11,7 +11,7 @@ import numpy as np
 
 from features.log import DISLIKED, LIKED, NEUTRAL
 from features.sets import Context
-from features.statistics.ease import LIFETIME, z_scores
+from features.statistics.ease import LIFETIME, candidate_z_scores
 from features.statistics.popularity import LOG_COUNT, POPULARITY
 from recsys.movies.model import Predictions
 from recsys.movies.options import best_first
@@ -51,7 +51,7 @@ def taste_fit(context: Context, predicted: Predictions, horizon: Horizon, uses_e
     """
     _, movies, stars = context.histories.lifetimes
     newcomer = context.histories.users[0] < 0
-    fit = -_thin_evidence(context)
+    fit = -thin_evidence(context.of_candidates(context[POPULARITY]["counts"])[0]).astype(float)
     if newcomer:
         fit -= _disliked_genres(context, movies, stars)
     if horizon == VISIT:
@@ -59,17 +59,14 @@ def taste_fit(context: Context, predicted: Predictions, horizon: Horizon, uses_e
     if horizon == VISIT and newcomer:
         fit -= _intent(stars) * _too_famous(context, movies[stars >= LIKED])
         if uses_ease:
-            z = context.pick(context.once(z_scores)[LIFETIME])[0]
+            z = candidate_z_scores(context)[LIFETIME, 0]
             fit += LIFETIME_STRENGTH * len(stars) / (len(stars) + LIFETIME_HALF_TRUST) * np.minimum(z, MAX_Z)
     return fit
 
 
-def _thin_evidence(context: Context) -> np.ndarray:
-    """[C]: the penalty for having hardly any ratings."""
-    counts = context.of_candidates(context[POPULARITY]["counts"])[0]
-    return THIN_STRENGTH * np.clip((SOLID_RATINGS - counts) / (SOLID_RATINGS - THIN_RATINGS), 0, 1).astype(
-        float
-    )
+def thin_evidence(counts: np.ndarray) -> np.ndarray:
+    """The penalty for having hardly any ratings."""
+    return THIN_STRENGTH * np.clip((SOLID_RATINGS - counts) / (SOLID_RATINGS - THIN_RATINGS), 0, 1)
 
 
 def _disliked_genres(context: Context, movies: np.ndarray, stars: np.ndarray) -> np.ndarray:

@@ -264,7 +264,7 @@ def _with_retrieval(ranker: Ranker, log: RatingLog) -> Ranker:
             return sum(adjustments.values(), predicted.scores[0])
 
         contexts = (ranker.context(each.history).on(np.delete(movies, each.seen)[None]) for each in people)
-        return CandidateGenerator.fit(score, contexts)
+        return CandidateGenerator.fit(ranker.model, score, contexts)
 
     return dataclasses.replace(
         ranker, generators={horizon: fit(horizon) for horizon in ranker.model.horizons}
