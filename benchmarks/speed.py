@@ -1,21 +1,27 @@
 """Training and recommending on MovieLens Small, as ratios to LibRecommender, the fastest Wide&Deep peer."""
 
+import multiprocessing
+import subprocess
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
-from itertools import cycle
+from functools import partial
+from itertools import cycle, islice
 from statistics import median
+from threading import Barrier
 
 import psutil
 
 from benchmarks.contest import OURS, WIDE_AND_DEEP, run_ours, run_peer, typical
-from benchmarks.harness import Bench, Table, duration, log, median_seconds
+from benchmarks.harness import RECSYS, Bench, Table, duration, log, median_seconds
 from recsys.datasets.movies.generated import write_movielens
 from recsys.movies.run import MovieRun
 from recsys.runs import jobs
 
 TIMED_LISTS = 100
 PROCESS_REPEATS = 7
+PAIR_REPEATS, WAITED_LISTS = 5, 300
 IDLE_SECONDS = 0.5
 
 
@@ -75,6 +81,51 @@ def run(bench: Bench) -> Iterator[Table]:
             }
         )
     yield Table("Whole commands", rows, f"The median of {PROCESS_REPEATS}.")
+    yield two_at_once(trained)
+
+
+def two_at_once(trained: MovieRun) -> Table:
+    command = [*RECSYS, "recommend", "--run", trained.name, "--user", str(trained.users[0])]
+    spawning = multiprocessing.get_context("spawn")
+
+    def in_python(users: int) -> float:
+        with spawning.Manager() as manager, ProcessPoolExecutor(users, spawning) as pool:
+            return max(pool.map(_mean_wait, [trained.name] * users, [manager.Barrier(users)] * users))
+
+    def by_command(users: int) -> float:
+        start = time.perf_counter()
+        with ThreadPoolExecutor(users) as pool:
+            list(pool.map(partial(subprocess.run, check=True, capture_output=True), [command] * users))
+        return time.perf_counter() - start
+
+    rows = []
+    for name, wait in {"`run.recommend` in Python": in_python, "`recsys recommend`": by_command}.items():
+        turns = [(wait(1), wait(2)) for _ in range(PAIR_REPEATS)]
+        alone, together = map(median, zip(*turns, strict=True))
+        rows.append(
+            {
+                "Interface": name,
+                "Alone": duration(alone),
+                "Two at once": duration(together),
+                "Ratio": f"{together / alone:.2f}",
+            }
+        )
+    return Table(
+        "Two users at once",
+        rows,
+        f"Each user has a process. The wait is the slower one's, and the median of {PAIR_REPEATS} turns. In "
+        f"Python it is the mean of {WAITED_LISTS} lists, which both start together with the run loaded.",
+    )
+
+
+def _mean_wait(name: str, barrier: Barrier) -> float:
+    trained = MovieRun.load(name)
+    trained.warm_up()
+    barrier.wait()
+    start = time.perf_counter()
+    for user in islice(cycle(trained.users.tolist()), WAITED_LISTS):
+        trained.recommend(user)
+    return (time.perf_counter() - start) / WAITED_LISTS
 
 
 def top10_seconds(trained: MovieRun) -> float:

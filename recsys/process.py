@@ -29,6 +29,7 @@ Mapper = Callable[..., Iterable[Any]]
 Part = Callable[[Advance, Mapper], None]  # it reports each share of the whole work that it finishes
 
 FEWEST_FORKED = 8  # calls; fewer are over before a fork has paid for itself
+REUSED_BYTES = 31 << 20
 
 _owned = False
 _quiet = False
@@ -38,6 +39,9 @@ def take_over(*, quiet: bool) -> None:
     """Allow the speed-ups in this process. `quiet` also hides what TensorFlow writes while it loads."""
     global _owned, _quiet
     _owned, _quiet = True, quiet
+    # Once it has freed a block this large, glibc keeps twice as much freed memory for reuse. Otherwise it
+    # hands the arrays of each block of lists back to the system, and pays for fresh pages in the next.
+    bytes(REUSED_BYTES)
 
 
 @contextmanager
@@ -149,7 +153,7 @@ def on_every_core(function: Callable[[int], T], count: int) -> Iterator[Iterator
     """
     with threads() as pool, ExitStack() as cleanup:
         if not (_owned and sys.platform == "linux" and count >= FEWEST_FORKED):
-            yield (pool.map if count > 1 else map)(function, range(count))
+            yield pool.map(function, range(count))
             return
 
         def share(first: int, sender: Connection) -> None:

@@ -123,7 +123,7 @@ def _summed(weights: np.ndarray, groups: list[Signals], shape: tuple[int, ...]) 
     total, looked_up, used = np.zeros(shape, np.float32), np.zeros(shape[::-1], np.float32), 0
     for values, codes in groups:
         if len(own := weights[used : (used := used + len(values))]):
-            summed = np.einsum("s,sqc->qc", own, values)
+            summed = np.dot(own, values.reshape(len(own), -1)).reshape(values.shape[1:])
             if codes is None:
                 total += summed
             else:  # A movie's code is looked up once for all the histories.
@@ -134,9 +134,7 @@ def _summed(weights: np.ndarray, groups: list[Signals], shape: tuple[int, ...]) 
 
 def _at(groups: list[Signals], movies: np.ndarray) -> np.ndarray:
     """[signals, C]: one history's, for some movies."""
-    return np.vstack(
-        [values[:, 0].take(movies if codes is None else codes[movies], axis=1) for values, codes in groups]
-    )
+    return np.vstack([values[:, 0, movies if codes is None else codes[movies]] for values, codes in groups])
 
 
 def _highest(guesses: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:

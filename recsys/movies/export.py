@@ -10,7 +10,8 @@ from recsys.model.blocks import Batch, Tensor
 from recsys.model.keras_model import Step, WideDeep, keras_name, logit_layers
 from recsys.model.saved import write_saved_model
 from recsys.movies.model import standardise, stars_of
-from recsys.movies.run import RERANKING, MovieRun
+from recsys.movies.run import MovieRun
+from recsys.movies.run_arrays import RERANKING
 from recsys.movies.task import VISIT
 
 

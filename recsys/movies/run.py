@@ -15,7 +15,6 @@ from features.columns import RATING, TIME, USER
 from features.layout import Layout
 from features.log import RatingLog
 from features.sets import Arrays, FeatureSet
-from features.statistics.stars import EXPECTED_STARS
 from features.statistics.timeline import TIMELINE
 from recsys.config import keywords, known_names, stored_sets
 from recsys.datasets.ids import Ids
@@ -32,16 +31,15 @@ from recsys.movies.options import ListOptions, Options
 from recsys.movies.people import Person, Ratings, dataset_user, newcomer, whole_histories, with_fresh_ratings
 from recsys.movies.ranker import Ranker
 from recsys.movies.reasons import Fans
+from recsys.movies.run_arrays import EVALUATION, RETRIEVAL, STATISTIC, current_parts, exported_inputs
 from recsys.movies.similar import SimilarMovies
 from recsys.movies.table import MovieTable
-from recsys.movies.task import MOVIES, SITTING, VISIT, Horizon, MovieRecord
+from recsys.movies.task import MOVIES, VISIT, Horizon, MovieRecord
 from recsys.process import in_blocks
 from recsys.runs.run import Parts, Run
 from recsys.threads import one_blas_thread
 
-STATISTIC, RETRIEVAL, EVALUATION = "statistic-", "retrieval-", "evaluation-"  # how a run's parts are named
 SETS_SINCE_FORMAT_1 = ("ease", "ease_trust", "expected_stars")
-RERANKING = "reranking"  # an input of the exported model
 
 
 class MovieRun(Run):
@@ -51,7 +49,7 @@ class MovieRun(Run):
     record: MovieRecord
 
     def __init__(self, record: MovieRecord, arrays: Parts) -> None:
-        super().__init__(record, _from_format_1(arrays) if "evaluation" in arrays else arrays)
+        super().__init__(record, current_parts(arrays))
         self.log = RatingLog(**arrays["ratings"])
         self._users, self._table = Ids(arrays["users"][USER], "user"), MovieTable(arrays["movies"])
 
@@ -278,17 +276,7 @@ class MovieRun(Run):
 
         "reranking" is each movie's score in that person's default list less the network's, or 0 if seen.
         """
-        person, rows, size = self._warning_of_unknown(who), self._rows(movies), len(self.ranker.catalogue)
-        context = self.ranker.context(person.history).on(rows[None])
-        arrays = self.ranker.model.layout.arrays(context)
-        inputs = {name.replace("/", "_"): values[0] for name, values in arrays.items()}
-        if VISIT in self.horizons:
-            ranked = self._lister.list_for([person], np.ones(size, bool), Options(size)).ranked
-            scores = np.full(size, np.nan)
-            scores[ranked.movies] = ranked.scores
-            added = scores[rows] - self.ranker.model.predict(context, VISIT).scores[0]
-            inputs[RERANKING] = np.nan_to_num(added).astype(np.float32)
-        return inputs
+        return exported_inputs(self.ranker, self._warning_of_unknown(who), self._rows(movies))
 
     def keras_inputs(self, who: object, movies: Iterable[object]) -> Arrays:
         """`feature_arrays` as a batch of one person, which is what the model of `to_keras` takes."""
@@ -407,15 +395,3 @@ class MovieRun(Run):
         for notice in lookup.notices():
             notify(notice)
         return frame
-
-
-def _from_format_1(arrays: Parts) -> Parts:
-    """The parts of a run that knew only the sitting, and cut each user once, under today's names."""
-    parts = dict(arrays)
-    lists = parts.pop("evaluation")
-    cuts = {f"{kind}cuts": np.zeros(len(lists[f"{kind}users"]), int) for kind in ("", "held/")}
-    renamed = {
-        RETRIEVAL + SITTING: parts.pop("shortlist"),
-        STATISTIC + EXPECTED_STARS.name: parts.pop("stars"),
-    }
-    return parts | renamed | {EVALUATION + SITTING: lists | cuts}

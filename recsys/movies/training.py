@@ -39,7 +39,8 @@ from recsys.movies.model import MovieModel, field_weights, network_for, standard
 from recsys.movies.options import Options
 from recsys.movies.people import dataset_user
 from recsys.movies.ranker import Ranker
-from recsys.movies.run import EVALUATION, RETRIEVAL, STATISTIC, MovieRun
+from recsys.movies.run import MovieRun
+from recsys.movies.run_arrays import EVALUATION, RETRIEVAL, STATISTIC
 from recsys.movies.splits import rating_log, split
 from recsys.movies.table import pack_movies
 from recsys.movies.task import VISIT, Horizon, MovieDetails, MovieRecord, RatingsSummary

@@ -5,8 +5,10 @@ import pytest
 from recsys.datasets.ids import Ids
 from recsys.datasets.movies.generated import generate_movielens
 from recsys.errors import NotFoundError, RecsysError
-from recsys.movies import candidates
+from recsys.movies import candidates, folding, model
 from recsys.movies.explain import shapley
+from recsys.movies.model import MovieModel
+from recsys.movies.people import whole_histories
 from recsys.movies.training import train_movielens
 
 
@@ -226,6 +228,27 @@ def test_every_list_is_the_start_of_one_ranking(movie_run, options):
             pd.testing.assert_frame_equal(movie_run.recommend(n=n, **who, **options), whole[:n])
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"today": True, "variety": 0.5}, {"genres": ["Horror"], "explain": True}]
+)
+def test_lists_made_in_blocks_are_those_made_one_at_a_time(movie_run, options):
+    everyone = movie_run.recommend_all(3, **options).drop(columns="parts", errors="ignore")
+    for user in movie_run.users[[0, 5, 33, -1]]:
+        own = everyone[everyone["userId"] == user].reset_index(drop=True)
+        pd.testing.assert_frame_equal(own, movie_run.recommend(user, 3, **options)[own.columns], atol=1e-4)
+
+
+@pytest.mark.parametrize("movies", [slice(None), slice(20, 90), np.array([[7], [3], [7]])])
+def test_folded_scores_are_the_networks(movie_run, movies, monkeypatch):
+    monkeypatch.setattr(model, "CHUNK", 200)
+    monkeypatch.setattr(folding, "PIECE", 30)
+    fitted = movie_run.ranker.model
+    context = movie_run.ranker.context(whole_histories(movie_run.log, np.arange(3))).on(movies)
+    plain = movie_run.ranker.context(context.histories).on(context.candidates)
+    logits = fitted.network.logits(np, fitted.weights, fitted.inputs(plain))
+    assert fitted.predict(context, "visit").scores.ravel() == pytest.approx(logits[:, 1], abs=1e-4)
+
+
 def test_a_large_catalogue_is_shortlisted_and_its_unrated_movies_are_scored_by_content(monkeypatch):
     monkeypatch.setattr(candidates, "SCORED_WHOLE", 2000)
     run = train_movielens(generate_movielens(users=120, movies=2500, ratings=6000, seed=2), points=12)
@@ -233,7 +256,30 @@ def test_a_large_catalogue_is_shortlisted_and_its_unrated_movies_are_scored_by_c
     short, long = run.recommend_all(), run.recommend_all(60)
     pd.testing.assert_frame_equal(long.query("rank <= 10").reset_index(drop=True), short)
     assert (long.groupby("userId")["score"].diff().dropna() <= 0).all()
+    for name, size in {"BEST": 150, "OTHERS": 150, "OWN_SIZE": 400, "VARIED_SIZE": 600}.items():
+        monkeypatch.setattr(candidates, name, size)
+    scored, predict = [], MovieModel.predict
+    monkeypatch.setattr(
+        MovieModel, "predict", lambda m, c, *rest: scored.append(c.candidates.size) or predict(m, c, *rest)
+    )
+
+    def other_kinds():
+        fan = dict.fromkeys(famous(run, "Comedy", 3), 5)
+        asked = [
+            {"niche": 1},
+            {"variety": 0.5},
+            {"min_stars": 3.5},
+            {"exclude_genres": ["Drama"]},
+            {"off": ["taste"]},
+        ]
+        lists = [run.recommend(user, **each) for user, each in enumerate(asked, 1)]
+        lists += [run.recommend(ratings=fan), run.recommend_together([1, fan])]
+        return {(kind, movie) for kind, each in enumerate(lists) for movie in each["movieId"]}
+
+    retrieved = other_kinds()
+    assert max(scored) < 1250
     monkeypatch.setattr(candidates, "SCORED_WHOLE", 2500)
+    assert len(retrieved & (exact := other_kinds())) >= 0.95 * len(exact) > 50
     assert len(run.recommend_all().merge(short, on=["userId", "movieId"])) >= 0.95 * len(short)
     assert len(run.recommend(1, genres=["Horror"], years=(1970, 1999))) == 10
 
