@@ -1,11 +1,8 @@
 """Two workers on loopback, as TF_CONFIG sets them up."""
 
 import json
-import os
-import socket
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
 
 from sklearn.metrics import roc_auc_score
 
@@ -13,48 +10,51 @@ from recsys.clicks.run import ClickRun
 from recsys.clicks.training import train_criteo
 from recsys.runs import store
 
-# Trains, and with a second argument kills itself at the first report of the second epoch.
-WORKER = """
-import os, signal, sys
-import recsys
+# Starts two workers, of which the second kills itself in epoch 2, and then two more. It prints each one's
+# exit code and the runs after each round. Where the workers can be forks, TensorFlow is imported only once.
+ROUNDS = """
+import json, multiprocessing, os, signal, socket, sys
+from recsys import RecsysError
+from recsys.clicks.training import train_criteo
+from recsys.runs import store
 
-def report(progress):
-    if sys.argv[2:] and progress.stage == "Training, epoch 2":
-        os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+def work(cluster, index, dies):
+    def report(progress):
+        if dies and progress.stage == "Training, epoch 2":
+            os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
 
-try:
-    recsys.train_criteo(sys.argv[1], label="clicked", epochs=4, report=report)
-except recsys.RecsysError as error:
-    sys.exit(str(error))
+    os.environ["TF_CONFIG"] = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})
+    try:
+        train_criteo(sys.argv[1], label="clicked", epochs=4, report=report)
+    except RecsysError as error:
+        sys.exit(str(error))
+
+if __name__ == "__main__":
+    context, rounds = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn"), []
+    for killed in (1, None):
+        with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as two:
+            cluster = {"worker": [f"127.0.0.1:{free.getsockname()[1]}" for free in (one, two)]}
+        workers = [context.Process(target=work, args=(cluster, n, n == killed)) for n in range(2)]
+        for worker in workers:
+            worker.start()
+        for worker in workers:
+            worker.join(240)
+            worker.kill()
+        rounds.append({"exits": [worker.exitcode for worker in workers], "runs": len(store.list_runs())})
+    print(json.dumps(rounds))
 """
-PATIENCE = 240
-
-
-@contextmanager
-def workers(*arguments):
-    with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
-        cluster = {"worker": [f"127.0.0.1:{free.getsockname()[1]}" for free in (first, second)]}
-    with ExitStack() as stack:
-        started = []
-        for index, own in enumerate(arguments):
-            config = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})
-            environment = os.environ | {"TF_CONFIG": config, "TF_NUM_INTRAOP_THREADS": "1"}
-            command = [sys.executable, "-c", WORKER, *own]
-            started.append(subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True))
-            stack.callback(started[-1].kill)
-        yield started
 
 
 def test_fault_two_workers_resume_after_a_kill_and_save_one_run_as_good_as_one_workers(shops, tmp_path, home):
-    path = str(tmp_path / "clicks.csv")
+    path, script = tmp_path / "clicks.csv", tmp_path / "rounds.py"
     shops(8000).to_csv(path, index=False)
-    with workers([path], [path, "die"]) as (chief, _):
-        assert "Lost contact with another worker" in chief.communicate(timeout=PATIENCE)[1]
-    assert store.list_runs() == []
-
-    with workers([path], [path]) as both:
-        errors = [worker.communicate(timeout=PATIENCE)[1] for worker in both]
-        assert [worker.returncode for worker in both] == [0, 0], errors
+    script.write_text(ROUNDS)
+    done = subprocess.run([sys.executable, script, path], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    broken, resumed = json.loads(done.stdout)
+    assert (broken["exits"][0], broken["runs"]) == (1, 0), done.stderr
+    assert done.stderr.count("Lost contact with another worker") == 1
+    assert resumed == {"exits": [0, 0], "runs": 1}, done.stderr
     [record] = store.list_runs()
     assert (record.details.workers, record.details.resumed_steps) == (2, 50)
     assert list((home / "checkpoints").iterdir()) == []
