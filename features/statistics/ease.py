@@ -86,7 +86,8 @@ def scores(solved: Arrays, histories: Table, users: np.ndarray | None = None) ->
     count, size = histories.shape
     if (head := solved.get("head")) is not None:
         result, codes = np.zeros((count, len(head) + 1), np.float32), np.full(size, len(head))
-        result[:, :-1], codes[head] = histories[:, head] @ solved["weights"], np.arange(len(head))
+        codes[head] = np.arange(len(head))
+        result[:, :-1] = histories[:, head].tocsc() @ solved["weights"]  # By column, each row is read once.
         return Scores(result, codes)
     kernel = solved["kernel"]
     by_movie = table(solved["values"], solved["users"], solved["starts"], len(kernel))

@@ -26,6 +26,7 @@ from features.catalogue import Catalogue
 from features.histories import LATEST, LIKES, RECENT
 from features.log import RatingLog, spans
 from features.sets import Arrays, Columns, Context, Statistic, timeless
+from features.statistics.ease import table
 
 EXACT_RATINGS = 200_000  # up to this many, a history is compared with every window
 MAX_POSTINGS = 1024  # with more, a movie keeps only this many of its windows, the strongest
@@ -95,6 +96,7 @@ class SessionKnn:
 
         Window s is the `2 * reach` "movies" from `firsts[s]` on, and user u's are `owned[u]:owned[u + 1]`.
         Movie m's postings are the rows `starts[m]:starts[m + 1]` of "passages" (the window) and "strengths".
+        On small data, and in format 1, each window is instead a row of "movies", with its noise in "specks".
         """
         log, size = log.at_most(catalogue.budget.knn_ratings), len(catalogue)
         # Between two users' ratings lie `reach` places with no movie, which is one past the catalogue.
@@ -111,11 +113,13 @@ class SessionKnn:
         rarity = ((np.bincount(log.movies, minlength=size) + RARITY_PRIOR) ** RARITY_POWER).astype(np.float32)
         if len(log.movies) * scale > EXACT_RATINGS:
             return index | self._inverted(index, rarity, MAX_POSTINGS) | {"rarity": rarity}
-        return (
-            index
-            | self._inverted(index, rarity, len(users))
-            | {"specks": _noise(max(len(users), self.k + 1))}
-        )
+        rows = movies[index["firsts"][:, None] + np.arange(2 * self.reach)]
+        noise = _noise(max(len(rows), self.k + 1))
+        return self._inverted(index, rarity, len(rows)) | {
+            "movies": rows,
+            "owned": index["owned"],
+            "specks": noise,
+        }
 
     def _inverted(self, index: Arrays, rarity: np.ndarray, most: int) -> Arrays:
         """Each movie's `most` strongest postings, the strongest first."""
@@ -140,8 +144,8 @@ class SessionKnn:
 
     def _movies_in(self, index: Arrays, windows: np.ndarray) -> np.ndarray:
         """[..., 2 * reach]"""
-        if "firsts" not in index:  # Format 1 stored each window as a row.
-            return index["movies"][windows]
+        if "firsts" not in index:
+            return index["movies"].take(windows, axis=0)
         return sliding_window_view(index["movies"], 2 * self.reach)[index["firsts"].take(windows)]
 
     def _matched(self, context: Context) -> Matched:
@@ -153,10 +157,8 @@ class SessionKnn:
         """[Q, windows]: the similarity of every window."""
         index, matched = context[self.statistic], self._matched(context)
         history, windows, added = _postings(index, matched)
-        similarity = np.tile(index["specks"], (len(context.histories.movies), 1))
-        np.add.at(
-            similarity.reshape(-1), (windows + history[:, None] * similarity.shape[1]).ravel(), added.ravel()
-        )
+        similarity = _added_up(history, windows, added, len(context.histories.users), len(index["specks"]))
+        similarity += index["specks"]
         for row, own in zip(similarity, _own_windows(context, index).tolist(), strict=True):
             row[slice(*own)] = 0
         return similarity
@@ -195,12 +197,9 @@ class SessionKnn:
     @timeless
     def _votes(self, context: Context) -> np.ndarray:
         found = context.once(self._neighbours)
-        votes = np.zeros((len(found.nearest), len(context.catalogue) + 1), np.float32)
-        if len(found.window):
-            movies = self._movies_in(context[self.statistic], found.window)
-            cells = movies + found.history[:, None] * votes.shape[1]
-            np.add.at(votes.reshape(-1), cells.ravel(), (found.share[:, None] * self._voting_weights).ravel())
-        return votes
+        movies = self._movies_in(context[self.statistic], found.window)
+        cast = np.dot(found.share[:, None], self._voting_weights[None])
+        return _added_up(found.history, movies, cast, len(found.nearest), len(context.catalogue) + 1)
 
     def votes(self, context: Context) -> np.ndarray:
         """[Q, movies]: every movie's votes, from 0 to 1."""
@@ -217,6 +216,14 @@ class SessionKnn:
 def _noise(count: int) -> np.ndarray:
     """Added to similarities, to break ties. np.partition is also ten times slower on a row of them."""
     return np.random.default_rng(0).random(count, np.float32) * TIE_BREAK
+
+
+def _added_up(
+    history: np.ndarray, columns: np.ndarray, values: np.ndarray, count: int, size: int
+) -> np.ndarray:
+    """[count, size]: rows of `values`, added at their `columns` to the row of their (sorted) `history`."""
+    starts = np.searchsorted(history, np.arange(count + 1)) * columns.shape[1]
+    return table(values.ravel(), columns.ravel(), starts, size).toarray()
 
 
 def _own_windows(context: Context, index: Arrays) -> np.ndarray:

@@ -33,7 +33,6 @@ from recsys.process import in_blocks
 from recsys.progress import Progress, Reporter
 
 REPORT_EVERY = 100  # lists
-HISTORIES_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -105,16 +104,18 @@ def _lists_at(ranker: Ranker, log: RatingLog, cuts: Cuts, horizon: Horizon, whic
 
 def _star_errors(ranker: Ranker, log: RatingLog, cuts: Cuts) -> dict[int, np.ndarray]:
     """By user: the predicted stars of each held-out rating, less the real ones."""
-    errors: dict[int, np.ndarray] = {}
-    for first in range(0, len(cuts.users), HISTORIES_AT_ONCE):
-        users, ends, sizes = (
-            each[first : first + HISTORIES_AT_ONCE] for each in (cuts.users, cuts.ends, cuts.sizes)
-        )
+
+    def misses(which: range) -> list[np.ndarray]:
+        users, ends, sizes = (each[which] for each in (cuts.users, cuts.ends, cuts.sizes))
         rows = ends[:, None] + np.minimum(np.arange(sizes.max()), sizes[:, None] - 1)
         context = ranker.context(Histories.before(log, users, ends)).on(log.movies[rows])
-        misses = ranker.model.predict(context, SITTING).stars - log.stars[rows]
-        for user, size, own in zip(users, sizes, misses, strict=True):
-            errors[user] = np.append(errors.get(user, ()), own[:size])
+        padded = ranker.model.predict(context, SITTING).stars - log.stars[rows]
+        return [own[:size] for own, size in zip(padded, sizes, strict=True)]
+
+    errors: dict[int, np.ndarray] = {}
+    with in_blocks(misses, len(cuts.users), ranker.at_once) as by_cut:
+        for user, own in zip(cuts.users, by_cut, strict=True):
+            errors[user] = np.append(errors.get(user, ()), own)
     return errors
 
 
