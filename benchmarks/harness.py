@@ -7,10 +7,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from recsys.datasets.movies.editions import BUNDLED, DEFAULT
 from recsys.datasets.movies.generated import generate_movielens, write_movielens
@@ -24,6 +27,7 @@ from recsys.workspace import home
 HERE = Path(__file__).parent
 RECSYS = (str(Path(sys.executable).with_name("recsys")),)
 GB = 2**30
+IDLE_SECONDS, IDLE_CPU_SECONDS = 0.5, 0.02  # a process is idle if it uses only that much in that long
 
 SMALL, SMALL_2016, TWEETS = "MovieLens Small", "MovieLens Small, 2016", "MovieTweetings"
 REAL_DATASETS = {"small": SMALL, "2016": SMALL_2016, "movietweetings": TWEETS}  # by their name in --datasets
@@ -181,6 +185,28 @@ def median_seconds(action: Callable[[], object], repeats: int) -> float:
         action()
         seconds.append(time.perf_counter() - start)
     return statistics.median(seconds)
+
+
+def wait_until_children_idle(parent: psutil.Process) -> None:
+    """Return once a process's children have stopped working, as an idle trainer does when it is ready."""
+
+    def used() -> float:
+        seconds = 0.0
+        for child in parent.children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                seconds += child.cpu_times().user
+        return seconds
+
+    before = -1.0
+    while abs((now := used()) - before) > IDLE_CPU_SECONDS:
+        before = now
+        time.sleep(IDLE_SECONDS)
+
+
+def two_users_row(what: str, alone: Sequence[float], together: Sequence[float]) -> dict[str, str]:
+    """A table's row with the median waits of one user alone and of two at once, and their ratio."""
+    one, two = statistics.median(alone), statistics.median(together)
+    return {"What": what, "Alone": duration(one), "Two at once": duration(two), "Ratio": f"{two / one:.2f}"}
 
 
 def duration(seconds: float) -> str:

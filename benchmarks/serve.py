@@ -1,4 +1,4 @@
-"""How many recommendation requests `recsys serve` answers, on loopback, and how soon under a burst."""
+"""`recsys serve` on loopback: requests a second, and the waits of two users at once and under a burst."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import RECSYS, Bench, Table, duration
+from benchmarks.harness import RECSYS, Bench, Table, duration, two_users_row
 from recsys.clicks.run import ClickRun
 from recsys.datasets.clicks.synthetic import write_clicks
 from recsys.datasets.movies.generated import write_movielens
@@ -28,6 +28,9 @@ BURST_CLIENTS = 46
 CLICK_ROWS = 5000  # generated, to train the click run on
 PROBES = {"`/health`": "/health", "A plain top-10": "/recommendations?user={}"}
 PROBE_PAUSE = 0.1
+# One list of each way in which the server works: on its event loop, in two threads, and in turns.
+LISTS = {"A top-10": (10, ""), "A top-50": (50, ""), "A top-10 with reasons": (10, "&explain=true")}
+TURNS = 5  # of one user and then two, so that a drift of the machine's speed reaches both alike
 
 
 def run(bench: Bench) -> Iterator[Table]:
@@ -38,6 +41,7 @@ def run(bench: Bench) -> Iterator[Table]:
     movies, seconds = MovieRun.load("served"), 2 if bench.smoke else SECONDS
     with _server() as port:
         yield _throughput(port, movies.users.tolist(), seconds)
+        yield _two_users(port, movies.users.tolist(), seconds / 2 / len(LISTS))
         yield _burst(port, movies, ClickRun.load("served-clicks"), seconds)
 
 
@@ -61,6 +65,28 @@ def _throughput(port: int, users: list[object], seconds: float) -> Table:
         [row],
         f"`GET /recommendations` for every user in turn, for {seconds:.0f} s, over {CONNECTIONS} kept-alive "
         "connections. The client shares the cores with the server. Any answer but ten movies is an error.",
+    )
+
+
+def _two_users(port: int, users: list[object], seconds: float) -> Table:
+    def waits(clients: int, n: int, options: str) -> list[float]:
+        end = time.perf_counter() + seconds / TURNS / 2
+        with ThreadPoolExecutor(clients) as pool:
+            answers = pool.map(lambda turn: _ask(port, users[turn::clients], end, n, options), range(clients))
+            return [wait for each, _ in answers for wait in each]
+
+    rows = []
+    for what, asked in LISTS.items():
+        alone, together = [], []
+        for _ in range(TURNS):
+            alone += waits(1, *asked)
+            together += waits(2, *asked)
+        rows.append(two_users_row(what, alone, together))
+    return Table(
+        "Two users at once, over HTTP",
+        rows,
+        "The median wait for a list. Each user asks for the next one as soon as the last has come, for "
+        f"{seconds / 2:.2g} s alone and as long beside the other, in {TURNS} turns.",
     )
 
 
@@ -157,17 +183,19 @@ def _server() -> Iterator[int]:
             server.wait()
 
 
-def _ask(port: int, users: list[object], end: float) -> tuple[list[float], int]:
+def _ask(
+    port: int, users: list[object], end: float, n: int = 10, options: str = ""
+) -> tuple[list[float], int]:
     """The seconds that each good answer took, and the number of others."""
     connection, waits, errors = HTTPConnection("127.0.0.1", port, timeout=10), [], 0
     for user in cycle(users):
-        if (start := time.perf_counter()) >= end:
+        if (start := time.perf_counter()) >= end and (waits or errors):
             break
         try:
-            connection.request("GET", f"/recommendations?user={user}")
+            connection.request("GET", f"/recommendations?user={user}&n={n}{options}")
             response = connection.getresponse()
             body = json.loads(response.read())
-            good = response.status == 200 and len(body["recommendations"]) == 10
+            good = response.status == 200 and len(body["recommendations"]) == n
         except (OSError, HTTPException, ValueError):
             connection.close()
             good = False
