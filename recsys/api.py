@@ -83,19 +83,18 @@ def register_feature_set(feature_set: FeatureSet | ClickSet) -> None:
 
     if not isinstance(feature_set, FeatureSet | ClickSet):
         raise RecsysError(f"Register a features.sets.FeatureSet or a ClickSet, not {feature_set!r}.")
-    name, key = (
-        feature_set.name,
-        (FeatureSet if isinstance(feature_set, FeatureSet) else ClickSet, feature_set.name),
-    )
+    name, kind = feature_set.name, FeatureSet if isinstance(feature_set, FeatureSet) else ClickSet
     if not re.fullmatch("[a-z][a-z0-9_]*", name) or name in ("all", "none"):
         raise RecsysError(
             f"A feature set cannot be called {name!r}. Use lower-case letters, digits and _, but not "
             "all or none."
         )
     declared = (each for task in all_tasks() for each in task.feature_sets())
-    if key not in REGISTERED and any(isinstance(each, key[0]) and each.name == name for each in declared):
+    if (kind, name) not in REGISTERED and any(
+        isinstance(each, kind) and each.name == name for each in declared
+    ):
         raise RecsysError(f"There is a built-in feature set called {name!r}. Give yours another name.")
-    REGISTERED[key] = feature_set
+    REGISTERED[kind, name] = feature_set
 
 
 def import_ratings(

@@ -4,18 +4,22 @@ import difflib
 import functools
 import inspect
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any, ParamSpec, Protocol, Self, TypedDict, TypeVar
+from types import NoneType
+from typing import Annotated, Any, ParamSpec, Protocol, Self, TypedDict, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic.fields import FieldInfo
 
 from recsys.errors import RecsysError
 
-MAX_N = 1_000_000
+MAX_N = 1_000_000  # movies in a list
+ALL_YEARS = (0, 9999)  # the ends of a range of years that was left open
+AUTOMATIC = "auto"  # None, as someone types it for a number that can be left to the training
 # What a setting must be, by the start of the name of pydantic's error. The longest start comes first.
 REQUIREMENTS = {
-    "greater_than_equal": "must be at least {ge:g}",
+    "greater_than_equal": "must be at least {ge:,.12g}",
     "greater_than": "must be above {gt:g}",
-    "less_than_equal": "must be at most {le:,g}",
+    "less_than_equal": "must be at most {le:,.12g}",
     "less_than": "must be below {lt:,.0f}",
     "int_": "must be a whole number",
     "float_": "must be a number",
@@ -44,10 +48,16 @@ class RunConfig(BaseModel):
 
     @classmethod
     def of(cls, **settings: Any) -> Self:
-        """Validate settings, with an error that names the field. Sets may be comma-separated text."""
+        """Validate settings, with an error that names the field. Sets may be comma-separated text.
+
+        A number that may be None may also be "auto".
+        """
         for side in ("wide", "deep"):
             if isinstance(text := settings.get(side), str):
                 settings[side] = [name.strip() for name in text.split(",") if name.strip()]
+        for name, field in cls.model_fields.items():
+            if is_automatic(field) and str(settings.get(name)).casefold() == AUTOMATIC:
+                settings[name] = None
         try:
             return cls(**settings)
         except ValidationError as error:
@@ -67,6 +77,19 @@ class RunSettings(TypedDict, total=False):
     wide: Sequence[str] | str | None
     deep: Sequence[str] | str | None
     seed: int
+
+
+def kind_of(field: FieldInfo) -> tuple[Any, bool]:
+    """A setting's type without its limits, and whether it may also be None."""
+    members = get_args(field.annotation)
+    optional = NoneType in members
+    kind = next(each for each in members if each is not NoneType) if optional else field.annotation
+    return get_args(kind)[0] if get_origin(kind) is Annotated else kind, optional
+
+
+def is_automatic(field: FieldInfo) -> bool:
+    """Whether a setting is a number that the training chooses if it is None."""
+    return kind_of(field) in ((int, True), (float, True))
 
 
 def keywords(types: type, *defaults: object) -> Callable[[Callable[P, R]], Callable[P, R]]:

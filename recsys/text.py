@@ -37,24 +37,24 @@ def to_csv(frame: pd.DataFrame, *, header: bool = True, ids: Collection[str] = I
 
 def to_json(value: Any, indent: int | None = None) -> str:
     """Strict JSON: tables become lists of rows, arrays lists, and missing or infinite numbers null."""
-    return json.dumps(plain(value), indent=indent, ensure_ascii=False, allow_nan=False)
+    return json.dumps(jsonable(value), indent=indent, ensure_ascii=False, allow_nan=False)
 
 
-def plain(value: Any) -> Any:
+def jsonable(value: Any) -> Any:
     """`value` made of dicts, lists, text, finite numbers and None alone."""
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [jsonable(item) for item in value]
     if hasattr(value, "columns"):
         names = [str(name) for name in value.columns]
-        return [dict(zip(names, plain(row), strict=True)) for row in value.to_numpy(object).tolist()]
+        return [dict(zip(names, jsonable(row), strict=True)) for row in value.to_numpy(object).tolist()]
     if hasattr(value, "tolist"):
-        return plain(value.tolist())
+        return jsonable(value.tolist())
     import pandas as pd
 
     return None if pd.isna(value) else str(value)

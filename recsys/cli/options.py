@@ -11,7 +11,9 @@ Command = Callable[[Namespace], None]
 
 
 def add_json(parser: ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="Print JSON")
+    """An action's own default would override a --json that came before the action's name, so it has none."""
+    default = SUPPRESS if parser.get_default("is_action") else False
+    parser.add_argument("--json", action="store_true", default=default, help="Print JSON")
 
 
 def add_format(parser: ArgumentParser) -> None:
@@ -49,7 +51,7 @@ def add_actions(parser: ArgumentParser, default: Command) -> Callable[..., Argum
 
     def add(name: str, action: Command, summary: str, *positionals: str) -> ArgumentParser:
         added = actions.add_parser(name, help=summary, description=f"{summary}.")
-        added.set_defaults(action=action)
+        added.set_defaults(action=action, is_action=True)
         for positional in positionals:
             added.add_argument(positional, metavar=positional.upper())
         return added

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from recsys.text import plain, to_csv, to_json
+from recsys.text import jsonable, to_csv, to_json
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,7 +46,7 @@ def print_frame(frame: pd.DataFrame, layout: str = "table") -> None:
     elif layout == "json":
         print_json(frame)
     else:
-        print_table(plain(frame), list(map(str, frame.columns)))
+        print_table(jsonable(frame), list(map(str, frame.columns)))
 
 
 def print_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str] | None = None) -> None:

@@ -12,7 +12,7 @@ from recsys.cli.options import Command, add_actions, add_format, add_json, add_r
 from recsys.cli.output import note, print_frame, print_json, printable
 from recsys.errors import RecsysError
 from recsys.movies.task import MOVIES
-from recsys.text import counted, plain
+from recsys.text import counted, jsonable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,10 +90,10 @@ def _import(arguments: Namespace) -> None:
     if arguments.profile is not None:
         name = recsys.ProfileStore().create(arguments.profile, exist_ok=True)
         profile = open_profile(name, run)
-        note(f"Profile {name!r}: {profile.add(imported)} entries added or changed.")
+        note(f"Profile {name!r}: {counted(profile.add(imported), 'film')} added or changed.")
         if profile.overruled:
             note(
-                f"{profile.overruled} film(s) stay as they were in the profile: the file has no later rating."
+                f"Your own edits stand for {counted(profile.overruled, 'film')}: the file has nothing later."
             )
 
     if arguments.all:
@@ -122,7 +122,7 @@ def _print_undecided(imported: Imported, run: MovieRun) -> None:
         rows = imported.rows[imported.rows["status"] == status]
         if len(rows):
             print(f"\n{heading}")
-        for row in plain(rows.head(most)):
+        for row in jsonable(rows.head(most)):
             year = f" ({row['year']})" if row["year"] else ""
             print(printable(f"  {row['file']}, line {row['line']}: {row['title']}{year}. {row['note']}"))
             for movie, label in zip(row["candidates"], index.distinct_labels(row["candidates"]), strict=True):

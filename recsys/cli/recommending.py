@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any
 from recsys.cli.options import Command, add_format, add_run, chosen_run, comma_separated
 from recsys.cli.output import note, print_frame, printable, table_lines
 from recsys.cli.personal import imported_ratings, open_profile, watchlist_of
+from recsys.config import ALL_YEARS
 from recsys.errors import RecsysError
 from recsys.movies.task import HORIZON_LABELS, MOVIES, VISIT
-from recsys.text import plain
+from recsys.text import jsonable
 
 if TYPE_CHECKING:
     import pandas as pd
 
 YEARS = re.compile(r"(?P<only>\d{4})|(?P<first>\d{4})? *- *(?P<last>\d{4})?")
-ALL_YEARS = (0, 9999)
+TABLE_COLUMNS = ("userId", "rank", "movieId", "title", "genres", "stars", "score")
 
 
 def recommend(parser: ArgumentParser) -> Command:
@@ -46,12 +47,12 @@ def recommend(parser: ArgumentParser) -> Command:
         default=VISIT,
         help=f"What to watch on the next visit, or what follows in the same sitting. Default: {VISIT}",
     )
-    names: dict[str, Any] = {"type": comma_separated, "action": "extend", "default": []}
+    several: dict[str, Any] = {"type": comma_separated, "action": "extend", "default": []}
     what.add_argument(
-        "--genre", metavar="G", help="Only movies of this genre; repeat for any of several", **names
+        "--genre", metavar="G", help="Only movies of this genre; repeat for any of several", **several
     )
     what.add_argument(
-        "--exclude-genre", metavar="G", help="No movies of this genre; may be repeated", **names
+        "--exclude-genre", metavar="G", help="No movies of this genre; may be repeated", **several
     )
     what.add_argument(
         "--among", metavar="FILE", help="Only the movies of a watchlist, or a file of titles or ids"
@@ -66,7 +67,7 @@ def recommend(parser: ArgumentParser) -> Command:
     what.add_argument("--years", type=_years, help="Only movies of these years: 1990-1999, 1995 or 2000-")
     what.add_argument("--niche", metavar="0..1", type=float, default=0.0, help="Favour less-known movies")
     what.add_argument("--variety", metavar="0..1", type=float, default=0.0, help="Favour a varied list")
-    what.add_argument("--off", metavar="SETS", help="Preview the list with these feature sets off", **names)
+    what.add_argument("--off", metavar="SETS", help="Preview the list with these feature sets off", **several)
     what.add_argument(
         "--today", action="store_true", help="As of the catalogue's last day, not the user's last rating"
     )
@@ -113,8 +114,8 @@ def _recommend(arguments: Namespace) -> None:
 
     _check_people(arguments)
     run = chosen_run(arguments, MOVIES)
-    alike = ("n", "years", "among", "exclude", "min_stars", "niche", "variety", "off", "today", "explain")
-    options = {name: getattr(arguments, name) for name in alike}
+    passed_on = ("n", "years", "among", "exclude", "min_stars", "niche", "variety", "off", "today", "explain")
+    options = {name: getattr(arguments, name) for name in passed_on}
     options |= {"genres": arguments.genre, "exclude_genres": arguments.exclude_genre, "notify": note}
     options["horizon"], notices = run.served(arguments.horizon)
     note(*notices)
@@ -151,15 +152,9 @@ def _recommend(arguments: Namespace) -> None:
 def _print_lists(lists: pd.DataFrame, with_users: bool) -> None:
     if has_stars := "predicted_rating" in lists:
         lists = lists.assign(stars=lists["predicted_rating"].astype(float).map("{:.1f}".format))
-    rows = plain(lists)
-    columns = ["userId"] * with_users + [
-        "rank",
-        "movieId",
-        "title",
-        "genres",
-        *["stars"] * has_stars,
-        "score",
-    ]
+    rows = jsonable(lists)
+    hidden = {"userId": not with_users, "stars": not has_stars}
+    columns = [name for name in TABLE_COLUMNS if not hidden.get(name)]
     header, *lines = table_lines(rows, columns)
     print(header)
     indent = " " * header.index("title")

@@ -18,7 +18,7 @@ from recsys.cli.output import (
     printable,
     progress_display,
 )
-from recsys.config import RunConfig
+from recsys.config import AUTOMATIC, RunConfig, is_automatic, kind_of
 from recsys.runs import store
 from recsys.runs.record import SuspectRunWarning
 from recsys.task import DEFAULT_TASK, TASKS, TRIALS, all_tasks, get_task
@@ -74,18 +74,18 @@ def _add_settings(parser: ArgumentParser, config: type[RunConfig]) -> None:
     """A flag for each field. Values stay text for the config to validate, and absent flags stay absent."""
     group = parser.add_argument_group("settings")
     for name, field in config.model_fields.items():
-        flag, kind = f"--{name.replace('_', '-')}", field.annotation
-        if type(None) in typing.get_args(kind):
-            kind = typing.get_args(kind)[0]
+        flag, (kind, _) = f"--{name.replace('_', '-')}", kind_of(field)
+        default = ",".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
         options: dict[str, Any] = {"metavar": "N" if kind in (int, float) else name.upper()}
         if name in REPEATED:
             flag, metavar = REPEATED[name]
             options = {"action": "append", "metavar": metavar}
+        elif is_automatic(field):
+            options, default = {"metavar": f"N|{AUTOMATIC}"}, AUTOMATIC if default is None else default
         elif typing.get_origin(kind) is Literal:
             options = {"choices": typing.get_args(kind)}
         elif typing.get_origin(kind) is tuple:
             options = {"type": comma_separated, "action": "extend", "metavar": "A,B,..."}
-        default = ",".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
         meaning = f"{field.description}" + ("" if default in (None, "") else f". Default: {default}")
         group.add_argument(flag, dest=name, default=SUPPRESS, help=meaning.replace("%", "%%"), **options)
 

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -82,7 +81,7 @@ class TitleIndex:
 
     @cached_property
     def years(self) -> list[int | None]:
-        return [whole_or_none(year) for year in self.movies[YEAR].tolist()]
+        return [None if pd.isna(year) else int(year) for year in self.movies[YEAR].tolist()]
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -126,11 +125,6 @@ class TitleIndex:
         if column not in self.movies:
             return [""] * len(self.ids)
         return link_digits(self.movies[column].astype("str").fillna("")).tolist()
-
-
-def whole_or_none(number: Any) -> int | None:
-    """A number from a table as an int, and a missing one as None."""
-    return None if pd.isna(number) else int(number)
 
 
 def _rows_by_value(values: list[str]) -> dict[str, list[int]]:

@@ -87,12 +87,11 @@ class _Workers:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.idle: _Worker | None = None
-        self.keep_warm = False
         self.busy = 0
 
     def warm(self) -> None:
         with self.lock:
-            if self.keep_warm and not self.busy and (self.idle is None or self.idle.poll() is not None):
+            if not self.busy and (self.idle is None or self.idle.poll() is not None):
                 self.idle = _Worker(*WARM_UP)
 
     def take(self) -> _Worker:
@@ -105,7 +104,6 @@ class _Workers:
     def release(self) -> None:
         with self.lock:
             self.busy -= 1
-        self.warm()
 
 
 _workers = _Workers()
@@ -114,8 +112,10 @@ _ended: Job | None = None
 
 
 def warm_up() -> None:
-    """From now on keep one idle child that is ready to retrain. Cheap, and safe to call on every rerun."""
-    _workers.keep_warm = True
+    """Start a child that gets ready to retrain, unless there is one or a job is running.
+
+    The child keeps every core busy for some seconds, so call this only while nobody is waiting for a list.
+    """
     _workers.warm()
 
 
@@ -186,17 +186,24 @@ def as_it_stands(job: Job) -> Job | None:
     return job if (store.active_run(job.kind) or "") in expected else None
 
 
+def ends_within(job: Job, seconds: float) -> bool:
+    """Wait for a job to end, but no longer than `seconds`, and return whether it has."""
+    deadline = time.monotonic() + seconds
+    while (now := current_job()) and (now.id, now.state) == (job.id, "running"):
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(POLL_SECONDS)
+    return True
+
+
 def cancel_job() -> None:
     """Stop the running job, if there is one, and return once it has stopped."""
-    deadline = time.monotonic() + CANCEL_SECONDS
     if not (job := current_job()) or job.state != "running":
         return
     with explained("cancel the job"):
         (_folder() / f"{job.id}.cancel").touch()
-    while (now := current_job()) and (now.id, now.state) == (job.id, "running"):
-        if time.monotonic() > deadline:
-            raise RecsysError("The job does not respond. Close the program that started it.")
-        time.sleep(POLL_SECONDS)
+    if not ends_within(job, CANCEL_SECONDS):
+        raise RecsysError("The job does not respond. Close the program that started it.")
 
 
 def dismiss_job() -> None:

@@ -124,10 +124,18 @@ def id_of(name: str | None) -> str:
 def file_stamp(name: str) -> tuple[int, ...]:
     """Changes whenever a run's file does. Its id does not when a damaged file is restored from a copy."""
     try:
-        status = _find(name).stat()
+        return _stamp(_find(name))
     except FileNotFoundError:
         raise NotFoundError(f"Run {name!r} has just been renamed or deleted.") from None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def folder_stamp() -> tuple[tuple[str, tuple[int, ...]], ...]:
+    """Changes whenever a run is saved, changed, renamed, deleted or activated. No file is opened."""
+    stamps = []
+    for path in (*_paths(), _folder() / ACTIVE):
+        with suppress(OSError):
+            stamps.append((path.name, _stamp(path)))
+    return tuple(stamps)
 
 
 def list_runs(task: TaskName | None = None) -> list[RunRecord]:
@@ -206,6 +214,11 @@ def _folder() -> Path:
 
 def _path(name: str) -> Path:
     return _folder() / f"{name}{SUFFIX}"
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _may_serve(record: RunRecord) -> bool:

@@ -21,14 +21,18 @@ class ActiveRuns:
         self.problems: dict[TaskName, str] = dict.fromkeys(TASKS, "")
         self._tried: dict[TaskName, tuple[object, ...] | None] = dict.fromkeys(TASKS)
         self._announce = announce
+        self._seen: object = None
 
     def refresh(self) -> None:
         """Load what has become active. If that fails, the run that was serving stays."""
+        if (stamp := store.folder_stamp()) == self._seen:
+            return
+        self._seen = stamp
         for task in TASKS:
             try:
                 self._refresh(task)
             except NotFoundError:
-                continue  # Renamed or deleted between two reads; the next pass sees the outcome.
+                self._seen = None  # Renamed or deleted between two reads; the next pass sees the outcome.
 
     @contextmanager
     def following(self) -> Iterator[None]:

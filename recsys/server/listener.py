@@ -4,14 +4,13 @@ import socket
 import sys
 from collections.abc import Callable, Sequence
 
-import numpy  # noqa: F401 (loads the BLAS that threadpool_limits must find)
 import uvicorn
-from threadpoolctl import threadpool_limits
 
 from recsys.errors import RecsysError
 from recsys.server.active import ActiveRuns
 from recsys.server.app import create_app
 from recsys.server.log import in_background, logged
+from recsys.threads import one_blas_thread
 
 SWITCH_SECONDS = 0.0005
 
@@ -35,13 +34,7 @@ def serve(
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     # A quick list lets go of the GIL hundreds of times, and by default a busy thread then keeps it for 5 ms.
     sys.setswitchinterval(SWITCH_SECONDS)
-    # A request's matrices are small, so a second BLAS thread only spins, on a core that others need.
-    with (
-        listener,
-        threadpool_limits(1),
-        in_background(announce) as say,
-        (active := ActiveRuns(say)).following(),
-    ):
+    with listener, one_blas_thread(), in_background(announce) as say, (active := ActiveRuns(say)).following():
         app = create_app(active, [name, *allowed_hosts])
         address = f"http://{name}:{listener.getsockname()[1]}"
         say(f"Listening on {address}, described at {address}/docs. Ctrl-C stops it.")

@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi.responses import Response
 
+from recsys.config import ALL_YEARS
 from recsys.movies.run import MovieRun
 from recsys.server import schemas
 from recsys.server.lanes import BULK, DETAILED, PLAIN
@@ -70,7 +71,11 @@ class ListRequest:
         asked = self._details | options.model_dump(include={"n", "today", "among", "exclude"})
         asked |= {"genres": options.genre, "exclude_genres": options.exclude_genre, "horizon": horizon}
         if (options.year_from, options.year_to) != (None, None):
-            asked["years"] = (options.year_from or 0, 9999 if options.year_to is None else options.year_to)
+            first, last = ALL_YEARS
+            asked["years"] = (
+                options.year_from or first,
+                last if options.year_to is None else options.year_to,
+            )
         with blaming("people" if self.people else "ratings" if self.user is None else "user", FIELDS):
             if self.people:
                 movies = run.recommend_together(self.people, names=self.names, notify=notices.append, **asked)

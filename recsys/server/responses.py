@@ -11,14 +11,14 @@ from fastapi.responses import JSONResponse, Response
 from starlette.exceptions import HTTPException
 
 from recsys.errors import NotFoundError, RecsysError
-from recsys.text import plain
+from recsys.text import jsonable
 
 
 class Json(JSONResponse):
     """Takes tables and arrays too. A request's text may come back, even half of a surrogate pair."""
 
     def render(self, content: object) -> bytes:
-        text = json.dumps(plain(content), ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        text = json.dumps(jsonable(content), ensure_ascii=False, allow_nan=False, separators=(",", ":"))
         return text.encode(errors="replace")
 
 

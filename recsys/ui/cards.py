@@ -70,7 +70,7 @@ ADJUSTMENTS = {
 
 
 class Listener(NamedTuple):
-    """Someone who rates cards. `opinions` are theirs so far, with any stars, by the movie's id as text.
+    """Takes the opinions given on cards. `opinions` are those so far, with any stars, by movie id as text.
 
     `hear` takes an id, and "rated" with stars, "seen", "not for me", "to watch" or "forget".
     """

@@ -1,20 +1,30 @@
 """Inputs that several pages use: a toggle for each feature set, an input for each setting, a box of runs."""
 
-from collections.abc import Callable, Collection, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Collection, MutableMapping, Sequence
 from functools import partial
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 import streamlit as st
 from pydantic.fields import FieldInfo
 
-from recsys.config import DeclaredSet, RunConfig
+from features.sets import Side
+from recsys.config import DeclaredSet, RunConfig, kind_of
 from recsys.datasets.sources import Upload
 from recsys.runs.record import RunRecord
 from recsys.ui import state
 from recsys.ui.display import plain
 from recsys.ui.labels import setting_label
 
-SIDES = {"wide": ("Wide", "orange", "memorises"), "deep": ("Deep", "blue", "generalises")}
+
+class SideStyle(NamedTuple):
+    colour: str
+    verb: str
+
+
+SIDES: dict[Side, SideStyle] = {
+    "wide": SideStyle("orange", "memorises"),
+    "deep": SideStyle("blue", "generalises"),
+}
 PRESETS = {"Wide only": {"wide"}, "Deep only": {"deep"}, "Both": {"wide", "deep"}}
 LARGEST_NUMBER = 2**53 - 1  # that a browser holds exactly
 
@@ -54,8 +64,8 @@ def set_toggles(
         **state.showing(f"{key}-preset", preset, lambda name: name and chosen.update(by_side(presets[name]))),
     )
     with st.container(gap="xxsmall", key=f"toggles-{key}"):
-        for side, (title, colour, verb) in SIDES.items():
-            st.markdown(f"**:{colour}[{title}]** :gray[{verb}]")
+        for side, (colour, verb) in SIDES.items():
+            st.markdown(f"**:{colour}[{side.capitalize()}]** :gray[{verb}]")
             for each in sets:
                 if each.side == side:
                     shown = state.showing(f"{key}-{each.name}", each.name in now, partial(switch, each.name))
@@ -64,13 +74,9 @@ def set_toggles(
 
 
 def settings_inputs(
-    config: type[RunConfig],
-    names: Sequence[str],
-    values: Mapping[str, Any],
-    key: str,
-    draft: Settings | None = None,
+    config: type[RunConfig], names: Sequence[str], key: str, draft: Settings | None = None
 ) -> dict[str, Any]:
-    """An input for each named field, starting from `values` or else its default.
+    """An input for each named field, starting from its default.
 
     Changes are kept in `draft`, or else in the tab under `key`. Returns settings for `config.of` and for
     training, which check them. An input left empty is left out.
@@ -79,7 +85,7 @@ def settings_inputs(
     given = {}
     for name in names:
         field = config.model_fields[name]
-        given[name] = chosen.get(name, values.get(name, field.default))
+        given[name] = chosen.get(name, field.default)
         _input(setting_label(name), field, given[name], f"{key}-{name}", partial(chosen.__setitem__, name))
     return {name: value for name, value in given.items() if value not in (None, "", [], ())}
 
@@ -93,7 +99,7 @@ def setting_text(value: Any) -> str:
 
 def setting_from_text(field: FieldInfo, text: str) -> Any:
     """The reverse of `setting_text`. A value that the field's input could not show is a ValueError."""
-    kind, optional = _kind(field)
+    kind, optional = kind_of(field)
     if optional and not text.strip():
         return None
     if get_origin(kind) is tuple:
@@ -153,14 +159,8 @@ def files_input(label: str, key: str, several: bool = False, max_mb: int | None 
     return files
 
 
-def _kind(field: FieldInfo) -> tuple[Any, bool]:
-    """A field's type, and whether it may also be None."""
-    optional = type(None) in get_args(field.annotation)
-    return get_args(field.annotation)[0] if optional else field.annotation, optional
-
-
 def _input(label: str, field: FieldInfo, value: Any, key: str, save: Callable[[Any], None]) -> None:
-    kind, optional = _kind(field)
+    kind, optional = kind_of(field)
     common: dict[str, Any] = {"help": plain(field.description)}
     if kind is bool:
         st.checkbox(label, **common, **state.showing(key, bool(value), save))

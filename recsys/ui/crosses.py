@@ -57,10 +57,9 @@ def _add(draft: Draft, first: str, second: str) -> str:
 def show_crosses(run: MovieRun) -> None:
     """One wide cross's strongest rules and heat map, and then the fields on offer."""
     tables = run.crosses().query("side == 'wide'").set_index(CROSS)
-    # The crosses of the user's own come last among the sets, and are what they came to see.
-    tables = tables.iloc[::-1].sort_values(
-        CROSS, key=lambda names: names.str.contains("_x_"), ascending=False, kind="stable"
-    )
+    # The crosses that the user added come first, since they are what the user came to see.
+    built_in = [each.name for each in run.menu.sets()]
+    tables = tables.sort_values(SET, key=lambda names: names.isin(built_in), kind="stable")
     if tables.empty:
         say("This run has no wide cross. Add one in the sidebar, and retrain.", "info")
     else:

@@ -57,14 +57,19 @@ def prose(text: object) -> str:
     """Escape an error or notice. It names no flag or code name, and visitors see no workspace path."""
     told = str(text).replace(str(home()), "workspace") if read_only() else str(text)
     pieces = CODE.split(with_labels(for_app(" ".join(told.split()))))
-    return "".join(
-        f"`{piece.strip('`')}`" if odd % 2 else _escaped(piece) for odd, piece in enumerate(pieces)
-    )
+    pieces[::2] = map(_escaped, pieces[::2])
+    pieces[1::2] = [f"`{code.strip('`')}`" for code in pieces[1::2]]
+    return "".join(pieces)
 
 
 def say(text: object, tone: Tone = "error") -> None:
     """Show a message that may quote someone's text."""
     getattr(st, tone)(prose(text), icon=f":material/{ICONS[tone]}:")
+
+
+def verdict_tone(verdict: str | None) -> Tone:
+    """The tone in which to say a comparison's verdict."""
+    return "success" if verdict == "better" else "warning" if verdict == "worse" else "info"
 
 
 @contextmanager
@@ -137,6 +142,10 @@ def named(names: list[str]) -> str:
 
 def number(value: float, pattern: str = ".4f") -> str:
     return format(value, pattern).replace("-", "−") if math.isfinite(value) else MISSING
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 10**6:,.0f} MB"
 
 
 def interval(low: float, high: float, pattern: str = ".4f") -> str:

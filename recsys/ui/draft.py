@@ -123,7 +123,9 @@ def describe(run: MovieRun, settings: Mapping[str, Any]) -> str:
     added = [each.label for each in offered if each.name in now and each.name not in before]
     pieces = [f"{word} {named(labels)}" for word, labels in (("without", gone), ("with", added)) if labels]
     for name, text in _differing(trained, settings).items():
-        pieces.append(f"{setting_label(name)}: {text or 'not set'}")
+        pieces.append(
+            f"{setting_label(name)}: {text or ('automatic' if settings[name] is None else 'empty')}"
+        )
     return "; ".join(pieces)
 
 

@@ -8,13 +8,16 @@ import streamlit as st
 from recsys.errors import RecsysError
 from recsys.runs import jobs, store
 from recsys.task import TASKS
+from recsys.ui import loading, state
 from recsys.ui.charts import learning_curves
 from recsys.ui.display import action, plain, say
 from recsys.ui.launch import read_only
 from recsys.workspace import switched_on
 
-PROGRESS_SECONDS = 0.4
-WATCH_SECONDS = 2
+# Each look redraws the page in the browser, on cores that the trainer needs, so looks are few.
+PROGRESS_SECONDS, WATCH_SECONDS = 1, 2
+# Past this share of a job, the server waits for its end between looks, so that the result is shown at once.
+NEARLY_DONE, WAIT_SECONDS = 0.8, 0.9
 SEEN = "workspace-seen"
 
 
@@ -84,7 +87,6 @@ def watch_workspace() -> None:
     Call it before the page reads either, so that no change can fall between the reading and the watching.
     """
     st.session_state[SEEN] = _state()
-    st.session_state["just-drawn"] = True
     _watch()
 
 
@@ -105,20 +107,26 @@ def _progress(job_id: str) -> None:
     st.progress(min(max(job.progress.fraction, 0.0), 1.0), plain(job.progress.stage))
     if job.progress.curve:
         learning_curves(job.progress.curve)
+    if (
+        state.fragment_alone()
+        and job.progress.fraction >= NEARLY_DONE
+        and jobs.ends_within(job, WAIT_SECONDS)
+    ):
+        st.rerun()
 
 
 @st.fragment(run_every=WATCH_SECONDS)
 def _watch() -> None:
-    if st.session_state.pop("just-drawn", False):
+    if not state.fragment_alone():
         return
     if _state() != st.session_state[SEEN]:
         st.rerun()
-    # Only now that the page is idle, so that importing TensorFlow does not hold up the first list.
+    # Only now that the page is idle, so that neither holds up the first list, or a new run's.
+    loading.free_dropped_runs()
     if not read_only() and not switched_on("RECSYS_SAVE_MEMORY"):
         jobs.warm_up()
 
 
 def _state() -> tuple[object, ...]:
     job = jobs.current_job()
-    runs = [(record.id, record.name) for record in store.list_runs()]
-    return (job and (job.id, job.state), runs, *(store.active_run(task) for task in TASKS))
+    return job and (job.id, job.state), store.folder_stamp()

@@ -9,7 +9,7 @@ import pandas as pd
 import streamlit as st
 
 from features.columns import MOVIE, RANK, SOURCE, YEAR
-from recsys.config import MAX_N
+from recsys.config import ALL_YEARS, MAX_N
 from recsys.datasets.library import name_from
 from recsys.movies.lists import LEAST_DISLIKED, POPULAR
 from recsys.movies.options import MAX_STARS
@@ -18,13 +18,12 @@ from recsys.movies.task import HORIZON_LABELS, SITTING, VISIT, Horizon
 from recsys.text import counted, to_csv
 from recsys.ui import job_panel, loading, state
 from recsys.ui.cards import Listener, list_cards, moves, show_cards
-from recsys.ui.display import asset, named, plain, say
+from recsys.ui.display import component, named, plain, say
 from recsys.ui.labels import left_out
 from recsys.ui.sidebar import Model
 
 DEFAULT_N = 10
 MAX_CARDS = 100
-ANY_YEAR = (0, 9999)
 REACH = "years-asked-for"
 FILTERS = ("n", "genre", "without", "years", "stars", "niche", "variety")  # as the address names them
 HORIZON_MEANINGS = {
@@ -59,7 +58,7 @@ def filters(run: MovieRun, disabled: bool = False, usual_n: int = DEFAULT_N) -> 
     """The Filters button. Returns `n` and the other options of a list."""
     known = run.movies[YEAR].dropna()
     span = (int(known.min()), int(known.max())) if len(known) else (0, 0)
-    years = state.read("years", span, ANY_YEAR)
+    years = state.read("years", span, ALL_YEARS)
     with st.popover("Filters", icon=":material/tune:", key="filters", disabled=disabled):
         n = st.number_input(
             "Number of films", 1, MAX_N, **state.in_address("n", min(usual_n, MAX_N), (1, MAX_N))
@@ -75,7 +74,7 @@ def filters(run: MovieRun, disabled: bool = False, usual_n: int = DEFAULT_N) -> 
         reach: set[int] = state.kept(REACH, set)
         reach.update(() if years == span else years)
         if (first := min(*span, *reach)) < (last := max(*span, *reach)):
-            st.slider("Years", first, last, **state.in_address("years", span, ANY_YEAR))
+            st.slider("Years", first, last, **state.in_address("years", span, ALL_YEARS))
         stars = _fewest_stars() if run.has_stars else None
         niche = _slider("Less-known films", "niche", "Favour films that few people have rated")
         variety = _slider("Variety", "variety", "Avoid films that resemble one further up the list")
@@ -100,7 +99,7 @@ def csv_button(table: Callable[[], pd.DataFrame], title: str) -> None:
     if st.button("CSV", icon=":material/download:", key="csv"):
         file = {"name": f"{name_from(title)}.csv", "text": to_csv(table()), "click": os.urandom(8).hex()}
         with st.container(key="unseen-download"):
-            st.components.v2.component("download", js=asset("download.js"))(data=file)
+            component("download")(data=file)
 
 
 def show_list(

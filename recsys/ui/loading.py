@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import gc
+import threading
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
-from threadpoolctl import threadpool_limits
 
 from recsys.clicks.task import CLICKS
 from recsys.movies.task import MOVIES
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from recsys.personal.index import TitleIndex
 
 MAX_LOADED = 3  # the active run, and two being compared
+
+_loaded_one = threading.Event()
 
 
 def movie_run(name: str) -> MovieRun:
@@ -38,11 +40,20 @@ def title_index(run: MovieRun) -> TitleIndex:
     return _index(run.record.id, run)
 
 
+def free_dropped_runs() -> None:
+    """Free any run that has left the cache. That takes as long as a list, so call it on an idle page.
+
+    Such a run may be held by a cycle, and the garbage collector does not see the size of its arrays.
+    """
+    if _loaded_one.is_set():
+        _loaded_one.clear()
+        gc.collect()
+
+
 @st.cache_resource(max_entries=MAX_LOADED, show_spinner=False)
 def _load(task: TaskName, name: str, run_id: str) -> Any:
-    gc.collect()  # A run that left the cache may be held by a cycle, and the collector does not see its size.
     run = get_task(task).run_class.load(name)
-    threadpool_limits(1)  # A list's products are small: threads only wait for each other, or for a trainer.
+    _loaded_one.set()
     return run
 
 

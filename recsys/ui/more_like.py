@@ -10,7 +10,6 @@ from recsys.ui.cards import LIKE, Listener, film_cards, show_cards
 from recsys.ui.display import plain, say
 
 FILMS = 12
-WITH_PAGE = "like-drawn-with-page"
 
 
 def more_like_this(run: MovieRun, listener: Listener | None = None) -> None:
@@ -22,14 +21,13 @@ def more_like_this(run: MovieRun, listener: Listener | None = None) -> None:
         _close()
         say("The link asks for films like one that is not in this catalogue.", "info")
         return
-    st.session_state[WITH_PAGE] = True
     title = f"More like {plain(index.label(asked))}"
     st.dialog(title, width="large", on_dismiss=_close)(_films)(run, index.ids[row], listener)
 
 
 def _films(run: MovieRun, movie: MovieId, listener: Listener | None) -> None:
     # A click in a dialog reruns nothing else, but a rating changes the page behind it too.
-    if not st.session_state.pop(WITH_PAGE, False):
+    if state.fragment_alone():
         st.rerun()
     similar = run.similar(movie, FILMS)
     st.caption(plain(similar.attrs["basis"]))

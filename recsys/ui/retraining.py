@@ -9,13 +9,13 @@ from recsys.errors import RecsysError
 from recsys.movies.task import MOVIES
 from recsys.runs import jobs, store
 from recsys.ui import draft, job_panel, loading
-from recsys.ui.display import Tone, action, plain, say
+from recsys.ui.display import action, plain, say, verdict_tone
 from recsys.ui.navigation import link
 
-HEADLINES: dict[str, tuple[str, Tone]] = {
-    "better": ("The new run is better{}.", "success"),
-    "worse": ("The new run is worse{}.", "warning"),
-    "not distinguishable": ("The new run is not distinguishable from the one before{}.", "info"),
+HEADLINES = {
+    "better": "The new run is better{}.",
+    "worse": "The new run is worse{}.",
+    "not distinguishable": "The new run is not distinguishable from the one before{}.",
 }
 
 
@@ -46,8 +46,7 @@ def _verdict(job: jobs.Job) -> None:
     with st.spinner("Comparing"):
         verdict, horizon, summary = _compared(job.previous, job.run, (job.previous_id, job.run_id))
     if verdict in HEADLINES:
-        headline, tone = HEADLINES[verdict]
-        say(headline.format(horizon), tone)
+        say(HEADLINES[verdict].format(horizon), verdict_tone(verdict))
     else:
         say(f"Trained {job.run}.", "success")
     before = store.read_record(job.previous)

@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import streamlit as st
 
+from recsys.threads import one_blas_thread
 from recsys.ui import draft, state
 from recsys.ui.cards import shared_posters
 from recsys.ui.charts import COLOURS
@@ -15,6 +16,8 @@ from recsys.ui.navigation import PAGES, Page
 from recsys.ui.sidebar import active_model
 
 
+@state.drawing_whole_page()
+@one_blas_thread()
 def main() -> None:
     """Draw the page that the address names."""
     st.set_page_config(page_icon=str(ASSETS / "logo.svg"), layout="wide")

@@ -16,13 +16,12 @@ from recsys.runs import jobs, store
 from recsys.ui import job_panel, loading
 from recsys.ui.controls import SIDES, set_toggles, settings_inputs
 from recsys.ui.crosses import add_a_cross
-from recsys.ui.display import action, asset, errors_shown, plain, prose, say
+from recsys.ui.display import action, component, errors_shown, plain, prose, say
 from recsys.ui.draft import Draft, describe
 from recsys.ui.launch import read_only
 from recsys.ui.navigation import link
 from recsys.ui.retraining import show_training
 
-DAMAGE_SECONDS = 10
 TRIED, CLOSED = "first-start-tried", "sidebar-closed"
 
 
@@ -81,7 +80,7 @@ def active_model() -> Model | None:
     with outside if closed else inside:
         show_training()
     with inside:
-        for problem in [] if read_only() else _damaged_runs():
+        for problem in [] if read_only() else _damaged_runs(store.folder_stamp()):
             say(problem, "warning")
     if run.record.data.fallback:
         with outside:
@@ -95,8 +94,7 @@ def _sidebar_is_closed() -> bool:
         if read_only() or jobs.current_job() is None:
             return False
         closed = bool(st.session_state.get(CLOSED, {}).get("closed"))
-        watcher = st.components.v2.component("sidebar_watcher", js=asset("sidebar.js"))
-        watcher(key=CLOSED, data={"closed": closed}, on_closed_change=lambda: None)
+        component("sidebar")(key=CLOSED, data={"closed": closed}, on_closed_change=lambda: None)
     return closed
 
 
@@ -125,7 +123,7 @@ def _draft_inputs(model: Model, draft: Draft) -> None:
     panel = st.expander("Training settings", icon=":material/settings:", key="settings", on_change="rerun")
     if panel.open:
         with panel:
-            settings_inputs(MovieConfig, [name for name in draft if name not in SIDES], {}, "settings", draft)
+            settings_inputs(MovieConfig, [name for name in draft if name not in SIDES], "settings", draft)
     if changes := describe(model.run, draft):
         st.caption(plain(f"Changed from {model.run.name}: {changes}."))
         st.button("Undo the changes", icon=":material/undo:", type="tertiary", on_click=draft.reset)
@@ -148,8 +146,8 @@ def _retrain_button(model: Model, draft: Draft) -> None:
                 st.rerun()
 
 
-@st.cache_data(ttl=DAMAGE_SECONDS, show_spinner=False)
-def _damaged_runs() -> list[str]:
+@st.cache_data(max_entries=1, show_spinner=False)
+def _damaged_runs(stamp: object) -> list[str]:
     return list(store.unreadable_runs().values())
 
 

@@ -10,6 +10,7 @@ Anything else, such as whether a run is active, is derived when it is shown.
 import itertools
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -21,6 +22,8 @@ Address = dict[str, list[str]]
 
 CARRIED = ("horizon", "run", "off", "on", "settings")  # These follow the user from page to page.
 PAGE, EVERY_PAGE, DRAWN = "page-in-view", "every page", "drawn-before"
+
+_whole_page = ContextVar("whole_page", default=False)
 
 
 def kept(name: str, make: Callable[[], T]) -> T:
@@ -107,15 +110,29 @@ def write(name: str, value: object) -> None:
 
 
 @contextmanager
+def drawing_whole_page() -> Iterator[None]:
+    """The app's script runs inside this. A fragment that reruns by itself does not."""
+    token = _whole_page.set(True)
+    try:
+        yield
+    finally:
+        _whole_page.reset(token)
+
+
+def fragment_alone() -> bool:
+    """Whether a fragment is rerunning by itself, on its timer or for a click, and not with its page."""
+    return not _whole_page.get()
+
+
+@contextmanager
 def viewing(page: str) -> Iterator[None]:
     """Draw a page inside this. A link or Back sets its address, and the menu returns to its last one."""
     addresses: dict[str, Address] = kept("addresses", dict)
     given = _in_browser()
     if st.session_state.get(PAGE) != page:
         addresses.setdefault(EVERY_PAGE, {name: given[name] for name in given if name in CARRIED})
-        addresses[page] = {name: given[name] for name in given if name not in CARRIED} or addresses.get(
-            page, {}
-        )
+        own = {name: given[name] for name in given if name not in CARRIED}
+        addresses[page] = own or addresses.get(page, {})
         st.session_state[PAGE] = page
     _publish(page)  # Before the drawing too, so that a reload keeps whatever is already on view.
     try:

@@ -88,7 +88,8 @@ def test_figures_lead_with_the_next_visit_and_give_the_sitting_second(cli, works
         f"on the next visit, {sitting.metrics['ndcg@10']['value']:.4f} on the same sitting" in cli("runs").out
     )
     shown = cli("runs show base --json").json
-    assert [shown] == cli("runs --json").json
+    assert [shown] == cli("runs --json").json == cli("runs --json list").json
+    assert shown == cli("runs --json show base").json
     assert (shown["horizon"], shown["metrics"]) == ("visit", visit.metrics)
 
 

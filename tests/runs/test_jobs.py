@@ -202,7 +202,9 @@ def test_fault_the_cause_shows_even_when_the_disk_is_too_full_to_record_it(tmp_p
         jobs.start_job("movielens", {})
 
 
-def test_a_warm_child_takes_the_job_in_the_present_workspace_and_is_replaced(tmp_path, monkeypatch):
+def test_a_warm_child_takes_the_job_in_the_present_workspace_and_is_replaced_on_request(
+    tmp_path, monkeypatch
+):
     jobs.warm_up()
     first = jobs._workers.idle
     jobs.warm_up()
@@ -210,7 +212,17 @@ def test_a_warm_child_takes_the_job_in_the_present_workspace_and_is_replaced(tmp
     jobs.start_job("movielens", {"name": "new"})
     assert int(ended().progress.stage) == first.pid
     assert store.read_record("new").config == {"warm": True}
-    assert until(lambda: jobs._workers.idle).pid != first.pid
+    until(lambda: not jobs._workers.busy)
+    assert jobs._workers.idle is None
+    jobs.warm_up()
+    assert jobs._workers.idle.pid != first.pid
+
+
+def test_waiting_for_a_job_ends_with_the_job_or_with_the_patience(tmp_path):
+    job = jobs.start_job("movielens", {"gate": tmp_path / "gate"})
+    assert not jobs.ends_within(job, 0.05)
+    (tmp_path / "gate").touch()
+    assert jobs.ends_within(job, 60) and jobs.current_job().state == "done"
 
 
 def test_fault_a_warm_child_that_died_is_passed_over():

@@ -71,9 +71,9 @@ def _figures(run: ClickRun) -> None:
             st.metric(label, f"{figure['value']:.3f}", help=meaning)
             st.caption(f"{figure['low']:.3f} to {figure['high']:.3f}")
     models = {OURS: run.metrics} | {name.capitalize(): of for name, of in run.baselines.items()}
-    cell = "{value:.4f} :gray[({low:.3f} to {high:.3f})]"
+    pattern = "{value:.4f} :gray[({low:.3f} to {high:.3f})]"
     rows = [
-        {"Model": plain(model)} | {label: cell.format(**of[key]) for key, (label, _) in METRICS.items()}
+        {"Model": plain(model)} | {label: pattern.format(**of[key]) for key, (label, _) in METRICS.items()}
         for model, of in models.items()
     ]
     st.table(pd.DataFrame(rows).set_index("Model"), border="horizontal")

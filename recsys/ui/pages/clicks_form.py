@@ -129,7 +129,7 @@ def _remove(name: str) -> str | None:
 
 
 def _model_settings() -> dict[str, Any]:
-    settings = settings_inputs(ClickConfig, ["preset"], {}, "click")
+    settings = settings_inputs(ClickConfig, ["preset"], "click")
     sets = preset_sets(ClickConfig.of(**settings))
     settings |= set_toggles(sets, [each.name for each in sets if each.default], f"click-{settings['preset']}")
     with st.expander("Settings"):
@@ -139,7 +139,7 @@ def _model_settings() -> dict[str, Any]:
             help="Pairs of columns, such as C1,C2; site,hour of timestamp",
             **state.in_tab("click-crosses"),
         )
-        settings |= settings_inputs(ClickConfig, SETTINGS, {}, "click")
+        settings |= settings_inputs(ClickConfig, SETTINGS, "click")
     return settings | {"crosses": [pair for pair in pairs.split(";") if pair.strip()]}
 
 

@@ -13,12 +13,11 @@ from recsys.movies.task import MOVIES, MovieRecord
 from recsys.runs import store
 from recsys.ui import job_panel, state
 from recsys.ui.controls import files_input
-from recsys.ui.display import action, errors_shown, plain, prose, removing, say
+from recsys.ui.display import action, errors_shown, megabytes, plain, prose, removing, say
 from recsys.ui.launch import read_only
 from recsys.ui.navigation import link
 from recsys.ui.retraining import show_training
 
-MEGABYTE = 10**6
 ADDED, LAST_ADDED = "datasets-added", "dataset-just-added"
 FORMATS = (
     "A MovieLens zip in any of its layouts, or a CSV or Parquet table of who watched what, with or without "
@@ -52,7 +51,7 @@ def show() -> None:
         # Those at hand, then the newest first, since most people come here for more recent films.
         for name in dict.fromkeys([*(name for name in EDITIONS if name in kept), *reversed(EDITIONS)]):
             edition = EDITIONS[name]
-            where = "downloaded" if name in kept else f"{edition.size / MEGABYTE:,.0f} MB"
+            where = "downloaded" if name in kept else megabytes(edition.size)
             _row(name, f"{edition.description} · {where}", name in kept, runs, serving)
         _row(BUNDLED, "100,000 ratings of 9,000 movies, to 2016 · comes with the app", False, runs, serving)
         st.caption(
@@ -63,9 +62,8 @@ def show() -> None:
 
 def _in_use(run: MovieRecord) -> None:
     data = run.data
-    source = f"**{plain(data.name)}**"
     st.markdown(
-        f"The model **{plain(run.name)}** learned from {source}: {data.ratings:,} ratings by "
+        f"The model **{plain(run.name)}** learned from **{plain(data.name)}**: {data.ratings:,} ratings by "
         f"{data.users:,} users, and a catalogue of {data.movies:,} films."
     )
     if _outdated(run):

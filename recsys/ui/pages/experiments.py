@@ -216,8 +216,8 @@ def _result(ablation: Ablation) -> None:
     whole = f"{metric_label(ablation.metric)} {variants['value'][0]:.4f}"
     st.subheader(plain(f"The whole model has {whole}{on_horizon(ablation.record.task, ablation.horizon)}"))
     st.caption(plain(ablation.summary))
-    groups = variants[1:].sort_values("difference", kind="stable")
-    groups = groups["side"].where(groups["left_out"] != "", "whole sides")
+    others = variants[1:].sort_values("difference", kind="stable")
+    groups = others["side"].where(others["left_out"] != "", "whole sides")
     shown = [group for group in GROUPS if group in set(groups)]
     rows = {metric: _variant_rows(ablation, metric) for metric in titles}
     for group in shown:
@@ -235,12 +235,11 @@ def _result(ablation: Ablation) -> None:
                     )
                 scale = charts.around_zero(list(rows[metric].values()))
                 charts.row_chart(own, name, scale, ends if group == shown[0] else None)
+    unpaired = any(row.low is None for of_metric in rows.values() for row in of_metric.values())
     st.caption(
         "Each line is a variant's difference from the whole model, with its 95% interval. Grey ones cross "
         "zero: the set may add nothing, or others may stand in for it. Of sets that make no difference, one "
-        "in twenty is coloured by chance."
-        + UNPAIRED
-        * any(row.low is None for of in rows.values() for row in of.values())
+        "in twenty is coloured by chance." + (UNPAIRED if unpaired else "")
     )
     st.download_button(
         "Download CSV", to_csv(ablation.table), "ablation.csv", "text/csv", icon=":material/download:"

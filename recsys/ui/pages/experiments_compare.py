@@ -15,10 +15,8 @@ from recsys.runs.run import Run, open_run
 from recsys.task import metric_label
 from recsys.ui import charts, state
 from recsys.ui.controls import choose_run
-from recsys.ui.display import Tone, cell, html_table, interval, number, plain, say
+from recsys.ui.display import cell, html_table, interval, number, plain, say, verdict_tone
 from recsys.ui.labels import compared_label
-
-TONES: dict[str, Tone] = {"better": "success", "worse": "warning"}
 
 
 def show_comparison(records: Sequence[RunRecord]) -> None:
@@ -35,7 +33,7 @@ def show_comparison(records: Sequence[RunRecord]) -> None:
         say("A and B are the same run. Choose another for one of them.", "info")
         return
     comparison = compare(_load(first.name, first.id), _load(second.name, second.id))
-    say(comparison.summary, TONES.get(comparison.verdict, "info"))
+    say(comparison.summary, verdict_tone(comparison.verdict))
     settings, metrics = st.columns([2, 3], gap="large")
     with settings:
         _settings(comparison)

@@ -12,10 +12,9 @@ from recsys.task import MAX_TRIALS, TRIALS
 from recsys.text import to_csv
 from recsys.ui import job_panel, state
 from recsys.ui.controls import choose_run
-from recsys.ui.display import action, cell, html_table, number, plain, prose, say
+from recsys.ui.display import action, cell, html_table, number, plain, prose, say, verdict_tone
 from recsys.ui.labels import compared_label
 from recsys.ui.launch import read_only
-from recsys.ui.pages.experiments_compare import TONES
 
 BUDGET_WIDTH = 160  # pixels
 
@@ -78,7 +77,7 @@ def _controls(record: RunRecord, study: Tuning | None) -> None:
 
 
 def _result(study: Tuning, record: RunRecord, winner: RunRecord | None, active: str | None) -> None:
-    say(study.summary, TONES.get(study.verdict or "", "info"))
+    say(study.summary, verdict_tone(study.verdict))
     if winner and winner.suspect:
         say(f"That run is suspect. {winner.suspect}", "warning")
     if winner and winner.name != active and not read_only():

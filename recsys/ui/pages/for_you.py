@@ -53,9 +53,8 @@ def show(model: Model) -> None:
 
 def _catalogue_note(visitor: Visitor) -> None:
     year = visitor.index.latest_year
-    note = f"The catalogue has {counted(len(visitor.index.ids), 'film')}" + (
-        f", the newest from {year}." if year else "."
-    )
+    newest = f", the newest from {year}" if year else ""
+    note = f"The catalogue has {counted(len(visitor.index.ids), 'film')}{newest}."
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         if read_only():
             st.caption(f"{note} Your ratings and watchlist are kept in this browser.")
@@ -107,7 +106,7 @@ def _import_watchlist() -> None:
 
 def _import(model: Model, visitor: Visitor) -> None:
     importing.import_tab(
-        model.run, visitor, lambda watchlist: state.write(TAB, WATCHLIST * watchlist or None)
+        model.run, visitor, lambda watchlist: state.write(TAB, WATCHLIST if watchlist else None)
     )
 
 

@@ -9,15 +9,15 @@ from recsys.movies.task import MOVIES
 from recsys.personal.coverage import Coverage
 from recsys.runs import jobs, store
 from recsys.ui import job_panel
-from recsys.ui.display import action, plain
+from recsys.ui.display import action, megabytes, plain
 from recsys.ui.launch import read_only
 from recsys.workspace import offline
 
-MEGABYTE = 10**6
 COST = "Training takes many minutes and several gigabytes of memory, and the app works meanwhile."
 
 
 def how_much_counts(run: MovieRun, coverage: Coverage, key: str) -> None:
+    """Say how many of the films the catalogue has, and offer any edition that may have more."""
     edition = coverage.edition
     with st.container(gap="xsmall"):
         if edition is None or edition.name == run.record.data.name:
@@ -46,4 +46,4 @@ def _offer(edition: Edition, key: str) -> None:
         st.caption("You can switch to it once the job that is running has ended.")
     else:
         st.button(f"Switch to {name}", key, on_click=job_panel.start, args=(MOVIES.name, {"data": name}))
-        st.caption(f"It is a download of {edition.size / MEGABYTE:,.0f} MB. " * (not at_hand) + COST)
+        st.caption(COST if at_hand else f"It is a download of {megabytes(edition.size)}. {COST}")

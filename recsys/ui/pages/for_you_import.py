@@ -50,6 +50,7 @@ ROW_PIXELS, MAX_ROWS = 35, 8
 
 
 def expect_watchlist() -> None:
+    """Have the Import tab read its file as a watchlist."""
     state.kept(REVIEW, Review).as_watchlist = True
 
 

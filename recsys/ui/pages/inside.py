@@ -11,12 +11,12 @@ from recsys.movies.task import VISIT
 from recsys.text import counted
 from recsys.ui import charts, state
 from recsys.ui.charts import SIDE_COLOURS
+from recsys.ui.controls import SIDES
 from recsys.ui.crosses import show_crosses
 from recsys.ui.display import cell, errors_shown, plain
 from recsys.ui.pages.inside_movies import show_rules, show_similar
 from recsys.ui.sidebar import Model
 
-ROLES: dict[Side, str] = {"wide": "memorises", "deep": "generalises"}
 WIRE, LONG_WIRE = '<div class="net-wire"></div>', '<div class="net-wire net-long"></div>'
 BUS = '<div class="net-bus"></div>'
 NARROWEST, WIDEST = 40, 80  # per cent of a side that a layer's box takes
@@ -38,7 +38,7 @@ def _network(model: Model) -> None:
         "A user's history and one candidate movie go in at the top, and its scores come out. "
         "Switch sets off in the sidebar to see what is left."
     )
-    sides = "".join(_side(diagram, side, model.chosen) for side in ROLES)
+    sides = "".join(_side(diagram, side, model.chosen) for side in SIDES)
     score = _box("Score", "wide + deep; movies are ranked by it")
     if not model.run.has_stars:
         score = _box("Scores", "wide + deep, for the next visit and for the same sitting")
@@ -56,7 +56,7 @@ def _side(diagram: inside.Diagram, side: Side, chosen: Collection[str]) -> str:
     sets = "".join(_box(block.label, _about(block, block.name in chosen), block.state) for block in blocks)
     look = "on" if inputs else "off"
     if trained := any(block.state != "absent" for block in blocks):
-        role = f"{ROLES[side]} · {diagram.weights[side]:,} weights"
+        role = f"{SIDES[side].verb} · {diagram.weights[side]:,} weights"
         steps = [_box("Weighted sum", counted(inputs, "input"), look)]
     else:
         role, steps = "not in this run", []

@@ -1,6 +1,6 @@
 """The tabs of the Inside page about one movie: its rules, the movies like it, and its place on the map."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -79,7 +79,7 @@ def show_similar(model: Model) -> None:
         ]
         charts.row_chart(rows, "Similar movies", charts.extent(rows, 0, 1))
     with mapped:
-        _map(run, movie, similar[MOVIE].tolist(), _pick)
+        _map(run, movie, similar[MOVIE].tolist())
 
 
 def _choose_movie(run: MovieRun) -> Any:
@@ -96,7 +96,8 @@ def _choose_movie(run: MovieRun) -> Any:
         ).strip()
         matches = index.search(query, MATCHES)[MOVIE].tolist() if query else []
         options = matches or run.movies.nlargest(MATCHES, COUNT)[MOVIE].tolist()
-        movie, *_ = *state.read_each(CHOSEN, lambda text: index.ids[index.row(text)]), options[0]
+        asked = state.read_each(CHOSEN, lambda text: index.ids[index.row(text)])
+        movie = asked[0] if asked else options[0]
         st.selectbox(
             "Movie",
             options if movie in options else [movie, *options],
@@ -119,8 +120,8 @@ def _pick(movie: object) -> None:
     state.write(CHOSEN, movie)
 
 
-def _map(run: MovieRun, movie: object, similar: Sequence[object], pick: Callable[[object], None]) -> None:
-    """Draw the map. `pick` is called with the id, as text, of a movie that is clicked."""
+def _map(run: MovieRun, movie: object, similar: Sequence[object]) -> None:
+    """Draw the map, on which a click chooses another movie."""
     st.subheader("Map of the embeddings")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         kinds = run.map_kinds()
@@ -147,7 +148,7 @@ def _map(run: MovieRun, movie: object, similar: Sequence[object], pick: Callable
     points[MOVIE], points[TITLE] = points[MOVIE].astype(str), points[TITLE].map(display_title)
     points[GENRES] = points[GENRES].str.replace(GENRE_SEPARATOR, ", ")
 
-    charts.movie_map(points, by_year=genre is None and points[YEAR].notna().any(), pick=pick)
+    charts.movie_map(points, by_year=genre is None and points[YEAR].notna().any(), pick=_pick)
     if "chosen" not in set(points["role"]):
         say("This movie has too few ratings to have such an embedding, so it is not on the map.", "info")
     st.caption(
