@@ -7,7 +7,7 @@ run: .venv/.product
 	$(BIN)/python -m streamlit run app.py
 
 test: .venv/.tools
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.tools
 	$(BIN)/ruff check

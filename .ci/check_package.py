@@ -57,9 +57,8 @@ def installed(request, tmp_path_factory):
     if request.param == "wheel":
         # Built from a copy, so that nothing left in build/ by an earlier build can slip in.
         copy = install.home / "source"
-        shutil.copytree(
-            ROOT, copy, ignore=shutil.ignore_patterns(".venv", ".git", ".*_cache", "build", "data")
-        )
+        made = (".venv", ".git", ".*_cache", ".hypothesis", "__pycache__", "pytest-cache-*", "build", "data")
+        shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(*made))
         install.pip("wheel", "--no-deps", "--wheel-dir", install.home, copy)
         shutil.rmtree(copy)
         (source,) = install.home.glob("*.whl")

@@ -21,15 +21,16 @@ def start(*words, **options):
     return subprocess.Popen([*RECSYS, *words], **{"stdout": -1, "stderr": -1, "encoding": "utf-8"} | options)
 
 
-@pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
-def test_fault_training_that_is_stopped_leaves_the_workspace_as_it_was(how, workspace, movie_folder):
+@pytest.mark.parametrize(("how", "stage"), [("SIGINT", "Training"), ("SIGKILL", "Counting")])
+def test_fault_training_that_is_stopped_leaves_the_workspace_as_it_was(how, stage, workspace, movie_folder):
     before = store.list_runs()
     process = start(
         *("train", "movielens", "--data", movie_folder, "--name", "base", "--replace"),
+        *("--batch-size", "1"),  # So many steps that it cannot finish before the signal.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # Background shells ignore it.
     )
     lines = []
-    while "train" not in "".join(lines).lower():
+    while stage not in "".join(lines):
         lines.append(process.stderr.readline())
         assert lines[-1]
     process.send_signal(signal.Signals[how])

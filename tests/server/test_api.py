@@ -270,13 +270,14 @@ def test_fault_runs_come_and_go_and_no_request_is_dropped(home, trained_home):
     def serves(name):
         return lambda health: health["runs"]["movielens"] == name
 
+    def has_answered(name):
+        return lambda health: serves(name)(health) and (200, name) in answers
+
     def keep_asking():
-        answers = []
         while not done.is_set():
             response = server.get("/recommendations", user=7)
-            answers.append((response.status_code, response.json().get("run")))
+            answers.add((response.status_code, response.json().get("run")))
             time.sleep(0.005)
-        return answers
 
     def install(name, content):
         (home / "runs").mkdir(exist_ok=True)
@@ -284,23 +285,25 @@ def test_fault_runs_come_and_go_and_no_request_is_dropped(home, trained_home):
         store.activate(name)
 
     whole, done = (trained_home / "runs" / "base.npz").read_bytes(), threading.Event()
-    middle = len(whole) // 2
+    middle, answers = len(whole) // 2, set()
     with serving(home) as server, ThreadPoolExecutor(3) as pool:
         assert server.get("/recommendations", user=7).status_code == 503
         install("first", whole)
         server.wait_for(serves("first"))
         askers = [pool.submit(keep_asking) for _ in range(3)]
         try:
+            server.wait_for(has_answered("first"))
             install("second", whole)
-            server.wait_for(serves("second"))
+            server.wait_for(has_answered("second"))
             install("damaged", whole[:middle] + b"damage" + whole[middle + 6 :])
             server.wait_for(lambda health: "damaged" in "".join(health["problems"]))
             store.delete("damaged")
             store.rename("second", "third")
-            server.wait_for(serves("third"))
+            server.wait_for(has_answered("third"))
             store.delete("third")
             server.wait_for(serves("first"))
         finally:
             done.set()
-        answers = {answer for asker in askers for answer in asker.result()}
+        for asker in askers:
+            asker.result()
     assert answers == {(200, "first"), (200, "second"), (200, "third")}

@@ -1,4 +1,4 @@
-"""The app in a real browser: `serve` starts it on a workspace, and `visit` opens a tab on it."""
+"""The app in a real browser: `serve` puts it on a workspace, and `visit` opens a tab on it."""
 
 import os
 import shutil
@@ -6,20 +6,29 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
+import psutil
 import pytest
+from browsing import IDLE
+from playwright.sync_api import expect, sync_playwright
+
+from recsys.runs import jobs
 
 ROOT = Path(__file__).resolve().parents[2]
 STREAMLIT = (sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py"))
 PATIENCE = 90  # seconds: enough for a training run on a busy machine
-IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"]'
 # A panel that slides open moves its buttons between a click's press and its release, and the click is lost.
+# Without a GPU, fading and sliding also take much of the browser's time.
 NO_ANIMATION = """{
     const animate = Element.prototype.animate;
     Element.prototype.animate = function (frames) { return animate.call(this, frames, 0); };
+    const style = new CSSStyleSheet();
+    style.replaceSync("* { transition-duration: 0s !important; }");
+    document.adoptedStyleSheets.push(style);
 }"""
 
 
@@ -34,6 +43,18 @@ class App:
     def url(self):
         return f"http://127.0.0.1:{self.port}"
 
+    def suspend_trainer(self):
+        """Hold the job that has just been started, so that it cannot end before the test has acted."""
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline:
+            for child in psutil.Process(self.process.pid).children():
+                with suppress(psutil.NoSuchProcess):
+                    if "recsys.runs.worker" in child.cmdline():
+                        child.suspend()
+                        return child
+            time.sleep(0.01)
+        return pytest.fail("No trainer has started")
+
 
 @contextmanager
 def running_app(home, folder, command=STREAMLIT, flags=(), port=0, **environment):
@@ -42,7 +63,7 @@ def running_app(home, folder, command=STREAMLIT, flags=(), port=0, **environment
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("TMDB_")}
     settings = {"RECSYS_HOME": str(home), "RECSYS_OFFLINE": "1", "RECSYS_SAVE_MEMORY": "1"}
     log = folder / "app.log"
-    with log.open("wb") as output:
+    with log.open("ab") as output:
         process = subprocess.Popen(
             [*command, f"--server.port={port}", "--server.headless=true", *flags],
             cwd=folder,
@@ -67,41 +88,74 @@ def running_app(home, folder, command=STREAMLIT, flags=(), port=0, **environment
 
 
 @pytest.fixture
-def serve(tmp_path_factory):
-    """serve(home, command=, flags=, port=, **environment) -> App. A logged traceback fails the test."""
+def start_app(tmp_path_factory):
+    """start_app(home, command=, flags=, port=, **environment) -> an App that ends with the test."""
     with ExitStack() as stack:
         yield lambda home, **options: stack.enter_context(
             running_app(home, tmp_path_factory.mktemp("app"), **options)
         )
 
 
-@pytest.fixture(scope="module")
-def shared_app(trained_home, tmp_path_factory):
-    """One app for a module's tests, on its own copy of the workspace that holds the run "base"."""
-    folder = tmp_path_factory.mktemp("app")
-    with running_app(shutil.copytree(trained_home, folder / "home"), folder) as app:
-        yield app
+@pytest.fixture(scope="package")
+def lasting_app(tmp_path_factory):
+    """lasting_app(home, read_only) -> one of two Apps that outlast the tests, since a start takes seconds.
+
+    Their workspace is a link, which is pointed at `home`.
+    """
+    link = tmp_path_factory.mktemp("link") / "home"
+
+    @cache
+    def started(read_only):
+        folder = tmp_path_factory.mktemp("app")
+        return stack.enter_context(running_app(link, folder, RECSYS_READ_ONLY="1" if read_only else ""))
+
+    def point_at(home, read_only):
+        link.with_name("next").symlink_to(home)
+        link.with_name("next").replace(link)
+        return replace(started(read_only), home=home)
+
+    with ExitStack() as stack:
+        yield point_at
 
 
-@pytest.fixture(scope="module")
-def browser():
-    # For a module only: while Playwright lives, its event loop is the thread's, which other tests may need.
+@pytest.fixture
+def serve(lasting_app):
+    """serve(home, read_only=False) -> App. A traceback that it logs meanwhile fails the test."""
+    used = []
+
+    def serve_home(home, read_only=False):
+        used.append(lasting_app(home, read_only))
+        return used[-1]
+
+    yield serve_home
+    for app in used:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("RECSYS_HOME", str(app.home))
+            jobs.cancel_job()
+        logged = app.log.read_text()
+        app.log.write_text("")
+        assert "Traceback" not in logged, logged
+
+
+@pytest.fixture
+def app(serve, workspace):
+    """The app on this test's workspace, whose active run is "base"."""
+    return serve(workspace)
+
+
+@pytest.fixture(scope="package")
+def tabs():
+    """One browser profile, so that Streamlit's scripts are fetched and compiled once."""
+    # Not for the whole session: while Playwright lives, its event loop is the thread's, which others need.
     if not (chromium := shutil.which("chromium")):
         pytest.skip("needs Chromium on PATH")
-    from playwright.sync_api import expect, sync_playwright
-
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture(scope="module")
-def tabs(browser):
-    """One browser profile for a module, so that Streamlit's scripts are fetched and compiled once."""
-    context = browser.new_context(viewport={"width": 1400, "height": 1000})
-    context.set_default_timeout(PATIENCE * 1000)
-    context.add_init_script(NO_ANIMATION)
-    return context
+        browser = playwright.chromium.launch(executable_path=chromium)
+        context = browser.new_context(viewport={"width": 1400, "height": 1000})
+        context.set_default_timeout(PATIENCE * 1000)
+        context.add_init_script(NO_ANIMATION)
+        yield context
 
 
 @pytest.fixture
@@ -121,16 +175,3 @@ def visit(tabs):
     for page in tabs.pages:
         page.close()
     assert outside == [], "The page called another site"
-
-
-@pytest.fixture
-def shows():
-    """shows(page, frame) waits until the page's list is exactly that list's movies, in order."""
-
-    def wait(page, listed):
-        wanted = " ".join(map(str, listed["movieId"]))
-        cards = "document.querySelectorAll('.films:not(.films-tiles) .film')"
-        drawn = f"[...{cards}].map(card => card.dataset.movie).join(' ')"
-        page.wait_for_function(f"wanted => {drawn} === wanted", arg=wanted)
-
-    return wait

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from browsing import choose, downloaded, press
 from playwright.sync_api import expect
 
 from recsys.clicks.run import ClickRun
@@ -16,18 +17,11 @@ CHARTS = (
 )
 
 
-def choose(page, box, option):
-    page.get_by_role("combobox", name=box).click()
-    page.get_by_role("combobox", name=box).press_sequentially(option)
-    page.get_by_role("option", name=option, exact=True).click()
-    page.locator("h1").click()  # Escape would clear a box of one value.
-
-
 def add_table(page, path):
-    page.get_by_role("button", name="Add a table").click()
+    press(page, "Add a table")
     page.get_by_test_id("stPopoverBody").locator("input[type=file]").set_input_files(path)
     expect(page.get_by_role("button", name="Remove file")).to_be_visible()
-    page.get_by_role("button", name="Add the table").click()
+    press(page, "Add the table")
 
 
 def test_upload_correct_a_column_toggle_train_and_score(visit, serve, home, tmp_path):
@@ -53,7 +47,7 @@ def test_upload_correct_a_column_toggle_train_and_score(visit, serve, home, tmp_
     expect(page.get_by_text("There are no runs yet")).to_be_visible()
     page.get_by_role("link", name="Clicks").click()
     expect(page.get_by_text("label is won from the others: 2 categorical")).to_be_visible()
-    page.get_by_role("button", name="Train").click()
+    press(page, "Train")
     expect(banner := page.get_by_text("It is now the active click run")).to_be_visible()
     expect(page.get_by_text("Measured on the latest 300 rows, by on")).to_be_visible()
 
@@ -70,9 +64,8 @@ def test_upload_correct_a_column_toggle_train_and_score(visit, serve, home, tmp_
     choose(page, "Columns to keep", "site")
     first = f"1 {table['site'][0]} {run.predict(table)[0]:.4f}"
     expect(page.get_by_role("table", name="Scored rows").get_by_role("row", name=first)).to_be_visible()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download a probability").click()
-    pd.testing.assert_frame_equal(pd.read_csv(download.value.path()), run.predict(table, keep="site"))
+    download = downloaded(page, "Download a probability for each row")
+    pd.testing.assert_frame_equal(pd.read_csv(download.path()), run.predict(table, keep="site"))
 
     store.save_run(run.record, dict(run.arrays), name="other")
     expect(banner).to_have_count(0)
@@ -83,7 +76,7 @@ def test_upload_correct_a_column_toggle_train_and_score(visit, serve, home, tmp_
 
 
 def test_a_visitor_sees_that_rows_are_generated_and_cannot_train(visit, serve, click_workspace):
-    page = visit(serve(click_workspace, RECSYS_READ_ONLY="1"), "clicks")
+    page = visit(serve(click_workspace, read_only=True), "clicks")
     expect(page.get_by_role("alert").filter(has_text="generated rows")).to_be_visible()
     expect(page.get_by_role("heading", name="Score new rows")).to_be_visible()
     expect(page.get_by_role("button", name="Train")).to_have_count(0)
@@ -106,7 +99,7 @@ def test_a_faulty_table_keeps_its_controls_and_can_be_replaced_and_removed(
     )
     add_table(page, tmp_path / "ads.csv")
     expect(page.get_by_text("called ads. Choose another name, or replace it.")).to_be_visible()
-    page.get_by_role("button", name="Replace it").click()
+    press(page, "Replace it")
     expect(page.get_by_text("name the column with “Read as categories” or “Leave out”")).to_be_visible()
     page.keyboard.press("Escape")
     choose(page, "Leave out", "price")

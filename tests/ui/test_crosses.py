@@ -2,16 +2,11 @@
 
 import re
 
+from browsing import choose, press
 from playwright.sync_api import expect
 
 import recsys
 from recsys.datasets.movies.planted import planted_cross
-
-
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).scroll_into_view_if_needed()  # Scrolling closes a menu.
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option, exact=True).click()
 
 
 def test_add_a_cross_retrain_and_read_its_verdict_and_rules(visit, serve, home):
@@ -23,12 +18,12 @@ def test_add_a_cross_retrain_and_read_its_verdict_and_rules(visit, serve, home):
     choose(page, "Of the user, or their likes", "User segment")
     choose(page, "Of the candidate", "brand")
     expect(sidebar.get_by_text("brand: 8 values, such as Aster")).to_be_visible()
-    sidebar.get_by_role("button", name="Add the cross").click()
+    press(sidebar, "Add the cross")
     expect(page).to_have_url(re.compile("on=user.segment_x_brand"))
     page.reload()
     expect(sidebar.get_by_label("User segment × brand", exact=True)).to_be_checked()
 
-    page.get_by_role("button", name="Retrain").click()
+    press(page, "Retrain")
     expect(page.get_by_text("The new run is better")).to_be_visible()
     expect(page.get_by_text("Its brand suits people of your segment").first).to_be_visible()
     page.get_by_role("link", name="See the new rules").click()

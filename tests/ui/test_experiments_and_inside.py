@@ -1,26 +1,30 @@
-"""The Experiments and Inside the model pages in a real browser, on one app."""
+"""The Experiments and Inside the model pages in a real browser."""
 
 import dataclasses
 import re
+import shutil
 
 import pandas as pd
 import pytest
+from browsing import choose, downloaded, enter, press
 from playwright.sync_api import expect
 
 import recsys
 from recsys.experiments.ablation import saved_ablation
 from recsys.experiments.study import saved_tuning
 from recsys.movies.table import pack_texts
+from recsys.personal.index import TitleIndex
 from recsys.runs import store
 
 AWKWARD = "M*A*S*H <b>bold</b> [link](x) $1$ _too_"
 
 
 @pytest.fixture(scope="module")
-def app(tabs, shared_app, movie_run):
+def three_runs(tabs, trained_home, movie_run, tmp_path_factory):
     """Beside "base": "small", with two sets, and the active "planted", with an awkward title and one rule."""
+    home = shutil.copytree(trained_home, tmp_path_factory.mktemp("three") / "home")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RECSYS_HOME", str(shared_app.home))
+        patch.setenv("RECSYS_HOME", str(home))
         record, arrays = store.read_run("base")
         titles = movie_run.movies["title"].copy()
         titles[best_known := movie_run.movies["rating_count"].idxmax()] = AWKWARD
@@ -30,23 +34,12 @@ def app(tabs, shared_app, movie_run):
         store.save_run(record, arrays, name="planted")
         sets = {"wide": ["movie_bias"], "deep": ["movie_stats"]}
         recsys.train_movielens(data_of="base", name="small", activate=False, epochs=1, points=4, **sets)
-    return shared_app
+    return home
 
 
-@pytest.fixture(autouse=True)
-def home(app, monkeypatch):
-    """The tests see the app's workspace."""
-    monkeypatch.setenv("RECSYS_HOME", str(app.home))
-    return app.home
-
-
-def choose(page, label, option):
-    page.get_by_role("combobox", name=re.compile(f"{re.escape(label)}$")).click()
-    page.get_by_role("option", name=option, exact=True).click()
-
-
-def press(page, name):
-    page.get_by_role("button", name=re.compile(f"{name}( expand_more)?$")).click()
+@pytest.fixture
+def app(serve, three_runs, home):
+    return serve(shutil.copytree(three_runs, home, dirs_exist_ok=True))
 
 
 def charted(page, name, texts):
@@ -65,9 +58,8 @@ def test_runs_stand_beside_baselines_and_can_be_activated_renamed_and_deleted(vi
     for name, figures in ({"base": movie_run.metrics} | movie_run.baselines).items():
         pattern = "{value:.4f} {low:.3f} to {high:.3f}".format(**figures["ndcg@10"])
         expect(rows.filter(has_text=re.compile(f"^{name} (?!with)"))).to_contain_text(pattern)
-    with page.expect_download() as download:
-        press(page, "Download CSV")
-    assert set(pd.read_csv(download.value.path())["name"]) > {"base", "spare", *movie_run.baselines}
+    download = downloaded(page, "Download CSV")
+    assert set(pd.read_csv(download.path())["name"]) > {"base", "spare", *movie_run.baselines}
 
     expect(page.get_by_text("Run 'cut short' is damaged")).to_be_visible()
     press(page, "Delete cut short")
@@ -113,19 +105,19 @@ def test_comparing_gives_the_commands_verdict_and_shows_where_it_comes_from(visi
         shown = page.get_by_role("table", name=f"List {letter}").locator("tbody tr")
         expect(shown).to_contain_text([f"({year:.0f})" for year in listed["year"]])
         expect(shown.filter(has_text="hit ·")).to_have_count(int(listed["hit"].sum()))
-    store.delete("by time")
 
 
 def test_a_search_is_cancelled_resumed_and_its_winner_activated(visit, app):
     page = visit(app, "experiments?view=Tune")
     choose(page, "Run to start from", "small")
     expect(page.get_by_text("Each trial is one training")).to_be_visible()
+    page.get_by_role("spinbutton", name="Trials").fill("900")  # so many that it cannot end first
     press(page, "Start the search")
-    expect(page.get_by_text(re.compile(r"Trial ([2-9]|1\d) of 20"))).to_be_visible()
+    expect(page.get_by_text(re.compile(r"Trial ([2-9]|\d\d+) of 900"))).to_be_visible()
     press(page, "Cancel")
     expect(page.get_by_text("cancelled, and any finished trials are kept")).to_be_visible()
     made = saved_tuning(store.read_record("small")).trials
-    expect(page.get_by_text(f"The search has made {len(made)} of 20 trials")).to_be_visible()
+    expect(page.get_by_text(f"The search has made {len(made)} of 900 trials")).to_be_visible()
 
     page.get_by_role("spinbutton", name="Trials").fill(str(len(made) + 1))
     press(page, "Resume the search")
@@ -138,7 +130,6 @@ def test_a_search_is_cancelled_resumed_and_its_winner_activated(visit, app):
     press(page, f"Activate {tuning.name}")
     expect(page.get_by_role("button", name="Activate")).to_have_count(0)
     assert store.active_run("movielens") == tuning.name
-    store.delete(tuning.name)
 
 
 def test_an_ablation_can_be_cancelled_and_when_finished_is_charted_for_everyone(visit, app, serve):
@@ -146,6 +137,7 @@ def test_an_ablation_can_be_cancelled_and_when_finished_is_charted_for_everyone(
     choose(page, "Run to take apart", "small")
     expect(page.get_by_text("It takes 2 trainings")).to_be_visible()
     press(page, "Run the ablation")
+    app.suspend_trainer()
     press(page, "Cancel")
     expect(page.get_by_text("cancelled, and nothing has changed")).to_be_visible()
     assert not (app.home / "ablations").exists()
@@ -158,7 +150,7 @@ def test_an_ablation_can_be_cancelled_and_when_finished_is_charted_for_everyone(
     for title in ("NDCG@10, same sitting", "RMSE"):
         charted(page, f"{title}: one side alone", [name.capitalize() for name in sides.index])
 
-    visitor = visit(serve(app.home, RECSYS_READ_ONLY="1"), "experiments")
+    visitor = visit(serve(app.home, read_only=True), "experiments")
     expect(visitor.get_by_text("Wide sets")).to_be_visible()
     expect(visitor.get_by_role("button", name=re.compile("Activate|Rename|Delete"))).to_have_count(0)
     visitor.get_by_role("tab", name="Ablation").click()
@@ -178,33 +170,24 @@ def test_the_diagram_follows_the_toggles_and_the_weights_are_shown(visit, app):
     charted(page, "Share of weights in use", in_use)
 
     page.get_by_role("tab", name="Crosses").click()
-    page.get_by_role("combobox", name="Cross").click()
-    page.get_by_role("option", name="Liked genre × genre").click()
+    choose(page, "Cross", "Liked genre × genre")
     cells = page.get_by_label("Heat map of learned weights").locator("g.mark-rect.role-mark path")
     expect(cells).to_have_count(run.genre_table().size)
-    page.get_by_role("combobox", name="Cross").click()
-    page.get_by_role("option", name="Era × genre").click()
+    choose(page, "Cross", "Era × genre")
     expect(cells).to_have_count(run.genre_table("era").size)
 
 
 def test_rules_and_similar_movies_are_found_by_title_and_on_the_map(visit, app):
-    from recsys.personal.index import TitleIndex
-
     page, run = visit(app, "inside?view=Rules"), recsys.load_run("planted")
     label = TitleIndex(run.movies).label
     charted(page, "Learned rules", [AWKWARD])
     charted(page, "Learned rules", ["+7.000"])
     expect(page.get_by_text(f"What a like of {AWKWARD}")).to_be_visible()
 
-    search, movie = (
-        page.get_by_label("Find a movie"),
-        run.movies.nlargest(40, "rating_count")["movieId"].iloc[-1],
-    )
-    search.fill("zzzzqqqq")
-    search.press("Enter")
+    movie = run.movies.nlargest(40, "rating_count")["movieId"].iloc[-1]
+    enter(page, "Find a movie", "zzzzqqqq")
     expect(page.get_by_text("No title is close to 'zzzzqqqq'")).to_be_visible()
-    search.fill(label(movie))
-    search.press("Enter")
+    enter(page, "Find a movie", label(movie))
     raised = run.counted_rules(movie)["movieId"]
     charted(page, "Counted rules", list(map(label, raised)))
 

@@ -1,9 +1,10 @@
-"""The For you page in a real browser. Each test has a profile of its own in the module's workspace."""
+"""The For you page in a real browser."""
 
 import re
 from functools import partial
 
 import pytest
+from browsing import downloaded, enter, press, shows, upload, wait_for_table
 from playwright.sync_api import expect
 
 from recsys.personal.index import TitleIndex
@@ -16,26 +17,13 @@ def index(movie_run):
 
 
 @pytest.fixture
-def profiles(shared_app):
-    store = ProfileStore(shared_app.home / "profiles.sqlite")
-    yield store
-    for name in store.names():
-        store.delete(name)
-
-
-def press(place, name):
-    place.get_by_role("button", name=name, exact=True).click()
-
-
-def upload(page, text):
-    page.locator("input[type=file]").set_input_files(
-        {"name": "mine.csv", "mimeType": "text/csv", "buffer": text.encode()}
-    )
+def profiles():
+    return ProfileStore()
 
 
 def remove_unmatched(page, count):
     page.get_by_text(f"{count} without a match").click()
-    page.get_by_test_id("data-grid-canvas").wait_for()  # It moves the button when it loads.
+    wait_for_table(page)
     press(page, "Remove from the profile")
 
 
@@ -55,8 +43,8 @@ def movie_of(card):
     return int(card.get_attribute("data-movie"))
 
 
-def test_each_opinion_changes_the_list_and_is_kept(visit, shows, shared_app, profiles, movie_run, index):
-    page = visit(shared_app, "for-you")
+def test_each_opinion_changes_the_list_and_is_kept(visit, app, profiles, movie_run, index):
+    page = visit(app, "for-you")
     shows(page, movie_run.recommend(ratings={}))
     expect(page.get_by_text("simply popular films")).to_be_visible()
     expect(page.get_by_text(f"300 films, the newest from {index.latest_year}")).to_be_visible()
@@ -81,7 +69,7 @@ def test_each_opinion_changes_the_list_and_is_kept(visit, shows, shared_app, pro
         shows(page, movie_run.recommend(ratings=given))
 
     expect(tiles.get_by_role("button", name="Remove").first).to_be_visible()
-    page.get_by_role("button", name="Show me others").click()
+    press(page, "Show me others")
     expect(tiles.get_by_role("button", name="Remove")).to_have_count(0)
 
     wanted = next(movie for movie in index.ids if movie not in given)
@@ -94,11 +82,11 @@ def test_each_opinion_changes_the_list_and_is_kept(visit, shows, shared_app, pro
     assert len(profiles.open("Me", index).entries()) == 7
 
 
-def test_an_import_is_reviewed_fixed_added_and_edited(visit, shows, shared_app, profiles, movie_run, index):
+def test_an_import_is_reviewed_fixed_added_and_edited(visit, app, profiles, movie_run, index):
     first, second, third = (index.label(movie)[:-7] for movie in (10, 20, 30))
     years = [index.years[index.row(movie)] for movie in (10, 20)]
     sheet = f'Title;Year;Stars\n"{first}";{years[0]};5\n"{second}";{years[1]};2\nQqq;1950;4\nZzz;2099;3\n'
-    page = visit(shared_app, "for-you")
+    page = visit(app, "for-you")
     page.get_by_role("tab", name="Import").click()
 
     upload(page, "Title,Year,Stars\n")
@@ -110,11 +98,13 @@ def test_an_import_is_reviewed_fixed_added_and_edited(visit, shows, shared_app, 
     ).to_be_visible()
     expect(page.get_by_text("set to work offline")).to_be_visible()
     expect(page.get_by_role("button", name="Switch to")).to_have_count(0)
+    wait_for_table(page)
     page.get_by_label("Look for it in the catalogue").fill(third)
     press(page, f"It is {index.label(30)}")
     expect(page.get_by_text("3 matched, 1 unmatched")).to_be_visible()
     look_away(page)
     expect(page.get_by_text("3 matched, 1 unmatched")).to_be_visible()
+    wait_for_table(page)
     page.get_by_role("button", name="Add to the profile “Me”").dblclick()
     shows(page, movie_run.recommend(ratings={10: 5, 20: 2, 30: 4}))
     expect(page.get_by_text("3 of your 4 films count in this catalogue (75%).")).to_be_visible()
@@ -131,19 +121,18 @@ def test_an_import_is_reviewed_fixed_added_and_edited(visit, shows, shared_app, 
     assert dict(zip(kept.movieId, kept.rating, strict=True)) == {10: 1, 20: 2, 30: 4}
 
 
-def test_profiles_are_made_renamed_exported_and_deleted(visit, shared_app, profiles, index):
+def test_profiles_are_made_renamed_exported_and_deleted(visit, app, profiles, index):
     profiles.open(profiles.create("Ann"), index).rate(10, 5)
-    page = visit(shared_app, "for-you")
-    page.get_by_role("button", name="Profiles").click()
+    page = visit(app, "for-you")
+    press(page, "Profiles")
     page.get_by_label("New profile").fill("ann")
     press(page, "Create")
     expect(page.get_by_text("There is already a profile named 'Ann'")).to_be_visible()
     page.get_by_label("Rename “Ann”").fill("*Bo*")
     press(page, "Rename")
     expect(page.get_by_text("Rename “*Bo*”")).to_be_visible()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Export as CSV").click()
-    assert download.value.path().read_text() == profiles.export("*Bo*")
+    download = downloaded(page, "Export as CSV")
+    assert download.path().read_text() == profiles.export("*Bo*")
 
     page.get_by_label("New profile").fill("Cy")
     press(page, "Create")
@@ -156,11 +145,9 @@ def test_profiles_are_made_renamed_exported_and_deleted(visit, shared_app, profi
     assert profiles.names() == ["*Bo*"] and not page.get_by_text("no profile named").count()
 
 
-def test_a_tab_follows_its_profile_when_renamed_and_saves_nothing_once_deleted(
-    visit, shared_app, profiles, index
-):
+def test_a_tab_follows_its_profile_when_renamed_and_saves_nothing_once_deleted(visit, app, profiles, index):
     profiles.create("Ann")
-    page = visit(shared_app, "for-you")
+    page = visit(app, "for-you")
     tiles = page.locator(".films-tiles .film")
     expect(tiles).to_have_count(8)
     profiles.rename("Ann", "Bo")
@@ -177,21 +164,22 @@ def test_a_tab_follows_its_profile_when_renamed_and_saves_nothing_once_deleted(
     assert profiles.names() == []
 
 
-def test_a_watchlist_is_imported_added_to_and_ranked(visit, shows, shared_app, profiles, movie_run, index):
+def test_a_watchlist_is_imported_added_to_and_ranked(visit, app, profiles, movie_run, index):
     profiles.open(profiles.create("Ann"), index).rate(10, 5)
-    wanted, ranked = list(range(100, 112)), partial(movie_run.recommend, ratings={10: 5}, n=20)
-    page = visit(shared_app, "for-you")
+    ranked = partial(movie_run.recommend, ratings={10: 5}, n=20)
+    page = visit(app, "for-you")
     card = page.locator(".films-rows .film").first
     added = movie_of(card)
-    assert added not in wanted
+    wanted = [movie for movie in range(100, 113) if movie != added]
     press(card, "Watchlist")
     expect(card.get_by_role("button", name="Watchlist", pressed=True)).to_be_visible()
     page.get_by_role("tab", name="Watchlist").click()
     shows(page, ranked(among=[added]))
 
-    page.get_by_role("button", name="Import a watchlist").click()
+    press(page, "Import a watchlist")
     rows = [f'2020-01-01,"{index.label(m)[:-7]}",{index.years[index.row(m)]},u' for m in wanted]
     upload(page, "\n".join(["Date,Name,Year,Letterboxd URI", *rows, "2020-01-01,Qqq,2021,u", ",Zzz,2022,u"]))
+    wait_for_table(page)
     press(page, "Add to the profile “Ann”")
     shows(page, ranked(among=[added, *wanted]))
     remove_unmatched(page, "2 films")
@@ -201,14 +189,14 @@ def test_a_watchlist_is_imported_added_to_and_ranked(visit, shows, shared_app, p
     expect(page.get_by_text("2 films without a match")).to_be_visible()
     press(page.locator(f".films-rows [data-movie='{added}']"), "Watchlist")
     shows(page, ranked(among=wanted))
-    press(page.locator(".films-rows [data-movie='100']"), "4 stars")
-    shows(page, final := ranked(among=wanted[1:], ratings={10: 5, 100: 4}))
+    press(page.locator(f".films-rows [data-movie='{wanted[0]}']"), "4 stars")
+    shows(page, final := ranked(among=wanted[1:], ratings={10: 5, wanted[0]: 4}))
     page.reload()
     shows(page, final)
 
 
-def test_more_like_this_opens_from_a_card_and_takes_ratings(visit, shows, shared_app, profiles, movie_run):
-    page = visit(shared_app)
+def test_more_like_this_opens_from_a_card_and_takes_ratings(visit, app, profiles, movie_run):
+    page = visit(app)
     card, alike = page.locator(".films-rows .film").first, page.get_by_role("dialog").locator(".film")
 
     def shown(movie):
@@ -223,7 +211,7 @@ def test_more_like_this_opens_from_a_card_and_takes_ratings(visit, shows, shared
     press(alike.first, "More like this")
     shown(nearest)
 
-    page.goto(f"{shared_app.url}/for-you?like={movie}")
+    page.goto(f"{app.url}/for-you?like={movie}")
     press(alike.first, "5 stars")
     shows(page, movie_run.recommend(ratings={nearest: 5}))
     expect(alike.first.get_by_role("button", name="Remove")).to_be_visible()
@@ -232,13 +220,12 @@ def test_more_like_this_opens_from_a_card_and_takes_ratings(visit, shows, shared
     expect(alike).to_have_count(0)
 
 
-def test_watching_together(visit, shows, shared_app, profiles, movie_run, index):
+def test_watching_together(visit, app, profiles, movie_run, index):
     profiles.open(profiles.create("Ann"), index).rate(10, 5)
-    page = visit(shared_app, "for-you")
+    page = visit(app, "for-you")
     page.get_by_role("tab", name="Watch together").click()
     expect(page.get_by_text("Choose 2 to 12 people")).to_be_visible()
-    page.get_by_label("Users of the dataset").fill("3, 4,")
-    page.get_by_label("Users of the dataset").press("Enter")
+    enter(page, "Users of the dataset", "3, 4,")
     together = movie_run.recommend_together([{10: 5}, 3, 4])
     assert len(together)
     shows(page, together)
@@ -251,7 +238,7 @@ def test_watching_together(visit, shows, shared_app, profiles, movie_run, index)
 
 
 def test_together_names_who_liked_what_as_text_and_owns_up_to_a_compromise(
-    visit, shared_app, profiles, movie_run, index
+    visit, app, profiles, movie_run, index
 ):
     name, history = "<b>*Bo*<b>", movie_run.history(8).query("rating >= 4")
     profile = profiles.open(profiles.create(name), index)
@@ -260,17 +247,15 @@ def test_together_names_who_liked_what_as_text_and_owns_up_to_a_compromise(
     together = movie_run.recommend_together([profile.ratings(), 3], 100, names=[name, ""], explain=True)
     reasons = [reason for each in together["reasons"] for reason in each]
     assert any(reason.startswith(f"Because {name} liked") for reason in reasons)
-    page = visit(shared_app, "for-you?n=100")
+    page = visit(app, "for-you?n=100")
     page.get_by_role("tab", name="Watch together").click()
-    page.get_by_label("Users of the dataset").fill("3")
-    page.get_by_label("Users of the dataset").press("Enter")
+    enter(page, "Users of the dataset", "3")
     expect(page.locator(".film-reasons li")).to_have_text(reasons)
 
     liked = set(history["genres"].str.split("|").explode())
     genre = next(each for each in movie_run.genres if each not in liked)
     profile.rate(movie_run.recommend(3, genres=[genre])["movieId"][0].item(), 1)
-    page.goto(f"{shared_app.url}/for-you?genre={genre}")
+    page.goto(f"{app.url}/for-you?genre={genre}")
     page.get_by_role("tab", name="Watch together").click()
-    page.get_by_label("Users of the dataset").fill("3")
-    page.get_by_label("Users of the dataset").press("Enter")
+    enter(page, "Users of the dataset", "3")
     expect(page.get_by_text("so these are the least disliked")).to_be_visible()

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from browsing import press, shows, upload, wait_for_table
 from playwright.sync_api import expect
 
 from recsys.movies.run import MovieRun
@@ -33,22 +34,10 @@ EDITIONS["ml-32m"] = replace(EDITIONS["ml-32m"], digest="{}")
 """
 
 
-def press(place, name):
-    place.get_by_role("button", name=name, exact=True).click()
-
-
-def upload(page, text):
-    page.locator("input[type=file]").set_input_files(
-        {"name": "mine.csv", "mimeType": "text/csv", "buffer": text.encode()}
-    )
-
-
-def test_a_visitors_browser_keeps_their_ratings_and_watchlist(
-    visit, shows, serve, workspace, movie_run, tabs
-):
-    app = serve(workspace, RECSYS_READ_ONLY="1")
-    tabs.add_init_script(NOTE_SOCKETS)
+def test_a_visitors_browser_keeps_their_ratings_and_watchlist(visit, start_app, workspace, movie_run, tabs):
+    app = start_app(workspace, RECSYS_READ_ONLY="1")
     page = visit(app, "for-you")
+    page.add_init_script(NOTE_SOCKETS)  # from the reload on
     tiles, given = page.locator(".films-tiles .film"), {}
 
     def rate(place, stars):
@@ -75,7 +64,7 @@ def test_a_visitors_browser_keeps_their_ratings_and_watchlist(
     app.process.kill()
     app.process.wait()
     rate(2, 4)
-    app = serve(workspace, RECSYS_READ_ONLY="1", port=app.port)
+    app = start_app(workspace, RECSYS_READ_ONLY="1", port=app.port)
     shows(page, movie_run.recommend(ratings=given))
 
     # A second tab has the same profile, and neither writes over what the other has added.
@@ -124,18 +113,20 @@ def larger_edition(movie_folder, tmp_path):
         server.shutdown()
 
 
-def test_namesakes_search_and_the_switch_to_a_larger_edition(visit, serve, workspace, larger_edition):
+def test_namesakes_search_and_the_switch_to_a_larger_edition(visit, start_app, workspace, larger_edition):
     record, arrays = store.read_run("base")
     movies = MovieRun.load("base").movies
     arrays["movies"]["title"] = pack_texts(pd.Series([*TITLES, *movies["title"][len(TITLES) :]]))
     store.save_run(record, arrays, name="titled")
-    page = visit(serve(workspace, **larger_edition), "for-you?tab=Import")
+    page = visit(start_app(workspace, **larger_edition), "for-you?tab=Import")
     upload(page, "Title,Year,Stars\nAmélie,,5\nSe7en,,4\nWALL-E,,3\nEmma,,2\nQqq,2021,5\n")
     candidates = page.get_by_role("button", name="It is Emma")
     expect(candidates).to_have_count(2)
     assert len(set(candidates.all_inner_texts())) == 2
+    wait_for_table(page)
     candidates.last.click()
     expect(page.get_by_text("4 matched, 1 unmatched")).to_be_visible()
+    wait_for_table(page)
     press(page, "Add to the profile “Me”")
     expect(page.get_by_text("From your 4 ratings")).to_be_visible()
 

@@ -145,9 +145,11 @@ def test_the_logo_is_asked_for_once_and_never_offline(tmdb, tmp_path, monkeypatc
     assert bool(fetched(posters, "603")) == (offline == "0")
 
 
-def test_the_list_does_not_wait_for_posters_and_the_browser_never_sees_the_key(tabs, tmdb, serve, workspace):
+def test_the_list_does_not_wait_for_posters_and_the_browser_never_sees_the_key(
+    tabs, tmdb, start_app, workspace
+):
     tmdb.answering.clear()
-    app = serve(workspace, RECSYS_OFFLINE="0", TMDB_API_KEY=KEY, RECSYS_TMDB_URL=f"{tmdb.url}/3")
+    app = start_app(workspace, RECSYS_OFFLINE="0", TMDB_API_KEY=KEY, RECSYS_TMDB_URL=f"{tmdb.url}/3")
     page, received = tabs.new_page(), []
     page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: received.append(frame)))
     page.goto(app.url)

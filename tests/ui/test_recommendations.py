@@ -1,21 +1,17 @@
 """The first page in a real browser. What it shows is held against the Python API."""
 
 import re
-from urllib.parse import parse_qs, urlsplit
 
 import pandas as pd
 import pytest
+from browsing import downloaded, enter, press, query, shows
 from playwright.sync_api import expect
 
 from recsys.movies import user_summary
 
 
-def query(page):
-    return parse_qs(urlsplit(page.url).query)
-
-
-def test_finding_a_user_by_id_at_random_and_by_mistake(visit, shows, shared_app, movie_run):
-    page = visit(shared_app)
+def test_finding_a_user_by_id_at_random_and_by_mistake(visit, app, movie_run):
+    page = visit(app)
     shows(page, movie_run.recommend(1))
     box = page.get_by_label("User id")
     box.fill("42")
@@ -26,7 +22,7 @@ def test_finding_a_user_by_id_at_random_and_by_mistake(visit, shows, shared_app,
     expect(page.locator(".taste-film")).to_have_count(12)
     expect(page.locator(".taste-genre").first).to_be_visible()
 
-    page.get_by_role("button", name="Random user").click()
+    press(page, "Random user")
     expect(page).not_to_have_url(re.compile("user=42$"))
     shows(page, movie_run.recommend(query(page)["user"][0]))
 
@@ -36,9 +32,9 @@ def test_finding_a_user_by_id_at_random_and_by_mistake(visit, shows, shared_app,
     expect(page.locator(".film")).to_have_count(0)
 
 
-def test_a_card_gives_reasons_and_a_chart_that_adds_up(visit, shared_app, movie_run):
+def test_a_card_gives_reasons_and_a_chart_that_adds_up(visit, app, movie_run):
     best = movie_run.recommend(5, explain=True).iloc[0]
-    card = visit(shared_app, "?user=5").locator(".film").first
+    card = visit(app, "?user=5").locator(".film").first
     expect(card.locator(".film-reasons li")).to_have_text(best.reasons)
     expect(card.locator(".film-stars b")).to_have_text(f"{best.predicted_rating:.1f}")
     expect(card.locator(".film-year")).to_have_text(str(best.year))
@@ -49,35 +45,33 @@ def test_a_card_gives_reasons_and_a_chart_that_adds_up(visit, shared_app, movie_
     assert total == pytest.approx(best.score, abs=0.0051)
 
 
-def test_filters_live_in_the_address_and_the_csv_is_the_list(visit, shows, shared_app, movie_run):
-    page = visit(shared_app, "?user=7&n=4&genre=Drama&years=1980&years=2010&niche=0.5&variety=0.3&today=true")
+def test_filters_live_in_the_address_and_the_csv_is_the_list(visit, app, movie_run):
+    page = visit(app, "?user=7&n=4&genre=Drama&years=1980&years=2010&niche=0.5&variety=0.3&today=true")
     options = {"genres": ["Drama"], "years": (1980, 2010), "niche": 0.5, "variety": 0.3, "today": True}
     shows(page, movie_run.recommend(7, 4, **options))
     expect(page.get_by_text(f"{movie_run.as_of():%B %Y}, the catalogue's last day")).to_be_visible()
 
-    page.get_by_role("button", name="Filters").click()
-    page.get_by_label("Number of films").fill("6")
-    page.get_by_label("Number of films").press("Enter")
+    press(page, "Filters")
+    enter(page, "Number of films", "6")
     shows(page, longer := movie_run.recommend(7, 6, **options))
     page.reload()
     shows(page, longer)
-    with page.expect_download() as download:
-        page.get_by_role("button", name="CSV").click()
-    saved = pd.read_csv(download.value.path())
+    download = downloaded(page, "CSV")
+    saved = pd.read_csv(download.path())
     assert (list(saved), saved.title.tolist()) == (list(longer), longer.title.tolist())
 
     page.get_by_text("As of the catalogue's last day").click()
     expect(page.get_by_text(f"{movie_run.as_of(7):%B %Y}, their last rating")).to_be_visible()
-    page.get_by_role("button", name="Filters").click()
-    page.get_by_role("button", name="Clear filters").click()
+    press(page, "Filters")
+    press(page, "Clear filters")
     shows(page, movie_run.recommend(7))
-    expect(page).to_have_url(f"{shared_app.url}/?user=7")
+    expect(page).to_have_url(f"{app.url}/?user=7")
 
 
-def test_the_horizon_lasts_through_a_reload_other_pages_and_going_back(visit, shows, shared_app, movie_run):
+def test_the_horizon_lasts_through_a_reload_other_pages_and_going_back(visit, app, movie_run):
     later, now = movie_run.recommend(7), movie_run.recommend(7, horizon="sitting")
     assert later.movieId.tolist() != now.movieId.tolist()
-    page = visit(shared_app, "?user=7")
+    page = visit(app, "?user=7")
     sitting = page.get_by_role("radio", name="Same sitting")
     shows(page, later)
     sitting.click()
@@ -85,11 +79,10 @@ def test_the_horizon_lasts_through_a_reload_other_pages_and_going_back(visit, sh
     assert query(page) == {"user": ["7"], "horizon": ["Same sitting"]}
     page.reload()
     shows(page, now)
-    with page.expect_download() as download:
-        page.get_by_role("button", name="CSV").click()
-    assert pd.read_csv(download.value.path()).movieId.tolist() == now.movieId.tolist()
+    download = downloaded(page, "CSV")
+    assert pd.read_csv(download.path()).movieId.tolist() == now.movieId.tolist()
 
-    page.goto(f"{shared_app.url}/?user=7")
+    page.goto(f"{app.url}/?user=7")
     shows(page, later)
     page.go_back()
     shows(page, now)
@@ -99,49 +92,47 @@ def test_the_horizon_lasts_through_a_reload_other_pages_and_going_back(visit, sh
     expect(sitting).to_be_checked()
     page.get_by_role("link", name="Get your own list").click()
     page.get_by_role("tab", name="Watch together").click()
-    page.get_by_label("Users of the dataset").fill("3, 4")
-    page.get_by_label("Users of the dataset").press("Enter")
+    enter(page, "Users of the dataset", "3, 4")
     shows(page, movie_run.recommend_together([3, 4], horizon="sitting"))
     page.get_by_role("radio", name="Next visit").click()
     shows(page, movie_run.recommend_together([3, 4]))
     assert "horizon" not in query(page)
 
 
-def test_a_mangled_address_still_gives_a_list_and_a_huge_n_is_cut(visit, shows, shared_app, movie_run):
-    page = visit(shared_app, "?n=5000&genre=Opera&years=x&niche=7&view=nothing&horizon=never")
+def test_a_mangled_address_still_gives_a_list_and_a_huge_n_is_cut(visit, app, movie_run):
+    page = visit(app, "?n=5000&genre=Opera&years=x&niche=7&view=nothing&horizon=never")
     shows(page, movie_run.recommend(1, 100))
     expect(page.get_by_text("The CSV has the whole list")).to_be_visible()
 
 
 @pytest.mark.parametrize(("horizon", "label"), [("visit", "Next visit"), ("sitting", "Same sitting")])
-def test_check_it_marks_the_hits_of_the_saved_list(horizon, label, visit, shows, shared_app, movie_run):
+def test_check_it_marks_the_hits_of_the_saved_list(horizon, label, visit, app, movie_run):
     evaluation = movie_run.evaluations[horizon]
     checks = ((user, user_summary.held_out_check(evaluation, user)) for user in movie_run.users)
     user, checked = next((user, checked) for user, checked in checks if checked and checked.hits)
-    page = visit(shared_app, f"?user={user}")
+    page = visit(app, f"?user={user}")
     page.get_by_text("Check it").click()
     page.get_by_role("radio", name=label).click()
     shows(page, {"movieId": checked.listed})
     marked = page.locator(".film-hit").evaluate_all("cards => cards.map(card => Number(card.dataset.movie))")
     assert marked == checked.hits
     expect(page.locator(".taste-film")).to_have_count(len(checked.hidden))
-    with page.expect_download() as download:
-        page.get_by_role("button", name="CSV").click()
-    assert pd.read_csv(download.value.path()).query("hit").movieId.tolist() == checked.hits
+    download = downloaded(page, "CSV")
+    assert pd.read_csv(download.path()).query("hit").movieId.tolist() == checked.hits
 
 
-def test_check_it_leads_from_a_user_who_never_came_back_to_one_who_did(visit, shows, shared_app, movie_run):
+def test_check_it_leads_from_a_user_who_never_came_back_to_one_who_did(visit, app, movie_run):
     evaluation = movie_run.evaluations["visit"]
     user = next(user for user in movie_run.users if user not in evaluation.history_lengths.index)
-    page = visit(shared_app, f"?user={user}&view=Check+it")
+    page = visit(app, f"?user={user}&view=Check+it")
     expect(page.get_by_text("This user has no next visit to check")).to_be_visible()
-    page.get_by_role("button", name="Find a user who has one").click()
+    press(page, "Find a user who has one")
     expect(page.get_by_text("This list was made before a break")).to_be_visible()
     shows(page, evaluation.of_user(int(query(page)["user"][0]))[0])
 
 
-def test_toggles_preview_at_once_with_the_moves(visit, shows, shared_app, movie_run):
-    page = visit(shared_app)
+def test_toggles_preview_at_once_with_the_moves(visit, app, movie_run):
+    page = visit(app)
     sidebar = page.get_by_test_id("stSidebar")
     sidebar.get_by_text("Wide only").click()
     deep = [each for each in movie_run.sets if each.side == "deep"]
@@ -165,8 +156,8 @@ def test_toggles_preview_at_once_with_the_moves(visit, shows, shared_app, movie_
     expect(sidebar.get_by_role("button", name="Retrain")).to_be_disabled()
 
 
-def test_a_phone_shows_the_list_without_sideways_scrolling(visit, shared_app):
-    page = visit(shared_app)
+def test_a_phone_shows_the_list_without_sideways_scrolling(visit, app):
+    page = visit(app)
     page.set_viewport_size({"width": 360, "height": 740})
     page.reload()
     expect(page.locator(".film").first).to_be_in_viewport()

@@ -10,6 +10,7 @@ import pandas as pd
 import psutil
 import pytest
 import streamlit as st
+from browsing import downloaded, enter, shows
 from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
@@ -38,11 +39,11 @@ def handshake(app, host):
 
 
 @pytest.mark.parametrize("command", STARTS.values(), ids=STARTS)
-def test_it_listens_on_loopback_only_and_checks_the_host(serve, home, tmp_path, command):
+def test_it_listens_on_loopback_only_and_checks_the_host(start_app, home, tmp_path, command):
     """From another folder, and for someone whose own Streamlit settings accept any host."""
     (tmp_path / ".streamlit").mkdir()
     (tmp_path / ".streamlit" / "config.toml").write_text('[server]\nallowedHosts = ["*"]\n')
-    app = serve(home, command=command, HOME=str(tmp_path))
+    app = start_app(home, command=command, HOME=str(tmp_path))
     sockets = psutil.Process(app.process.pid).net_connections()
     assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
     assert [handshake(app, host) for host in ("localhost", "127.0.0.1", "other.test")] == [101, 101, 403]
@@ -59,8 +60,8 @@ def test_it_will_not_start_without_its_settings(monkeypatch):
     ("flags", "environment"),
     [(["--server.allowedHosts=films.test"], {}), ([], {launch.HOSTS_VARIABLE: "films.test"})],
 )
-def test_allowing_a_host_does_not_lock_the_owner_out(serve, home, flags, environment):
-    app = serve(home, command=STARTS["recsys app"], flags=flags, **environment)
+def test_allowing_a_host_does_not_lock_the_owner_out(start_app, home, flags, environment):
+    app = start_app(home, command=STARTS["recsys app"], flags=flags, **environment)
     hosts = ("films.test", "localhost", "127.0.0.1", "[::1]", "other.test")
     assert [handshake(app, host) for host in hosts] == [101, 101, 101, 101, 403]
 
@@ -94,13 +95,13 @@ def test_visitors_are_not_told_where_the_workspace_is(monkeypatch, home):
     )
 
 
-def test_visitors_change_nothing_and_see_only_their_own_ratings(visit, shows, serve, workspace, movie_run):
+def test_visitors_change_nothing_and_see_only_their_own_ratings(visit, serve, workspace, movie_run):
     ProfileStore().open(ProfileStore().create("Owner"), movie_run.movies).rate(1, 5)
 
     def files():
         return {path: path.read_bytes() for path in workspace.rglob("*") if path.is_file()}
 
-    before, app = files(), serve(workspace, RECSYS_READ_ONLY="1")
+    before, app = files(), serve(workspace, read_only=True)
     first = visit(app, "for-you?profile=Owner")
     first.get_by_role("button", name="5 stars", exact=True).first.click()
     expect(first.get_by_text("From your 1 rating")).to_be_visible()
@@ -127,12 +128,10 @@ def test_titles_genres_and_typed_text_stay_text(visit, serve, workspace):
     expect(page.locator(".film-title")).to_have_text([MARKUP] * 10)
     expect(page.locator(".taste-film").first).to_contain_text(MARKUP)
     expect(page.locator(".taste-genre")).to_contain_text("<b>*G*</b>")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="CSV").click()
-    assert download.value.path().read_text().count("'=M*A*S*H") == 10
+    download = downloaded(page, "CSV")
+    assert download.path().read_text().count("'=M*A*S*H") == 10
 
-    page.get_by_label("User id").fill(MARKUP)
-    page.get_by_label("User id").press("Enter")
+    enter(page, "User id", MARKUP)
     alert = page.get_by_role("alert").filter(has_text="There is no user")
     assert MARKUP in alert.inner_text().replace(WORD_JOINER, "")
     assert alert.locator("a, img, em").count() == 0
@@ -158,7 +157,6 @@ def test_fault_a_truncated_run_is_named_and_the_one_before_serves(workspace):
     store.save_run(*store.read_run("base"), name="cut")
     path = workspace / "runs" / f"cut{store.SUFFIX}"
     path.write_bytes(path.read_bytes()[:1000])
-    st.cache_data.clear()
     app = AppTest.from_file(SCRIPT, default_timeout=90).run()
     assert [title.value for title in app.title] == ["Films for user 1"]
     assert "cut" in app.sidebar.warning[0].value

@@ -5,7 +5,8 @@ import re
 import shutil
 import sys
 
-import psutil
+from browsing import enter, press, shows, upload
+from filelock import FileLock
 from playwright.sync_api import expect
 
 from features.layout import movie_sets
@@ -13,15 +14,9 @@ from recsys.movies.run import MovieRun
 from recsys.runs import store
 
 
-def press(page, name):
-    page.get_by_role("button", name=name).click()
-
-
-def test_pick_a_user_flip_a_toggle_retrain_and_go_back(visit, shows, serve, workspace, movie_run):
-    app = serve(workspace)
+def test_pick_a_user_flip_a_toggle_retrain_and_go_back(visit, app, workspace, movie_run):
     page = visit(app)
-    page.get_by_label("User id").fill("9")
-    page.get_by_label("User id").press("Enter")
+    enter(page, "User id", "9")
     shows(page, movie_run.recommend(9))
     sidebar = page.get_by_test_id("stSidebar")
     sidebar.get_by_text("Taste embeddings").click()
@@ -30,15 +25,16 @@ def test_pick_a_user_flip_a_toggle_retrain_and_go_back(visit, shows, serve, work
     press(page, "Retrain")
     expect(page.get_by_text("Cannot use Epochs = 0: it must be at least 1.")).to_be_visible()
     sidebar.get_by_label("Epochs", exact=True).fill("3")
-    page.get_by_role("button", name="Retrain").dblclick()
 
-    # The old run serves meanwhile, and the job outlives a reload.
-    expect(sidebar.get_by_role("progressbar")).to_be_visible()
-    shows(page, movie_run.recommend(9, off=["taste"]))
-    page.reload()
-    expect(sidebar.get_by_text("Retraining base (without Taste embeddings; Epochs: 3)")).to_be_visible()
-    expect(sidebar.get_by_label("Taste embeddings", exact=True)).not_to_be_checked()
-    expect(sidebar.get_by_test_id("stVegaLiteChart")).to_be_visible()
+    # The old run serves meanwhile, and the job outlives a reload. It cannot save its run before we let go.
+    with FileLock(workspace / "runs" / ".lock"):
+        page.get_by_role("button", name="Retrain").dblclick()
+        expect(sidebar.get_by_role("progressbar")).to_be_visible()
+        shows(page, movie_run.recommend(9, off=["taste"]))
+        page.reload()
+        expect(sidebar.get_by_text("Retraining base (without Taste embeddings; Epochs: 3)")).to_be_visible()
+        expect(sidebar.get_by_label("Taste embeddings", exact=True)).not_to_be_checked()
+        expect(sidebar.get_by_test_id("stVegaLiteChart")).to_be_visible()
     expect(sidebar.get_by_text("The new run is")).to_be_visible()
     new = MovieRun.load(store.active_run("movielens"))
     assert new.config.epochs == 3
@@ -66,7 +62,7 @@ def test_pick_a_user_flip_a_toggle_retrain_and_go_back(visit, shows, serve, work
     assert [run.name for run in store.list_runs()] == [new.name, "base"]
 
 
-def test_retraining_a_run_of_format_1_adds_the_next_visit_and_its_sets(visit, shows, serve, home, old_run):
+def test_retraining_a_run_of_format_1_adds_the_next_visit_and_its_sets(visit, serve, home, old_run):
     page = visit(serve(home))
     shows(page, old_run.recommend(1))
     expect(page.get_by_text("Retraining adds lists for the next visit")).to_be_visible()
@@ -81,36 +77,29 @@ def test_retraining_a_run_of_format_1_adds_the_next_visit_and_its_sets(visit, sh
     expect(page.get_by_role("radio", name="Next visit")).to_be_checked()
 
 
-def test_fault_cancelled_or_killed_training_leaves_the_old_run(visit, shows, serve, workspace, movie_run):
-    app = serve(workspace)
+def test_fault_cancelled_or_killed_training_leaves_the_old_run(visit, app, movie_run):
     first, second = visit(app), visit(app)
 
-    def start_and_hold():
-        """The trainer is suspended, so that it cannot finish before the test has acted."""
-        press(first, "Retrain")
-        expect(first.get_by_role("button", name="Cancel")).to_be_visible()
-        (trainer,) = psutil.Process(app.process.pid).children()
-        trainer.suspend()
-        return trainer
-
-    start_and_hold()
+    press(first, "Retrain")
+    app.suspend_trainer()
     press(second, "Cancel")
     expect(first.get_by_text("Training was cancelled")).to_be_visible()
-    start_and_hold().kill()
+    press(first, "Retrain")
+    app.suspend_trainer().kill()
     expect(first.get_by_text("The trainer was killed")).to_be_visible()
     shows(first, movie_run.recommend(1))
     assert [run.name for run in store.list_runs()] == ["base"]
 
 
 def test_the_first_start_trains_by_itself_and_offers_the_download_again(
-    visit, serve, home, movie_folder, tmp_path
+    visit, start_app, home, movie_folder, tmp_path
 ):
     # The app's processes read only the first rows of the 2016 edition, which trains ten times sooner.
     shorten = (
         "import pandas\nread = pandas.read_pickle\npandas.read_pickle = lambda *a, **k: read(*a, **k)[:9000]"
     )
     (tmp_path / "sitecustomize.py").write_text(shorten)
-    page = visit(serve(home, PYTHONPATH=os.pathsep.join([str(tmp_path), *sys.path])))
+    page = visit(start_app(home, PYTHONPATH=os.pathsep.join([str(tmp_path), *sys.path])))
     expect(page.get_by_role("progressbar")).to_be_visible()
     expect(page.get_by_text("2016 edition of MovieLens Small, because")).to_be_visible()
     expect(page.locator(".film")).to_have_count(10)
@@ -125,13 +114,11 @@ def test_the_first_start_trains_by_itself_and_offers_the_download_again(
     expect(page.get_by_text("2016 edition of MovieLens Small, because")).to_have_count(0)
 
 
-def test_an_upload_of_a_bare_log_is_checked_trained_on_and_served(visit, shows, serve, workspace, movie_data):
+def test_an_upload_of_a_bare_log_is_checked_trained_on_and_served(visit, serve, workspace, movie_data):
     page = visit(serve(workspace), "datasets")
 
     def add(name, text):
-        page.locator("input[type=file]").first.set_input_files(
-            {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
-        )
+        upload(page, text, name)
         expect(page.get_by_role("button", name="Remove file")).to_be_visible()
         press(page, "Add the dataset")
 
