@@ -14,7 +14,16 @@ from threading import Barrier
 import psutil
 
 from benchmarks.contest import OURS, WIDE_AND_DEEP, run_ours, run_peer, typical
-from benchmarks.harness import RECSYS, Bench, Table, duration, log, median_seconds
+from benchmarks.harness import (
+    RECSYS,
+    Bench,
+    Table,
+    duration,
+    log,
+    median_seconds,
+    two_users_row,
+    wait_until_children_idle,
+)
 from recsys.datasets.movies.generated import write_movielens
 from recsys.movies.run import MovieRun
 from recsys.runs import jobs
@@ -22,7 +31,6 @@ from recsys.runs import jobs
 TIMED_LISTS = 100
 PROCESS_REPEATS = 7
 PAIR_REPEATS, WAITED_LISTS = 5, 300
-IDLE_SECONDS = 0.5
 
 
 def run(bench: Bench) -> Iterator[Table]:
@@ -101,15 +109,7 @@ def two_at_once(trained: MovieRun) -> Table:
     rows = []
     for name, wait in {"`run.recommend` in Python": in_python, "`recsys recommend`": by_command}.items():
         turns = [(wait(1), wait(2)) for _ in range(PAIR_REPEATS)]
-        alone, together = map(median, zip(*turns, strict=True))
-        rows.append(
-            {
-                "Interface": name,
-                "Alone": duration(alone),
-                "Two at once": duration(together),
-                "Ratio": f"{together / alone:.2f}",
-            }
-        )
+        rows.append(two_users_row(name, *zip(*turns, strict=True)))
     return Table(
         "Two users at once",
         rows,
@@ -136,7 +136,7 @@ def top10_seconds(trained: MovieRun) -> float:
 
 def _retrain_seconds(trained: MovieRun) -> float:
     jobs.warm_up()
-    _wait_until_children_idle()
+    wait_until_children_idle(psutil.Process())
     start = time.perf_counter()
     jobs.start_job("movielens", {"data_of": trained.name, "wide": trained.record.config["wide"][:-1]})
     while (job := jobs.current_job()) and job.state == "running":
@@ -144,16 +144,4 @@ def _retrain_seconds(trained: MovieRun) -> float:
     if not job or job.state != "done":
         raise RuntimeError(f"Retraining failed: {job}")
     MovieRun.load(job.run).recommend(trained.users[0])
-    seconds = time.perf_counter() - start
-    _wait_until_children_idle()  # the next worker's imports must not slow what is timed next
-    return seconds
-
-
-def _wait_until_children_idle() -> None:
-    def used() -> float:
-        return sum(child.cpu_times().user for child in psutil.Process().children(recursive=True))
-
-    before = -1.0
-    while abs((now := used()) - before) > 0.02:
-        before = now
-        time.sleep(IDLE_SECONDS)
+    return time.perf_counter() - start
