@@ -186,8 +186,9 @@ def _server() -> Iterator[int]:
 def _ask(
     port: int, users: list[object], end: float, n: int = 10, options: str = ""
 ) -> tuple[list[float], int]:
-    """The seconds that each good answer took, and the number of others."""
-    connection, waits, errors = HTTPConnection("127.0.0.1", port, timeout=10), [], 0
+    """The seconds that each good answer took, and the number of others. It asks at least once."""
+    connection, errors = HTTPConnection("127.0.0.1", port, timeout=10), 0
+    waits: list[float] = []
     for user in cycle(users):
         if (start := time.perf_counter()) >= end and (waits or errors):
             break

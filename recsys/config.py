@@ -55,8 +55,8 @@ class RunConfig(BaseModel):
         for side in ("wide", "deep"):
             if isinstance(text := settings.get(side), str):
                 settings[side] = [name.strip() for name in text.split(",") if name.strip()]
-        for name, field in cls.model_fields.items():
-            if is_automatic(field) and str(settings.get(name)).casefold() == AUTOMATIC:
+        for name, declared in cls.model_fields.items():
+            if is_automatic(declared) and str(settings.get(name)).casefold() == AUTOMATIC:
                 settings[name] = None
         try:
             return cls(**settings)

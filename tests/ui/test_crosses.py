@@ -30,6 +30,8 @@ def test_add_a_cross_retrain_and_read_its_verdict_and_rules(visit, serve, home):
     for segment, brand in planted.rules.items():
         expect(page.get_by_label("Strongest pairs").get_by_text(f"{segment} → {brand}")).to_be_visible()
     expect(page.get_by_text("Fields on offer")).to_be_visible()
+    page.goto(f"{page.url.partition('?')[0]}?view=Crosses")  # The added cross comes before the built-in one.
+    expect(page.get_by_role("combobox", name="Cross")).to_have_value("User segment × brand")
 
     sidebar.get_by_text("Training settings").click()
     choose(page, "Preset", "paper")
