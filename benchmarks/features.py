@@ -27,8 +27,7 @@ def run(bench: Bench) -> Iterator[Table]:
         [{"Work": work} | {label: duration(times[label][work]) for label in times} for work in times[SMALL]],
         f"The median of {REPEATS} calls in one process. Runs are trained for one epoch, which changes none "
         "of this work. Lists are for the next visit unless they say otherwise. They score the whole "
-        f"catalogue, except that past {SCORED_WHOLE:,} movies a dataset user's list retrieves candidates "
-        "first if it has no slider, set off or second person.",
+        f"catalogue, except that past {SCORED_WHOLE:,} movies a list retrieves candidates first.",
     )
     commands = {label: dict(_commands(bench, label)) for label in (SMALL, TEN_TIMES)}
     yield Table(

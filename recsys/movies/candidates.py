@@ -20,10 +20,8 @@ from recsys.movies.taste_fit import thin_evidence
 
 SCORED_WHOLE = 20_000  # a catalogue of up to this many movies needs no retrieval
 SHORTEST, LONGEST = 512, 4096  # candidates that a run's imitation retrieves
-RECALL, MARGIN = (
-    0.99,
-    2,
-)  # it retrieves this many times what keeps that share of the top tens it was fitted on
+RECALL = 0.99  # of the top tens that it was fitted on
+MARGIN = 2  # it retrieves this many times as many as that takes
 OWN_SIZE = 2000  # candidates that a list's own imitation retrieves
 VARIED_SIZE = 3000  # and this many more with variety at 1, which picks from far down the scores
 LONGEST_LIST = 24  # the places of a ranking that retrieval fills; the later ones come from every movie
@@ -62,7 +60,7 @@ class CandidateGenerator:
         size = OWN_SIZE + round(variety * VARIED_SIZE)
         if np.count_nonzero(allowed) <= BEST + OTHERS + size:
             return allowed
-        own = [signals(model, each) for each in contexts]
+        own = [signals(model, each) for each in contexts]  # A group's are added up.
         groups = [
             Signals(sum((each.values for each in same[1:]), same[0].values), same[0].codes)
             for same in zip(*own, strict=True)

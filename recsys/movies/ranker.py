@@ -28,9 +28,7 @@ NICHE_STRENGTH = 1.5  # score lost for each factor e in a movie's number of rati
 VARIETY_STRENGTH = 5.0  # score lost by a twin of a movie further up the list, with the slider at 1
 GREEDY_PLACES, GREEDY_POOL = 100, 1000  # these places are filled one by one, from this many best movies
 AUDIENCE_SHARE, GENRE_SHARE = 0.4, 0.2  # of likeness: for each of the two taste vectors, and for the genres
-SHORTFALL_STRENGTH = (
-    10.0  # to retrieval, the score that a movie loses for each star under the fewest asked for
-)
+SHORTFALL_STRENGTH = 10.0  # score that retrieval takes off for each star under `min_stars`
 BEARABLE = 3.0  # together, someone objects to a movie whose predicted stars are lower
 OBJECTION_STRENGTH = 10.0  # score lost for each star short of that, and for a genre that someone rules out
 
@@ -122,10 +120,8 @@ class Ranker:
         self, context: Context, options: Options, allowed: np.ndarray | bool = True
     ) -> list[Ranked]:
         """A list for each history, of the `allowed` movies that it has not rated."""
-        masks, rated = (
-            np.empty((len(context.histories.users), len(self.catalogue)), bool),
-            context.histories.lifetimes,
-        )
+        rated = context.histories.lifetimes
+        masks = np.empty((len(context.histories.users), len(self.catalogue)), bool)
         masks[:] = allowed
         masks[rated.history, rated.movies] = False
         return self.rank_each([context], masks, options)
@@ -144,13 +140,12 @@ class Ranker:
 
         plain = not (together or options.off or options.niche or options.variety or options.min_stars)
         histories = contexts[0].histories
-        unfiltered = (
-            np.array([np.count_nonzero(row) for row in allowed]) + histories.length
-            >= UNFILTERED * allowed.shape[1]
-        )
-        usual = plain & unfiltered & (histories.users >= 0) & (histories.length > 0)
+        passed = histories.length + [np.count_nonzero(row) for row in allowed]
+        users = (histories.users >= 0) & (histories.length > 0)
+        # The run's own imitation was fitted on these lists.
+        usual = plain & users & (passed >= UNFILTERED * len(self.catalogue))
         retrieved = generator.candidates(self.model, contexts[0], allowed) if usual.any() else allowed.copy()
-        for row in np.flatnonzero(~usual):
+        for row in np.flatnonzero(~usual).tolist():
             own = [each.of_history(row) for each in contexts]
             retrieved[row] = generator.own_candidates(
                 self.model, own, allowed[row, None], partial(score, own), options.variety
@@ -225,11 +220,11 @@ class Ranker:
         """One list's candidates, with every adjustment that does not depend on the list so far."""
         movies = contexts[0].candidates[0]
         predicted, fits = zip(
-            *(self._with_fit(*each, options) for each in zip(contexts, predictions, strict=True)), strict=True
+            *map(partial(self._with_fit, options=options), contexts, predictions), strict=True
         )
-        logits = sum(each.scores[0] for each in predicted) / len(predicted)
+        logits = np.mean([each.scores[0] for each in predicted], axis=0)
         stars = np.array([each.stars[0] for each in predicted])
-        adjustments = {name: sum(each[name] for each in fits) / len(fits) for name in fits[0]}
+        adjustments = {name: np.mean([each[name] for each in fits], axis=0) for name in fits[0]}
         if options.niche:
             log_counts = self.statistics[POPULARITY.name]["traits"][:, LOG_COUNT]
             below_middle = log_counts.max() / 2 - log_counts[movies]
