@@ -4,7 +4,7 @@ They are what `Network.logits` gives for the standardised columns. Here the scal
 first weights, and any input that is the same for all of a history's candidates into its bias.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from recsys.model.network import Network
 
 PIECE = 2048  # candidates whose hidden layers stay in the processor's cache
 
-Inputs = Mapping[Side, Sequence[np.ndarray]]  # each side's columns and then its tables' outputs, unscaled
+Inputs = Mapping[Side, Iterable[np.ndarray]]  # each side's columns and then its tables' outputs, unscaled
 
 
 class Folded(NamedTuple):
@@ -54,7 +54,7 @@ def folded_logits(
 
 
 def _fold(
-    inputs: Sequence[np.ndarray],
+    inputs: Iterable[np.ndarray],
     means: np.ndarray,
     scales: np.ndarray,
     kernel: np.ndarray,
@@ -64,11 +64,14 @@ def _fold(
     """The layer `(inputs - means) * scales @ kernel + bias`. The inputs past the last mean are not scaled."""
     kernel = kernel.astype(np.float32)
     kernel[: len(scales)] *= scales[:, None]
-    varies = [np.shape(each)[-1:] > (1,) for each in inputs]
     # Inputs lie one after another in memory, which is far quicker to fill than interleaving them.
-    varying, fixed = np.empty((sum(varies), *shape), np.float32), np.zeros((len(inputs), shape[0], 1))
-    rows = iter(varying)
+    varying, fixed = np.empty((len(kernel), *shape), np.float32), np.zeros((len(kernel), shape[0], 1))
+    places: list[int] = []
     for place, (values, mean) in enumerate(zip_longest(inputs, means, fillvalue=np.float32(0))):
-        np.subtract(values, mean, out=next(rows) if varies[place] else fixed[place])
+        if np.shape(values)[-1:] > (1,):
+            np.subtract(values, mean, out=varying[len(places)])
+            places.append(place)
+        else:
+            fixed[place] = values - mean
     biases = (fixed[..., 0].T @ kernel + bias).astype(np.float32)
-    return Folded(varying.transpose(1, 2, 0), kernel[np.array(varies, bool)], biases)
+    return Folded(varying[: len(places)].transpose(1, 2, 0), kernel[places], biases)

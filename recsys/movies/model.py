@@ -150,17 +150,21 @@ class MovieModel:
         """[Q, C, heads]"""
         if not context.candidates.size:
             return np.zeros((*context.candidates.shape, self.network.heads))
-        inputs: dict[Side, list[np.ndarray]] = {side: [] for side in SIDES}
-        for each in self.layout.sets:
-            if each.name in off:
-                inputs[each.side] += list(self.scaling[f"{each.side}/mean"][self.layout.spans[each.name]])
-            else:
-                inputs[each.side] += map(each.values(context).__getitem__, each.names)
-        for each, cross in self.layout.crosses:
-            inputs[each.side] += list(
-                self.scaling[f"{cross.name}/mean"] if each.name in off else self._outputs(context, cross)
-            )
+        inputs = {side: self._inputs_of(side, context, off) for side in SIDES}
         return folded_logits(self.network, self.weights, self.scaling, inputs, context.candidates.shape)
+
+    def _inputs_of(self, side: Side, context: Context, off: Collection[str]) -> Iterator[np.ndarray]:
+        """A side's columns and then its tables' outputs, a set at a time, so that few are held at once."""
+        for each in self.layout.sets:
+            if each.side == side and each.name in off:
+                yield from self.scaling[f"{side}/mean"][self.layout.spans[each.name]]
+            elif each.side == side:
+                yield from map(each.values(context).__getitem__, each.names)
+        for each, cross in self.layout.crosses:
+            if each.side == side:
+                yield from (
+                    self.scaling[f"{cross.name}/mean"] if each.name in off else self._outputs(context, cross)
+                )
 
     def _outputs(self, context: Context, cross: Cross) -> np.ndarray:
         """[outputs, Q, C or 1]: a table's. It scores its field's codes if they are the fewer."""
