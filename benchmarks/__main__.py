@@ -33,6 +33,7 @@ SUITES = (
     "ablation",
     "paper",
     "fields",
+    "sequence",
     "timecut",
     "matching",
     "speed",

@@ -1,12 +1,13 @@
-"""How much of a large dataset the statistics count. Importing this loads no NumPy."""
+"""What makes a dataset large, and how much of one the statistics count. Importing this loads no NumPy."""
 
 from dataclasses import dataclass
+
+LARGE = 500_000  # ratings, from which the defaults are those of a large dataset
 
 
 @dataclass(frozen=True)
 class Budget:
-    """The most that statistics count. Past a number of ratings, they count a fixed sample of the users."""
+    """The most that statistics count."""
 
-    knn_ratings: int = 40_000_000
-    counted_ratings: int = 8_000_000  # by EASE and the taste embeddings
+    counted_ratings: int = 40_000_000  # past this, kNN, EASE and the SVDs count a fixed sample of the users
     ease_movies: int = 3000  # where there are too many users for its exact form

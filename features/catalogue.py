@@ -23,14 +23,15 @@ YEARS = np.arange(1915, 2036)
 YEAR_BANDWIDTH = 1.5  # years apart at which two years' likeness falls to 1/e
 YEAR_KERNEL = np.exp(-np.minimum(np.abs(YEARS[:, None] - YEARS) / YEAR_BANDWIDTH, 30)).astype(np.float32)
 ALWAYS = "always"  # the field whose one token everything holds
+SUPPORTED = "supported"  # as "movie", with too many tokens for a table of their pairs
 USER_ID = f"{USER_PREFIX}id"
 SPELLINGS = {"era": "decade", ALWAYS: "anyone"}  # the fields that people know by another name
-RESERVED = ("id", *SPELLINGS.values())  # no further column's field may have these names
+RESERVED = ("id", SUPPORTED, *SPELLINGS.values())  # no further column's field may have these names
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    """`fields` has "genre", "era", "tag", "movie" and "always", and any that `with_fields` added."""
+    """`fields` has "genre", "era", "tag", "movie", "supported", "always" and those of `with_fields`."""
 
     years: np.ndarray  # [movies] float32; the median where unknown
     shelf: np.ndarray  # [movies] int32; the place in the alphabetical order of titles
@@ -46,10 +47,12 @@ class Catalogue:
         return (np.clip(self.years, YEARS[0], YEARS[-1]) - YEARS[0]).astype(np.intp)
 
     @classmethod
-    def build(cls, movies: pd.DataFrame, tags: pd.DataFrame, counts: np.ndarray, known: int) -> "Catalogue":
+    def build(
+        cls, movies: pd.DataFrame, tags: pd.DataFrame, counts: np.ndarray, known: int, supported: int = 0
+    ) -> "Catalogue":
         """`tags` and each movie's number of ratings, `counts`, must come from training rows only.
 
-        The `known` most-rated movies get a token of their own.
+        The `known` most-rated movies get a token of their own in "movie", and likewise the `supported`.
         """
         known_years, rows = movies[YEAR].dropna(), np.arange(len(movies))
         years = movies[YEAR].fillna(known_years.median() if len(known_years) else USUAL_YEAR).to_numpy("f4")
@@ -63,6 +66,7 @@ class Catalogue:
             "era": Field.of(np.char.add(decades.astype(str), "s"), rows, decade, len(rows)),
             "tag": Field.of_words(words[np.isin(tagged, best_known[:MAX_TAGGED_MOVIES])], counts, MAX_TAGS),
             "movie": Field.of_ids(movies[MOVIE].to_numpy(str), best_known[:known]),
+            SUPPORTED: Field.of_ids(movies[MOVIE].to_numpy(str), best_known[:supported]),
             ALWAYS: Field.of(np.array([ALWAYS]), rows, 0 * rows, len(rows)),
         }
         return cls(years, movies[TITLE].str.lower().rank(method="first").to_numpy("i4") - 1, fields)

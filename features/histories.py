@@ -120,16 +120,19 @@ class Histories:
 
     @cached_property
     def decays(self) -> np.ndarray:
-        """[Q, 4, L]: exp(-places back / memory). Ratings that share a time share their places' mean."""
+        """[Q, 4, L]: `fading` with each view's memory."""
+        return self.fading(MEMORY)
+
+    def fading(self, memories: np.ndarray) -> np.ndarray:
+        """[Q, M, L]: exp(-places back / memories [M, 1]). Ratings of one time share their places' mean."""
         place = np.arange(self.movies.shape[1], dtype=np.float32)
         edge = np.ones((len(self.movies), len(place) + 1), bool)
         edge[:, 1:-1] = self.times[:, 1:] != self.times[:, :-1]
         first = np.maximum.accumulate(place * edge[:, :-1], axis=1)[:, None]
         last = np.minimum.accumulate(np.where(edge[:, 1:], place, np.inf)[:, ::-1], axis=1)[:, None, ::-1]
         size = last - first + 1
-        mean = (
-            np.exp(-np.minimum(first / MEMORY, 30)) * np.expm1(-size / MEMORY) / np.expm1(-1 / MEMORY) / size
-        )
+        mean = np.exp(-np.minimum(first / memories, 30)) * np.expm1(-size / memories)
+        mean /= np.expm1(-1 / memories) * size
         return mean * self.present[:, None]
 
     @cached_property

@@ -74,6 +74,11 @@ class RatingLog:
         rows = np.flatnonzero(np.diff(self.times) >= DAY) + 1
         return rows[self.users[rows] == self.users[rows - 1]]
 
+    @cached_property
+    def return_counts(self) -> np.ndarray:
+        """How often each user comes back."""
+        return np.bincount(self.users[self.returns], minlength=self.user_count)
+
     def rows(self, user: int) -> slice:
         return slice(self.starts[user], self.starts[user + 1])
 

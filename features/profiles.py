@@ -10,6 +10,8 @@ from features.log import LIKED, NEUTRAL
 from features.sets import Bag, Context
 
 MOVIES_IN_A_BAG = 8
+SHORTEST_VIEW = 1e-9  # added to a view's length, as it may be empty
+FAINTEST_IN_A_BAG = 1e-6  # products of smaller weights can be denormal, which processors are slow at
 SMALLEST_SHARE = 0.01  # added to a share before its log is taken
 PRIOR_LIKES = 1.5  # a genre's share of the likes is taken as if this many other movies had been liked too
 PRIOR_RATINGS = 2  # a person's mean is taken as if this many neutral ratings had been given too
@@ -95,22 +97,28 @@ def profile_bag(field: str, view: int) -> Callable[[Context], Bag]:
     return bag
 
 
-def liked_movie_bag(context: Context) -> Bag:
-    """The latest liked movies that are rated often enough to have a token. The bag has unit length.
+def heaviest_movies(context: Context, field: str, views: np.ndarray, size: int) -> Bag:
+    """So many movies of each history as weigh most in the last of its `views` [Q, V, L], and have a token.
 
-    Among ratings with no order the most-rated movies come first.
+    Among those that weigh the same the most-rated come first. The bag is [Q, V, size], of unit length.
     """
-    tokens = context.catalogue.fields["movie"].token[context.histories.movies]
-    weights = context.histories.weights[:, LIKES] * (tokens >= 0)
-    order = np.lexsort((tokens, -weights), axis=1)[:, :MOVIES_IN_A_BAG]
-    rows = np.arange(len(order))[:, None]
-    places, used = (
-        np.zeros((len(order), MOVIES_IN_A_BAG), np.intp),
-        np.zeros((len(order), MOVIES_IN_A_BAG), bool),
-    )
-    places[:, : order.shape[1]], used[:, : order.shape[1]] = order, weights[rows, order] > 0
-    shares = used / np.sqrt(np.maximum(used.sum(axis=1, keepdims=True), 1))
-    return Bag(shares.astype(np.float32), (tokens[rows, places] * used).astype(np.int32))
+    tokens = context.catalogue.fields[field].token[context.histories.movies]
+    views = views * (tokens >= 0)[:, None]
+    if tokens.shape[1] > size:
+        order = np.lexsort((tokens, -views[:, -1]), axis=1)[:, :size]
+        tokens, views = np.take_along_axis(tokens, order, 1), np.take_along_axis(views, order[:, None], 2)
+    ids, weights = np.zeros((len(tokens), size), np.int32), np.zeros((*views.shape[:2], size), np.float32)
+    ids[:, : tokens.shape[1]] = tokens * (views[:, -1] > 0)
+    weights[..., : tokens.shape[1]] = views / (np.linalg.norm(views, axis=2, keepdims=True) + SHORTEST_VIEW)
+    weights[weights < FAINTEST_IN_A_BAG] = 0
+    return Bag(weights, ids)
+
+
+def liked_movie_bag(context: Context) -> Bag:
+    """The latest liked movies that are rated often enough to have a token, all weighing the same."""
+    bag = heaviest_movies(context, "movie", context.histories.weights[:, LIKES, None], MOVIES_IN_A_BAG)
+    used = np.sign(bag.weights[:, 0])
+    return Bag(used / np.sqrt(np.maximum(used.sum(axis=1, keepdims=True), 1)), bag.ids)
 
 
 def constant_bag(context: Context) -> Bag:

@@ -139,7 +139,7 @@ class Context:
 class Bag:
     """Tokens of a field that describe each history, and how much each counts."""
 
-    weights: np.ndarray  # [Q, F] float32
+    weights: np.ndarray  # [Q, F] float32, or [Q, views, F] for a block that reads several
     ids: np.ndarray | None = None  # [Q, F] int32; None if the weights are those of all tokens, in order
 
 
@@ -158,6 +158,8 @@ class Cross:
     sparse: bool = False  # whether its bags name a few tokens by id
     block: str = ""
     rate_multiplier: float = 1.0  # of its optimiser's learning rate
+    width: int = 0  # of its embeddings, if that is not the run's
+    pretrained: bool = False  # whether it learns from every rating, before the rest of the model does
 
     def arrays(self, context: Context, codes: np.ndarray) -> Arrays:
         """What its table reads to score the `codes` [Q, C] of the candidate's field."""
@@ -192,6 +194,7 @@ class FeatureSet:
     needs_dates: bool = False
     needs_stars: bool = False
     default: bool = True
+    default_if_large: bool = False  # for a set that is no default otherwise
     reads: tuple[str, ...] = ()
 
     @cached_property

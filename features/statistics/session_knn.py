@@ -98,7 +98,7 @@ class SessionKnn:
         Movie m's postings are the rows `starts[m]:starts[m + 1]` of "passages" (the window) and "strengths".
         On small data, and in format 1, each window is instead a row of "movies", with its noise in "specks".
         """
-        log, size = log.at_most(catalogue.budget.knn_ratings), len(catalogue)
+        log, size = log.at_most(catalogue.budget.counted_ratings), len(catalogue)
         # Between two users' ratings lie `reach` places with no movie, which is one past the catalogue.
         gaps = np.repeat(log.starts, self.reach)
         movies = np.insert(log.movies.astype(np.int32, copy=False), gaps, size)

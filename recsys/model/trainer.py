@@ -48,9 +48,12 @@ class Trainer:
         self.network, self.recipe, self.seed = network, recipe, seed
         self.cluster = cluster or Cluster()
         self.optimisers = {
-            name: recipe.optimiser(block) for block in network.blocks for name in block.weights()
+            name: recipe.optimiser(block)
+            for block in network.blocks
+            if block.rate_multiplier
+            for name in block.weights()
         }
-        self.variables = {name: tf.Variable(weights[name]) for name in self.optimisers}
+        self.variables = {name: tf.Variable(weights[name]) for b in network.blocks for name in b.weights()}
         self.fixed = {name: values for name, values in weights.items() if name not in self.variables}
         self.state = {
             name: [tf.Variable(start) for start in optimiser.start(weights[name])]
@@ -113,7 +116,7 @@ class Trainer:
         return {
             f"{name}:{place}": variable
             for name, weight in self.variables.items()
-            for place, variable in enumerate([weight, *self.state[name]])
+            for place, variable in enumerate([weight, *self.state.get(name, ())])
         }
 
     def _forward(self, batch: Batch) -> Tensor:
@@ -124,20 +127,22 @@ class Trainer:
         # Gradients are taken on the rows looked up, never on a whole table.
         rows = {t.name: tf.gather(self.variables[t.name], batch[f"{t.name}/ids"]) for t in network.looked_up}
         dense = {name: variable for name, variable in self.variables.items() if name not in rows}
-        with tf.GradientTape() as tape:
-            tape.watch(rows)
+        moving = {name: each for name, each in (dense | rows).items() if name in self.optimisers}
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(moving)
             outputs = network.table_outputs(keras.ops, self.fixed | dense, batch, rows)
             logits = network.combine(keras.ops, dense, batch, outputs, self._dropout(step))
             loss = self.recipe.loss(keras.ops, logits, batch)
-        gradients = {name: g for name, g in tape.gradient(loss, dense | rows).items() if g is not None}
+        gradients = {name: g for name, g in tape.gradient(loss, moving).items() if g is not None}
 
         whole = [name for name in gradients if name in dense]
         loss, *sums = self.cluster.add([loss, *(gradients[name] for name in whole)])
         for name, gradient in zip(whole, sums, strict=True):
             self.optimisers[name].apply(dense[name], self.state[name], gradient, None, step, multiplier)
 
-        joined = self.cluster.join([t for name in rows for t in (batch[f"{name}/ids"], gradients[name])])
-        for name, ids, gradient in zip(rows, joined[::2], joined[1::2], strict=True):
+        sparse = [name for name in gradients if name in rows]
+        joined = self.cluster.join([t for name in sparse for t in (batch[f"{name}/ids"], gradients[name])])
+        for name, ids, gradient in zip(sparse, joined[::2], joined[1::2], strict=True):
             # The kernels would apply a repeated row twice; it must be summed first.
             used, slot = tf.unique(tf.reshape(ids, [-1]))
             flat = tf.reshape(gradient, [-1, gradient.shape[-1]])

@@ -2,41 +2,53 @@
 
 import numpy as np
 
-from features.catalogue import Catalogue
-from features.log import RatingLog
+from features.catalogue import SUPPORTED, Catalogue
 from features.sets import Arrays
 from features.statistics.ease import EASE
 from recsys.movies.config import MovieConfig
-from recsys.movies.examples import wanted_examples
+from recsys.movies.model import MovieModel
+from recsys.movies.pretraining import passes_of, stages_of
+from recsys.movies.training_set import TrainingSet
 
 
 def budget_notices(
-    log: RatingLog, catalogue: Catalogue, statistics: dict[str, Arrays], config: MovieConfig
+    training_set: TrainingSet,
+    catalogue: Catalogue,
+    model: MovieModel,
+    statistics: dict[str, Arrays],
+    config: MovieConfig,
 ) -> list[str]:
-    """A sentence for each budget that the training ratings `log` and their `statistics` have reached."""
+    """A sentence for each budget that the training ratings and their `statistics` have reached."""
+    log = training_set.log
     counts, ratings = np.bincount(log.movies, minlength=len(catalogue)), len(log.movies)
     notices = []
 
     def cover(what: str, movies: np.ndarray, flag: str) -> None:
         share = counts[movies].sum() / ratings
         notices.append(
-            f"{what} the {len(movies):,} most-rated movies, with {share:.0%} of the ratings{flag}."
+            f"{what} the {len(movies):,} most-rated movies, with {share:.1%} of the ratings{flag}."
         )
 
-    if (wanted := wanted_examples(log, config.points, catalogue.describes_users).sum()) > config.examples:
+    for _, table in stages_of(model.layout, model.network):
+        if (passes := passes_of(table, ratings, config)) < 1:
+            notices.append(f"The table {table.name} learns from {passes:.0%} of the ratings (--passes).")
+    if training_set.share < 1:
         notices.append(
-            f"The weights learn from at most {config.examples:,} examples, {config.examples / wanted:.1%} of "
-            "those that the histories would give (--examples)."
+            f"The network and the counted crosses are weighed on at most {config.examples:,} examples, "
+            f"{training_set.share:.1%} of those that the histories would give (--examples)."
         )
-    if np.count_nonzero(counts >= config.min_count) > config.known_movies:
-        known = np.flatnonzero(catalogue.fields["movie"].token >= 0)
-        cover("Movies' embeddings and learned crosses cover", known, " (--known-movies)")
+    fields = {cross.candidate_field for _, cross in model.layout.crosses}
+    for field, what, most, flag in (
+        ("movie", "Movies' learned crosses and embeddings cover", config.known_movies, " (--known-movies)"),
+        (SUPPORTED, "Attention covers", config.attention_movies, " (--attention-movies)"),
+    ):
+        if field in fields and np.count_nonzero(counts >= config.min_count) > most:
+            cover(what, np.flatnonzero(catalogue.fields[field].token >= 0), flag)
     if 0 < len(head := statistics.get(EASE.name, {}).get("head", ())) < np.count_nonzero(counts):
         cover("EASE covers", np.asarray(head), " (--ease-movies)")
-    for who, most, flag in (
-        ("Session kNN counts", config.knn_ratings, " (--knn-ratings)"),
-        ("EASE and the taste embeddings count", config.counted_ratings, " (--counted-ratings)"),
-    ):
-        if ratings > most:
-            notices.append(f"{who} a sample of the users, with {most / ratings:.0%} of the ratings{flag}.")
+    if ratings > config.counted_ratings:
+        notices.append(
+            "Session kNN, EASE and the taste embeddings count a sample of the users, "
+            f"with {config.counted_ratings / ratings:.0%} of the ratings (--counted-ratings)."
+        )
     return notices

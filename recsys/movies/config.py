@@ -5,13 +5,14 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from features.budget import Budget
+from features.budget import LARGE, Budget
 from recsys.config import RunConfig, RunSettings
 from recsys.model.losses import RankingLoss
 
 # Where the textbook model's defaults differ. With nothing counted, it needs most movies' ids and more rules.
 PAPER = {"epochs": 3, "embedding_width": 32, "learning_rate": 0.01, "l1": 2.0}
-PAPER |= {"known_movies": 2000, "min_count": 3}
+PAPER |= {"known_movies": 2000, "min_count": 3, "nearness": 0.0}
+IF_LARGE = {"known_movies": 4000, "nearness": 1.0}  # where a large dataset's defaults differ
 
 
 class MovieConfig(RunConfig):
@@ -30,6 +31,12 @@ class MovieConfig(RunConfig):
         "latest", description="Measure on each user's latest ratings, or on what follows one date"
     )
     loss: RankingLoss = Field("softmax", description="How targets are compared with negatives in training")
+    nearness: float = Field(
+        0.0,
+        ge=0,
+        le=4,
+        description="How much more the very next rating counts in a sitting; 1 if data is large",
+    )
     epochs: int = Field(4, ge=1, le=200, description="Most passes over the examples; it may stop earlier")
     layers: tuple[PositiveInt, ...] = Field(
         (64, 32), min_length=1, max_length=8, description="Widths of the deep side's ReLU layers"
@@ -42,13 +49,22 @@ class MovieConfig(RunConfig):
     negatives: int = Field(54, ge=1, le=1024, description="Movies that each example's targets must beat")
     points: int = Field(32, ge=1, le=1000, description="Examples taken from a history of typical length")
     known_movies: int = Field(
-        256, ge=1, le=5000, description="Most movies that get an embedding and learned crosses of their own"
+        256,
+        ge=1,
+        le=5000,
+        description=f"Most movies that get learned crosses; {IF_LARGE['known_movies']:,} if data is large",
     )
-    min_count: int = Field(20, ge=1, description="Ratings that a movie needs to be one of those")
-    examples: int = Field(64_000, ge=100, description="Most examples that the weights learn from")
-    knn_ratings: int = Field(Budget.knn_ratings, ge=1000, description="Most ratings that session kNN counts")
+    attention_movies: int = Field(30_000, ge=1, description="Most movies that attention has a vector for")
+    min_count: int = Field(20, ge=1, description="Ratings that a movie needs to be one of either")
+    examples: int = Field(64_000, ge=100, description="Most examples that get counted features")
+    passes: float | None = Field(
+        None,
+        gt=0,
+        le=100,
+        description="Attention's passes over all ratings; by default fewer for more ratings",
+    )
     counted_ratings: int = Field(
-        Budget.counted_ratings, ge=1000, description="Most ratings that EASE and the taste embeddings count"
+        Budget.counted_ratings, ge=1000, description="Most ratings that session kNN, EASE and the SVDs count"
     )
     ease_movies: int = Field(
         Budget.ease_movies, ge=10, le=20_000, description="Most movies that EASE covers, past 1,500 users"
@@ -56,7 +72,16 @@ class MovieConfig(RunConfig):
 
     @property
     def budget(self) -> Budget:
-        return Budget(self.knn_ratings, self.counted_ratings, self.ease_movies)
+        return Budget(self.counted_ratings, self.ease_movies)
+
+    @property
+    def textbook(self) -> bool:
+        return self.preset == "paper"
+
+    def for_ratings(self, ratings: int) -> "MovieConfig":
+        """With the defaults for so many ratings. Whatever was given, or set by a preset, stands."""
+        unset = {name: value for name, value in IF_LARGE.items() if name not in self.model_fields_set}
+        return self.model_copy(update=unset) if ratings >= LARGE else self
 
     @model_validator(mode="before")
     @classmethod
@@ -80,6 +105,7 @@ class MovieSettings(RunSettings, total=False):
     preset: Literal["default", "paper"]
     cross: Sequence[Sequence[str] | str] | str
     split: Literal["latest", "time"]
+    nearness: float
     epochs: int
     layers: Sequence[int]
     embedding_width: int
@@ -90,9 +116,10 @@ class MovieSettings(RunSettings, total=False):
     negatives: int
     points: int
     known_movies: int
+    attention_movies: int
     min_count: int
     examples: int
-    knn_ratings: int
+    passes: float | None
     counted_ratings: int
     ease_movies: int
     loss: RankingLoss

@@ -27,7 +27,6 @@ from recsys.movies.config import MovieConfig
 from recsys.movies.model import HEADS, stars_of
 from recsys.movies.task import SITTING, VISIT
 from recsys.process import Advance, Mapper, shared_memory, while_loading
-from recsys.progress import Progress, Reporter
 from recsys.workspace import home
 
 FOLDS = 5
@@ -78,7 +77,7 @@ class Examples:
 
 def wanted_examples(log: RatingLog, typical: int, firsts: bool) -> np.ndarray:
     """[4, users]: how many each user should give along their history, at returns, early on, and before it."""
-    returns = np.bincount(log.users[log.returns], minlength=log.user_count)
+    returns = log.return_counts
     along = np.minimum(
         np.maximum(log.lengths - 1, 0), typical * (log.lengths / TYPICAL_LENGTH) ** LENGTH_POWER
     )
@@ -87,14 +86,13 @@ def wanted_examples(log: RatingLog, typical: int, firsts: bool) -> np.ndarray:
     return np.array([along, at_returns, along * OPENING_SHARE, at_first])
 
 
-def choose_examples(log: RatingLog, wanted: np.ndarray, most: int, rng: np.random.Generator) -> Examples:
-    """The `wanted_examples`, thinned evenly to about `most`, in random order. Each has a target.
+def choose_examples(log: RatingLog, wanted: np.ndarray, rng: np.random.Generator) -> Examples:
+    """About as many as are `wanted`, in the form of `wanted_examples`, in random order. Each has a target.
 
     Those with no history at all teach what a user's fields alone say.
     """
-    room = np.maximum(log.lengths - 1, 0)
-    returns = np.bincount(log.users[log.returns], minlength=log.user_count)
-    along, at_returns, opening, at_first = wanted * min(1, most / max(wanted.sum(), 1))
+    room, returns = np.maximum(log.lengths - 1, 0), log.return_counts
+    along, at_returns, opening, at_first = wanted
     users, share = _evenly_spaced(along, rng)
     returners, which = _evenly_spaced(at_returns, rng)
     openers, early = _evenly_spaced(opening, rng)
@@ -115,7 +113,7 @@ def choose_examples(log: RatingLog, wanted: np.ndarray, most: int, rng: np.rando
             np.r_[dated, np.ones_like(new, bool)],
         )
     examples = Examples(users, ends, dated, rng.random(len(ends)))
-    examples = examples[_targets(log, examples).label_weights.any(axis=(1, 2))]
+    examples = examples[targets_of(log, examples).label_weights.any(axis=(1, 2))]
     return examples[rng.permutation(len(examples))]
 
 
@@ -135,7 +133,7 @@ class Targets(NamedTuple):
     reach: np.ndarray  # [P, horizons] the row before which a rated movie is no negative
 
 
-def _targets(log: RatingLog, examples: Examples) -> Targets:
+def targets_of(log: RatingLog, examples: Examples) -> Targets:
     ends, stops, offsets = examples.ends, log.starts[examples.users + 1], examples.sampling_offset[:, None]
     coming = np.append(log.returns, len(log.movies))[np.searchsorted(log.returns, ends)]
     coming = np.where(ends == log.starts[examples.users], ends, coming)  # The first visit is still to come.
@@ -179,7 +177,7 @@ def build(
     def arrays(statistics: dict[str, Arrays], places: np.ndarray) -> Arrays:
         chunk = examples[places]
         context = Context(catalogue, statistics, chunk.histories(log))
-        targets = _targets(log, chunk)
+        targets = targets_of(log, chunk)
         candidates, logq_correction = _with_negatives(log, chunk, context, targets, config.negatives)
         return layout.arrays(context.on(candidates)) | {
             "label_weights": targets.label_weights,
@@ -237,43 +235,6 @@ def _room_for(size: int) -> Path:
     return home()
 
 
-Builder = Callable[[RatingLog, Catalogue, Layout, Examples, MovieConfig, Advance], Fetch]
-
-
-@dataclass(frozen=True)
-class TrainingSet:
-    """The examples of a log, their inputs, and the random state that training carries on from."""
-
-    examples: Examples
-    fetch: Fetch
-    rng: np.random.Generator
-
-    @classmethod
-    def of(
-        cls,
-        log: RatingLog,
-        catalogue: Catalogue,
-        layout: Layout,
-        config: MovieConfig,
-        report: Reporter,
-        builder: Builder,
-    ) -> "TrainingSet":
-        rng = np.random.default_rng(config.seed)
-        wanted = wanted_examples(log, config.points, catalogue.describes_users)
-        examples = choose_examples(log, wanted, config.examples, rng)
-        if not len(examples):
-            raise RecsysError(
-                "There is too little to learn from: no user has a rating followed by one that they did not "
-                "dislike. Give a dataset with several ratings for each user."
-            )
-
-        def advance(done: float) -> None:
-            report(Progress("Counting features", done))
-
-        advance(0.0)
-        return cls(examples, builder(log, catalogue, layout, examples, config, advance), rng)
-
-
 def _with_negatives(
     log: RatingLog,
     examples: Examples,
@@ -306,8 +267,14 @@ def _with_negatives(
     return np.hstack([movies, drawn]), correction
 
 
-def joint_loss(ranking: Loss, xp: Any, logits: Tensor, batch: Batch) -> Tensor:
-    """A ranking loss on each horizon's head, plus the weighted squared error of the targets' stars."""
+def joint_loss(ranking: Loss, nearness: float, xp: Any, logits: Tensor, batch: Batch) -> Tensor:
+    """A ranking loss on each horizon's head, plus the weighted squared error of the targets' stars.
+
+    The sitting's kth target weighs in proportion to k ** -nearness.
+    """
+    by_place = (1 + np.arange(TARGETS)) ** -nearness
+    by_place = np.r_[by_place / by_place.mean(), np.ones(TARGETS)].astype(np.float32)
+    batch = {**batch, "label_weights": batch["label_weights"] * by_place}
     stars = xp.reshape(stars_of(logits), (batch["stars"].shape[0], -1))[:, : batch["stars"].shape[1]]
     total = STARS_WEIGHT * xp.sum(batch["star_weights"] * xp.square(stars - batch["stars"]))
     for head in HEADS.values():

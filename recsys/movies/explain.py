@@ -26,10 +26,11 @@ def score_parts(model: MovieModel, context: Context, head: int, off: Collection[
     for each in layout.sets:
         if each.side == "wide":
             span = layout.spans[each.name]
-            parts[BASELINE] += sum(model.scaling[f"{cross.name}/mean"].sum() for cross in each.crosses)
+            fed = [cross.name for cross in each.crosses if head in model.network.table(cross.name).feeds]
+            parts[BASELINE] += sum(model.scaling[f"{name}/mean"].sum() for name in fed)
             if each.name not in off:
                 parts[each.name] += batch["wide"][0, :, span] @ model.weights["wide/kernel"][span, head]
-                parts[each.name] += sum(outputs[cross.name].sum(axis=1) for cross in each.crosses)
+                parts[each.name] += sum(outputs[name].sum(axis=1) for name in fed)
     if model.network.deep_inputs:
         players = [each for each in layout.sets if each.side == "deep" and each.name not in off]
         members, shares = shapley(len(players))

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import pandas as pd
 
-from features.catalogue import ALWAYS, USER_ID, Catalogue
+from features.budget import LARGE
+from features.catalogue import ALWAYS, SUPPORTED, USER_ID, Catalogue
 from features.field_sets import Offer, cross_name, cross_set, field_set
 from features.fields import MAX_TOKENS, USER_PREFIX, plain_name
 from features.layout import movie_sets
@@ -31,12 +32,13 @@ class Menu:
 
     @classmethod
     def of(cls, catalogue: Catalogue, config: MovieConfig) -> "Menu":
-        return cls(catalogue, config.preset == "paper")
+        return cls(catalogue, config.textbook)
 
     @cached_property
     def fields(self) -> list[Offer]:
         """The fields that tell some movies or users apart, the movies' first."""
-        return [Offer(self.catalogue, key) for key, field in self.catalogue.fields.items() if field.varies]
+        keys = [key for key, field in self.catalogue.fields.items() if field.varies and key != SUPPORTED]
+        return [Offer(self.catalogue, key) for key in keys]
 
     @cached_property
     def _pairs(self) -> dict[str, tuple[Offer, Offer]]:
@@ -53,10 +55,14 @@ class Menu:
         sets += [field_set(each, self.textbook) for each in self.fields]
         return tuple(sorted(sets, key=lambda each: each.side != "wide"))
 
-    def choose(self, config: MovieConfig) -> tuple[FeatureSet, ...]:
-        """The sets that `config` names, with its further crosses."""
+    def choose(self, config: MovieConfig, ratings: int) -> tuple[FeatureSet, ...]:
+        """The sets that `config` names, or the defaults for so many ratings, with its further crosses."""
         added = [self.cross(*pair).name for pair in config.cross]
         offered = self.sets([*(config.wide or ()), *added])
+        if ratings >= LARGE and not self.textbook:
+            offered = tuple(
+                replace(each, default=True) if each.default_if_large else each for each in offered
+            )
         return choose_sets(offered, config, added)
 
     def cross(self, first: str, second: str) -> FeatureSet:

@@ -29,7 +29,10 @@ CROSS_BLOCKS = {"wide": "cross_table", "deep": "cross_embedding"}  # where a cro
 def network_for(
     layout: Layout, catalogue: Catalogue, config: MovieConfig, heads: int = STARS_HEAD + 1
 ) -> Network:
-    """The learned crosses feed the ranking heads. A run of format 1 has the sitting's head alone."""
+    """The learned crosses feed the ranking heads. A run of format 1 has the sitting's head alone.
+
+    A pretrained table is held still. A wide one has learned what comes next, so it feeds only the sitting.
+    """
     tables, feeds = [], tuple(HEADS.values())[:heads]
     for each, cross in layout.crosses:
         rows, tokens = (len(catalogue.fields[f].labels) for f in (cross.history_field, cross.candidate_field))
@@ -39,11 +42,11 @@ def network_for(
                 cross.name,
                 each.side,
                 rows,
-                config.embedding_width,
+                cross.width or config.embedding_width,
                 tokens=tokens,
                 dense=not cross.sparse,
-                feeds=feeds,
-                rate_multiplier=cross.rate_multiplier,
+                feeds=(HEADS[SITTING],) if cross.pretrained else feeds,
+                rate_multiplier=0.0 if cross.pretrained else cross.rate_multiplier,
             )
         )
     return Network(layout.widths["wide"], layout.widths["deep"], tuple(tables), config.layers, heads=heads)

@@ -3,6 +3,7 @@
 An ablation's variants share one count. A background worker counts, while it waits, what a retrain would need.
 """
 
+from collections.abc import Sequence
 from dataclasses import astuple, replace
 from typing import Any
 
@@ -12,15 +13,18 @@ from features.catalogue import Catalogue
 from features.layout import SIDES, Layout, movie_sets
 from features.log import RatingLog
 from features.sets import Arrays
+from recsys.model.blocks import Weights
 from recsys.movies import examples
 from recsys.movies.config import MovieConfig
 from recsys.movies.dataset import dataset_of
+from recsys.movies.pretraining import Stage
 from recsys.movies.run import MovieRun
 from recsys.movies.splits import split
 from recsys.movies.task import MovieRecord
 from recsys.movies.training import catalogue_of, fit_movies, train_movielens
+from recsys.movies.training_set import Builder, TrainingSet
 from recsys.process import Advance
-from recsys.progress import silent
+from recsys.progress import Reporter, silent
 from recsys.runs import store
 
 MAX_EXAMPLES = 30_000  # about 700 MB, held while nothing may come of it
@@ -29,16 +33,17 @@ MAX_RATINGS = 300_000
 _ready: dict[str, Any] = {}
 
 
-class SharedBuilder:
-    """An `examples.Builder` that counts all of `whole`'s sets on its first call, and then only picks columns.
+class SharedBuilder(Builder):
+    """Counts all of `whole`'s sets on its first call, and then only picks columns. It pretrains once, too.
 
-    A call about other examples, or with a set that `whole` lacks, is counted afresh.
+    A call about other examples, or with a set that `whole` lacks, is worked out afresh.
     """
 
     def __init__(self, whole: Layout) -> None:
         self.whole = whole
         self._sources: list[np.ndarray] = []
         self._counted: examples.Fetch | None = None
+        self._pretrained: dict[tuple[Any, ...], tuple[list[np.ndarray], Weights]] = {}
 
     def _count(
         self,
@@ -56,7 +61,7 @@ class SharedBuilder:
             self._sources = sources
         return self._counted if all(map(_same, sources, self._sources)) else None
 
-    def __call__(
+    def inputs(
         self,
         log: RatingLog,
         catalogue: Catalogue,
@@ -84,6 +89,25 @@ class SharedBuilder:
 
         return pick
 
+    def pretrained(
+        self,
+        log: RatingLog,
+        catalogue: Catalogue,
+        stages: Sequence[Stage],
+        weights: Weights,
+        config: MovieConfig,
+        report: Reporter,
+    ) -> Weights:
+        key = (config.seed, config.passes, *(table for _, table in stages))
+        sources = [*log.arrays().values(), *catalogue.arrays().values()]
+        sources += [weights[name] for _, table in stages for name in table.weights()]
+        if key not in self._pretrained or not all(map(_same, sources, self._pretrained[key][0])):
+            self._pretrained[key] = (
+                sources,
+                super().pretrained(log, catalogue, stages, weights, config, report),
+            )
+        return self._pretrained[key][1]
+
 
 def _same(a: np.ndarray, b: np.ndarray) -> bool:
     """A numeric field is NaN where it is missing."""
@@ -100,10 +124,11 @@ def prepare() -> None:
         return
     run = MovieRun.load(name)
     log, config = split(run.log, run.config.split).training, run.config
-    likely = {each.name for each in (*movie_sets(), *run.sets)}
+    likely = {each.name for each in movie_sets() if not each.default_if_large}
+    likely |= {each.name for each in run.sets}
     builder = SharedBuilder(Layout(tuple(each for each in run.sets_on_offer() if each.name in likely)))
     catalogue = catalogue_of(dataset_of(run), log, config)
-    training_set = examples.TrainingSet.of(log, catalogue, builder.whole, config, silent, builder)
+    training_set = TrainingSet.of(log, catalogue, builder.whole, config, silent, builder)
     _ready["builder"] = builder
     from recsys.model.backend import HAS_GPU
 

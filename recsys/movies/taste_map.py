@@ -14,6 +14,7 @@ from features.columns import COUNT, GENRE_SEPARATOR, GENRES, MOVIE, TITLE, YEAR
 from features.fields import USER_PREFIX
 from features.sets import Cross
 from recsys.config import known_names
+from recsys.model.blocks.attention import Attention
 from recsys.model.blocks.cross_embedding import CrossEmbedding
 from recsys.movies.ranker import Ranker
 from recsys.movies.table import MovieTable
@@ -136,7 +137,7 @@ def _embeddings(ranker: Ranker) -> dict[str, Cross]:
     """The deep crosses that tell movies apart, by their kind of map: "learned" first, or their own name."""
     found = {
         cross.name: cross
-        for _, cross in ranker.model.crosses_in(CrossEmbedding)
+        for _, cross in ranker.model.crosses_in(CrossEmbedding, Attention)
         if not cross.history_field.startswith(USER_PREFIX)
         and any(ranker.catalogue.fields[f].varies for f in (cross.history_field, cross.candidate_field))
     }
@@ -144,7 +145,9 @@ def _embeddings(ranker: Ranker) -> dict[str, Cross]:
 
 
 def _learned_vectors(ranker: Ranker, cross: Cross) -> np.ndarray:
-    """[movies, 2 * width]: each movie's embedding as part of a history, and then as a candidate."""
+    """Each movie's embedding as part of a history and then, if it has another, as a candidate."""
     weights, fields = ranker.model.weights, ranker.catalogue.fields
-    history, candidate = fields[cross.history_field], fields[cross.candidate_field]
-    return np.hstack([history.embed(weights[cross.name]), candidate.embed(weights[f"{cross.name}/tokens"].T)])
+    vectors = fields[cross.history_field].embed(weights[cross.name])
+    if (as_candidate := weights.get(f"{cross.name}/tokens")) is None:
+        return vectors
+    return np.hstack([vectors, fields[cross.candidate_field].embed(as_candidate.T)])

@@ -38,12 +38,14 @@ from recsys.movies.menu import Menu
 from recsys.movies.model import MovieModel, field_weights, network_for, standardise
 from recsys.movies.options import Options
 from recsys.movies.people import dataset_user
+from recsys.movies.pretraining import stages_of
 from recsys.movies.ranker import Ranker
 from recsys.movies.run import MovieRun
 from recsys.movies.run_arrays import EVALUATION, RETRIEVAL, STATISTIC
 from recsys.movies.splits import rating_log, split
 from recsys.movies.table import pack_movies
 from recsys.movies.task import VISIT, Horizon, MovieDetails, MovieRecord, RatingsSummary
+from recsys.movies.training_set import Builder, TrainingSet
 from recsys.process import use_one_thread
 from recsys.progress import Progress, Reporter, silent, within
 from recsys.runs import store
@@ -57,6 +59,7 @@ TOLERANCE = 0.01  # of the validation loss; within it the later epoch is kept
 WEIGHT_DECAY = 0.3  # Adam's
 L2 = 10.0  # FTRL's
 EMBEDDING_RATE = 0.003  # AdaGrad's; any faster and the embeddings learn the training users by heart
+PRETRAINING_SHARE = 0.8  # of the fit's time, if any table is pretrained
 RETRIEVAL_HISTORIES, TODAY_EVERY = 30, 6  # that retrieval is fitted on; every sixth is as of the last day
 ALWAYS_COUNTED = (*retrieval.NEEDS, LIKED_TOGETHER, EXPECTED_STARS)  # for lists, whatever the feature sets
 CONSTANT = 1e-4  # a column that varies less than this is not rescaled
@@ -78,7 +81,7 @@ def train_movielens(
     save: bool = True,
     warm_start: str | None = None,
     data_of: str | None = None,
-    builder: examples.Builder = examples.build,
+    builder: Builder | None = None,
     report: Reporter = silent,
     **options: Unpack[TrainingOptions],
 ) -> MovieRun:
@@ -103,11 +106,12 @@ def train_movielens(
         data, base, within(report, 0.0, 0.05), data_of, movies=movies, users=users, **reading.options
     )
 
+    config = config.for_ratings(len(dataset.ratings))
     log, notices = rating_log(dataset.ratings), list(dataset.notices)
     parts = split(log, config.split)
     catalogue = catalogue_of(dataset, parts.training, config)
     menu = Menu.of(catalogue, config)
-    sets = menu.choose(config)
+    sets = menu.choose(config, len(dataset.ratings))
     notices += menu.notices()
     for name_of_set, lacked in [(each.name, each.lacks(log)) for each in sets if each.lacks(log)]:
         if not (sets := tuple(each for each in sets if each.name != name_of_set)):
@@ -128,8 +132,8 @@ def train_movielens(
             f"Ratings dated long after all others count as of that day: {strays:,}."
         )
 
-    training_set = examples.TrainingSet.of(
-        parts.training, catalogue, layout, config, within(report, 0.05, 0.4), builder
+    training_set = TrainingSet.of(
+        parts.training, catalogue, layout, config, within(report, 0.05, 0.4), builder or Builder()
     )
 
     # Training keeps one core busy, so what needs no weights is worked out beside it.
@@ -139,7 +143,7 @@ def train_movielens(
     )
     model, details = fit_movies(training_set, catalogue, layout, config, within(report, 0.4, 0.8), base)
     results, arrays = rest.result()
-    notices += budget_notices(parts.training, catalogue, results.statistics, config)
+    notices += budget_notices(training_set, catalogue, model, results.statistics, config)
 
     ranker = _with_retrieval(Ranker(model, catalogue, results.statistics, menu.textbook), parts.training)
     lists, figures = measure(ranker, parts, results, within(report, 0.8, 0.95), not dataset.implicit)
@@ -176,7 +180,7 @@ def _check_shape(base: MovieRun, config: MovieConfig) -> None:
 
 
 def fit_movies(
-    training_set: examples.TrainingSet,
+    training_set: TrainingSet,
     catalogue: Catalogue,
     layout: Layout,
     config: MovieConfig,
@@ -190,6 +194,9 @@ def fit_movies(
 
     network = network_for(layout, catalogue, config)
     weights = network.initial_weights(rng) | field_weights(layout, catalogue)
+    stages = stages_of(layout, network)
+    for _, table in stages:  # Their start must not depend on the other sets.
+        weights |= table.initial_weights(np.random.default_rng(config.seed))
     scaling = _scaling(fetch(training[:SCALING_EXAMPLES]))
     model = MovieModel(layout, network, weights, scaling)
     if base:
@@ -202,9 +209,14 @@ def fit_movies(
     from recsys.model.trainer import Recipe, Trainer
 
     use_one_thread(tf.config.threading)
-    size, textbook = min(config.batch_size, len(training)), config.preset == "paper"
+    for done in range(len(stages)):
+        reporting = within(report, *(PRETRAINING_SHARE * np.array([done, done + 1]) / len(stages)))
+        weights |= training_set.builder.pretrained(
+            training_set.log, catalogue, stages[: done + 1], weights, config, reporting
+        )
+    size, textbook = min(config.batch_size, len(training)), config.textbook
     recipe = Recipe(
-        partial(examples.joint_loss, RANKING_LOSSES[config.loss]),
+        partial(examples.joint_loss, RANKING_LOSSES[config.loss], config.nearness),
         Ftrl(config.wide_rate, config.l1, L2),
         Adagrad(config.learning_rate) if textbook else Adam(config.learning_rate, WEIGHT_DECAY),
         None if textbook else Adagrad(EMBEDDING_RATE),
@@ -221,7 +233,7 @@ def fit_movies(
         lambda epoch: batches(rng.permutation(training)),
         lambda: batches(validation),
         Schedule(config.epochs, len(training) // size, tolerance=TOLERANCE),
-        report,
+        within(report, PRETRAINING_SHARE * bool(stages), 1),
     )
     model = MovieModel(layout, network, fitted.weights, scaling)
     outputs = model.table_outputs(fetch(training[:MEAN_EXAMPLES]))
@@ -290,9 +302,10 @@ def _served(
 
 def catalogue_of(dataset: MovieData, training: RatingLog, config: MovieConfig) -> Catalogue:
     counts = np.bincount(training.movies, minlength=len(dataset.movies))
-    known = min(config.known_movies, int(np.count_nonzero(counts >= config.min_count)))
+    supported = int(np.count_nonzero(counts >= config.min_count))
+    tokens = min(config.known_movies, supported), min(config.attention_movies, supported)
     users = dataset.ratings[USER].cat.categories.to_numpy(str)
-    catalogue = Catalogue.build(dataset.movies, _tags_of(dataset, training), counts, known)
+    catalogue = Catalogue.build(dataset.movies, _tags_of(dataset, training), counts, *tokens)
     return (
         dataclasses.replace(catalogue, budget=config.budget)
         .with_fields(dataset.movie_fields, counts)

@@ -34,13 +34,14 @@ class MovieSearch(Search):
     """Features are counted once for all the trials, and once more for the runs on the whole dataset."""
 
     def __init__(self, dataset: MovieData, config: MovieConfig, fixed: Collection[str]) -> None:
+        config = config.for_ratings(len(dataset.ratings))
         known = split(rating_log(dataset.ratings), config.split).training
         self.dataset, self.validation = dataset, _only(dataset, known)
         self.source, self.fingerprint = dataset.name, _fingerprint(dataset)
         self.notices = dataset.notices
 
         menu = Menu.of(catalogue_of(dataset, split(known, config.split).training, config), config)
-        chosen = [each for each in menu.choose(config) if not each.lacks(known)]
+        chosen = [each for each in menu.choose(config, len(dataset.ratings)) if not each.lacks(known)]
         named = {menu.cross(*pair).name for pair in config.cross}
         # The textbook model would be another model with counted sets, so it is offered no further ones.
         offered = chosen if menu.textbook else menu.sets(each.name for each in chosen)

@@ -83,8 +83,9 @@ class Draft(MutableMapping[str, Any]):
 
     def _of_preset(self, preset: str) -> dict[str, Any]:
         """The sets and the settings that come with a preset. The run's own preset brings back the run's."""
-        config = MovieConfig.of(preset=preset)
-        sets = Menu.of(self.run.menu.catalogue, config).choose(config)
+        ratings = self.run.record.data.ratings
+        config = MovieConfig.of(preset=preset).for_ratings(ratings)
+        sets = Menu.of(self.run.menu.catalogue, config).choose(config, ratings)
         usual = config.model_dump(mode="json") | {s: [e.name for e in sets if e.side == s] for s in SIDES}
         chosen = self.trained if preset == self.trained["preset"] else usual
         return {name: chosen[name] for name in (*PAPER, *SIDES)}

@@ -8,7 +8,7 @@ from recsys.movies.task import MOVIES
 from recsys.runs.record import RunRecord
 from recsys.task import TaskName, get_task
 
-SETTING_LABELS = {"l1": "L1 strength", "knn_ratings": "Ratings for kNN", "ease_movies": "Movies for EASE"}
+SETTING_LABELS = {"l1": "L1 strength", "ease_movies": "Movies for EASE"}
 SETTING_IN_MESSAGE = re.compile(r"(?<=Cannot use )\w+(?= = )")
 SET_IN_MESSAGE = re.compile(r"(?<=[Tt]he feature set )\w+(?:, \w+)*(?= (?:is|has|needs) )")
 

@@ -22,15 +22,18 @@ def test_a_run_says_what_share_each_budget_left_it(movie_data, movie_run, monkey
         "examples": 200,
         "known_movies": 7,
         "ease_movies": 50,
-        "knn_ratings": 1000,
-        "counted_ratings": 2000,
+        "counted_ratings": 1000,
+        "attention_movies": 9,
+        "passes": 0.5,
     }
-    run = train_movielens(movie_data, **QUICK, **budgets)
+    run = train_movielens(movie_data, deep="attention,embeddings", **QUICK, **budgets)
     said = {found[1]: each for each in run.record.data.notices if (found := re.search(r"--([\w-]+)", each))}
     assert set(said) == {name.replace("_", "-") for name in budgets}
     trained = run.evaluations["sitting"].movie_counts
-    assert f"with {trained.nlargest(7).sum() / trained.sum():.0%} of the ratings" in said["known-movies"]
-    assert f"with {1000 / trained.sum():.0%} of the ratings" in said["knn-ratings"]
+    assert f"with {trained.nlargest(7).sum() / trained.sum():.1%} of the ratings" in said["known-movies"]
+    assert f"with {1000 / trained.sum():.0%} of the ratings" in said["counted-ratings"]
+    assert "from 50% of the ratings" in said["passes"]
+    assert len(run.ranker.model.weights["attention"]) == 9
 
     statistics = run.ranker.statistics
     assert 150 < run.record.details.points < 230

@@ -56,7 +56,7 @@ def test_an_example_is_not_counted_into_its_own_features(movie_run):
 
 def choose(log, typical):
     wanted = examples.wanted_examples(log, typical, firsts=False)
-    return examples.choose_examples(log, wanted, 10**6, np.random.default_rng(0))
+    return examples.choose_examples(log, wanted, np.random.default_rng(0))
 
 
 def two_users():
@@ -67,7 +67,7 @@ def two_users():
 
 def test_the_next_visit_starts_at_the_return_and_a_sitting_only_stands_in_for_it():
     log = two_users()
-    returner, stayer = (examples._targets(log, one_example(log, user, 3)) for user in (0, 1))
+    returner, stayer = (examples.targets_of(log, one_example(log, user, 3)) for user in (0, 1))
     assert returner.rows[0].tolist() == [*range(3, 13), 20, 22, 24, 25, 27, 29, 31, 33, 36, 38]
     assert returner.label_weights[0].tolist() == [[1] * 10 + [0] * 10, [0] * 10 + [1] * 10]
     assert stayer.rows[0, 10] == 40 + 3 + 13  # a third of their 40 ratings further on
@@ -77,7 +77,7 @@ def test_the_next_visit_starts_at_the_return_and_a_sitting_only_stands_in_for_it
 def test_short_histories_with_no_return_still_teach_the_next_visit():
     log = replace(two_users(), starts=np.arange(0, 81, 8), times=np.zeros(80, int))
     chosen = choose(log, 4)
-    assert examples._targets(log, chosen).label_weights[:, 1].any(axis=1).mean() > 0.5
+    assert examples.targets_of(log, chosen).label_weights[:, 1].any(axis=1).mean() > 0.5
 
 
 def test_a_return_is_an_example_and_a_change_of_user_is_no_return():
@@ -92,7 +92,7 @@ def test_what_is_rated_within_a_horizon_is_no_negative_for_it(movie_run):
     point, ranker = one_example(log, 0, 3), movie_run.ranker
     context = ranker.context(Histories.before(log, point.users, point.ends))
     candidates, correction = examples._with_negatives(
-        log, point, context, examples._targets(log, point), 3000
+        log, point, context, examples.targets_of(log, point), 3000
     )
     negatives, counts = candidates[0, 20:], correction[0, :, 20:] > examples.MASKED
     drawn = set(negatives)
@@ -125,14 +125,14 @@ def test_heavy_raters_give_more_points_but_not_in_proportion(movie_run):
 def test_a_shared_builder_gives_what_counting_afresh_would(movie_run):
     whole, point = movie_run.ranker.model.layout, one_example(movie_run.log, 3, 5)
     part = Layout(whole.sets[1::2])
-    shared = build(movie_run, movie_run.log, point, part, SharedBuilder(whole))
+    shared = build(movie_run, movie_run.log, point, part, SharedBuilder(whole).inputs)
     fresh = build(movie_run, movie_run.log, point, part)
     assert shared.keys() == fresh.keys()
     assert all(np.array_equal(shared[name], fresh[name]) for name in fresh)
 
 
 def test_a_shared_builder_counts_afresh_for_other_examples(movie_run):
-    builder, log = SharedBuilder(movie_run.ranker.model.layout), movie_run.log
+    builder, log = SharedBuilder(movie_run.ranker.model.layout).inputs, movie_run.log
     first = build(movie_run, log, one_example(log, 3, 5), builder=builder)
     for changed, point in (
         (log, one_example(log, 3, 6)),

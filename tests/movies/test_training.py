@@ -111,8 +111,11 @@ def test_bad_settings_are_named_and_save_nothing(tiny, settings, message):
 def test_without_dates_genres_or_tags_only_what_needs_them_is_off(tiny):
     movies = tiny.movies.assign(genres="", year=np.nan)
     bare = replace(tiny, ratings=tiny.ratings.drop(columns="timestamp"), movies=movies, tags=tiny.tags[:0])
-    run = train_movielens(bare, wide="all", **QUICK)
-    assert {each.name for each in movie_sets()} - {each.name for each in run.sets} == {"trend"}
+    run = train_movielens(bare, wide="all", deep="all", **QUICK)
+    assert {each.name for each in movie_sets()} - {each.name for each in run.sets} == {
+        "trend",
+        "latest_movies",
+    }
     assert "trend is off" in run.record.data.notices[-1]
     assert run.as_of() is None
     assert np.isfinite(run.recommend_all()[["score", "predicted_rating"]]).all(axis=None)

@@ -55,7 +55,7 @@ class Weight:
 class Block(ABC):
     """A part of a network that has weights."""
 
-    rate_multiplier: float = 1.0  # of its optimiser's learning rate
+    rate_multiplier: float = 1.0  # of its optimiser's learning rate; 0 holds it still
 
     @property
     def group(self) -> Group:

@@ -92,7 +92,7 @@ def _sparsity(run: MovieRun) -> None:
         return
     weights, kept = tables["weights"].sum(), tables["nonzero"].sum()
     st.caption(
-        f"FTRL's L1 penalty, here {run.config.l1:g}, keeps a weight at exactly zero until the data insist. "
+        "FTRL's L1 penalty keeps a weight at exactly zero until the data insist. "
         f"Of {weights:,} table weights, {kept:,} are in use and {1 - kept / weights:.1%} are zero."
     )
     shares = tables[["label", "nonzero", "weights"]].itertuples(index=False)
