@@ -10,7 +10,7 @@ from recsys.config import RunConfig, RunSettings
 from recsys.model.losses import RankingLoss
 
 # Where the textbook model's defaults differ. With nothing counted, it needs most movies' ids and more rules.
-PAPER = {"epochs": 3, "embedding_width": 32, "learning_rate": 0.01, "l1": 2.0}
+PAPER = {"embedding_width": 32, "learning_rate": 0.01, "l1": 2.0}
 PAPER |= {"known_movies": 2000, "min_count": 3, "nearness": 0.0}
 IF_LARGE = {"known_movies": 4000, "nearness": 1.0}  # where a large dataset's defaults differ
 
@@ -37,7 +37,7 @@ class MovieConfig(RunConfig):
         le=4,
         description="How much more the very next rating counts in a sitting; 1 if data is large",
     )
-    epochs: int = Field(4, ge=1, le=200, description="Most passes over the examples; it may stop earlier")
+    epochs: int = Field(3, ge=1, le=200, description="Most passes over the examples; it may stop earlier")
     layers: tuple[PositiveInt, ...] = Field(
         (64, 32), min_length=1, max_length=8, description="Widths of the deep side's ReLU layers"
     )
@@ -61,7 +61,7 @@ class MovieConfig(RunConfig):
         None,
         gt=0,
         le=100,
-        description="Attention's passes over all ratings; by default fewer for more ratings",
+        description="Attention's passes over all ratings; by default by the data's size",
     )
     counted_ratings: int = Field(
         Budget.counted_ratings, ge=1000, description="Most ratings that session kNN, EASE and the SVDs count"

@@ -30,6 +30,7 @@ UNIFORM = 128  # further negatives, so that rare movies are drawn too
 BATCHES_AT_ONCE = 8
 WINDOW = 32  # latest ratings that an example shows
 MOST_PASSES, MOST_PASSES_UNTIL, PASSES_POWER = 8, 1_000_000, -0.6  # which gives one pass at 32 million
+PASSES_PER_SUPPORT = 3.5  # the most passes, for each rating that there is to a weight
 RATE, WEIGHT_DECAY = 0.006, 0.1  # Adam's, on the deep side
 # FTRL's, on the wide side. In one pass, a pair that is seen only once keeps a weight of zero.
 WIDE_RATE, L1, L2 = 0.3, 1.0, 1.0
@@ -45,9 +46,11 @@ def stages_of(layout: Layout, network: Network) -> list[Stage]:
 
 
 def passes_of(table: Table, ratings: int, config: MovieConfig) -> float:
-    """How often a table sees each rating. A wide one gets an eighth as many passes, and at most one."""
+    """How often a table sees each rating. Few ratings are soon learned by heart, and many take long."""
     passes = config.passes or MOST_PASSES * min(1, (ratings / MOST_PASSES_UNTIL) ** PASSES_POWER)
-    return passes if table.side == "deep" else min(passes / MOST_PASSES, 1)
+    if table.side == "wide":
+        return min(passes / MOST_PASSES, 1)
+    return config.passes or min(passes, max(PASSES_PER_SUPPORT * ratings / table.size, 1))
 
 
 def pretrain(

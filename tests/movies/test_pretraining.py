@@ -113,7 +113,7 @@ def test_defaults_follow_the_size_of_the_data_and_what_is_given_stands(movie_run
     assert known == [256, 4000, 256, 2000]
 
 
-def test_more_ratings_get_fewer_passes_but_more_examples(run):
-    attention, config = run.ranker.model.network.table("attention"), MovieConfig.of()
-    passes = [passes_of(attention, ratings, config) for ratings in (10**5, 10**6, 32 * 10**6)]
-    assert passes == pytest.approx([8, 8, 1])
+def test_passes_are_few_for_ratings_that_could_be_learned_by_heart_and_for_very_many():
+    attention = Attention("attention", "deep", 3000, 64)
+    passes = [passes_of(attention, ratings, MovieConfig.of()) for ratings in (10**5, 10**6, 32 * 10**6)]
+    assert passes == pytest.approx([1, 8, 1])
