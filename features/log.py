@@ -79,6 +79,14 @@ class RatingLog:
         """How often each user comes back."""
         return np.bincount(self.users[self.returns], minlength=self.user_count)
 
+    def next_return(self, rows: np.ndarray) -> np.ndarray:
+        """The first of anyone's `returns` at or after each row, or else the end of the log."""
+        return self._returns_and_end[np.searchsorted(self.returns, rows)]
+
+    @cached_property
+    def _returns_and_end(self) -> np.ndarray:
+        return np.append(self.returns, len(self.movies))
+
     def rows(self, user: int) -> slice:
         return slice(self.starts[user], self.starts[user + 1])
 

@@ -9,7 +9,7 @@ from features.histories import DISLIKES, LIKES, RECENT
 from features.profiles import devotion, profiles, shelf_rows, year_profiles
 from features.sets import Context
 from features.statistics.ease import EASE, z_scores
-from features.statistics.popularity import POPULARITY
+from features.statistics.popularity import LOG_COUNT, POPULARITY
 from features.statistics.session_knn import AFTER_LATEST, AFTER_RECENT, AROUND_LIKES, FLOOR
 from features.statistics.taste import RATED_TOGETHER, directions
 from features.statistics.timeline import TIMELINE, ages, periods_before
@@ -22,6 +22,8 @@ POPULARITY_POWER, PRIOR_RATINGS = 0.9, 0.3
 POPULARITY_MASS = 24  # about as much as the votes add up to
 LIKED_VOTES_SHARE = 0.25  # the long windows cast about four times the votes of the others
 DEVOTION_WEIGHT = 4
+# A score may bend at each of these log counts, which are taken in so many steps to a unit.
+COUNT_KNOTS, COUNT_STEPS = np.arange(2, 9, dtype=np.float32)[:, None], 20
 AROUND_RELEASE = (-1, 0.5)  # years from the start of a movie's year, over which it comes out
 
 
@@ -67,4 +69,9 @@ def retrieval_features(context: Context) -> list[Signals]:
     if EASE.name in context.statistics:
         z, codes = context.once(z_scores)
         groups.append((np.arcsinh(z), codes))
+    cosines = own[5] / context[RATED_TOGETHER]["norms"]
+    groups.append((np.array([cosines, np.maximum(cosines, 0) ** 2]), None))
+    steps = (context[POPULARITY]["traits"][:, LOG_COUNT] * COUNT_STEPS).astype(np.intp)
+    log_counts = np.arange(steps.max() + 1, dtype=np.float32) / COUNT_STEPS
+    groups.append((np.maximum(log_counts - COUNT_KNOTS, 0)[:, None].repeat(len(now), axis=1), steps))
     return [Signals(*each) for each in groups]

@@ -19,13 +19,13 @@ from recsys.movies.task import TOP
 from recsys.movies.taste_fit import thin_evidence
 
 SCORED_WHOLE = 20_000  # a catalogue of up to this many movies needs no retrieval
-SHORTEST, LONGEST = 512, 4096  # candidates that a run's imitation retrieves
+SHORTEST, LONGEST = 1024, 4096  # candidates that a run's imitation retrieves
 RECALL = 0.99  # of the top tens that it was fitted on
 MARGIN = 2  # it retrieves this many times as many as that takes
-OWN_SIZE = 2000  # candidates that a list's own imitation retrieves
+OWN_SIZE, KEPT_PROBES = 800, 900  # candidates that a list's own imitation adds to the best of its sample
 VARIED_SIZE = 3000  # and this many more with variety at 1, which picks from far down the scores
 LONGEST_LIST = 24  # the places of a ranking that retrieval fills; the later ones come from every movie
-BEST, OTHERS = 800, 800  # an imitation is fitted on so many of the best movies, and an even sample of all
+BEST, OTHERS = 600, 500  # an imitation is fitted on so many of the best movies, and an even sample of all
 EMPHASISED = 256  # the place by score at which a movie counts half as much in that fit
 RIDGE = 0.001  # as a share of each signal's variance
 FEW_OUTPUTS = 8  # a learned table with no more gives signals too
@@ -52,25 +52,31 @@ class CandidateGenerator:
         allowed: np.ndarray,
         score: Callable[[np.ndarray], np.ndarray],
         variety: float,
+        adjustment: np.ndarray,
     ) -> np.ndarray:
         """The part of a mask [1, movies] that is worth scoring for any one list, of one history or several.
 
-        `score` gives that list's scores of the movies in a mask.
+        `score` gives that list's scores of the movies in a mask, which include a known `adjustment` [movies].
         """
         size = OWN_SIZE + round(variety * VARIED_SIZE)
-        if np.count_nonzero(allowed) <= BEST + OTHERS + size:
+        if np.count_nonzero(allowed) <= 2 * BEST + OTHERS + KEPT_PROBES + size:
             return allowed
         own = [signals(model, each) for each in contexts]  # A group's are added up.
         groups = [
             Signals(sum((each.values for each in same[1:]), same[0].values), same[0].codes)
             for same in zip(*own, strict=True)
         ]
-        probe = _sample(_summed(self.weights, groups, allowed.shape), allowed)
-        probed, scores = np.flatnonzero(probe), score(probe)
-        weights = _regression([(_at(groups, probed), scores)])
-        kept = _highest(_summed(weights, groups, allowed.shape), allowed, size)
-        kept[0, probed[best_first(scores, EMPHASISED)]] = True
-        return kept
+        guesses = _summed(self.weights, groups, allowed.shape) / len(contexts) + adjustment
+        probe = _sample(guesses, allowed)
+        probed, scores = np.zeros(0, int), np.zeros(0)
+        # The run's imitation may be far off, so the first fit only finds the movies that the second needs.
+        for count in (BEST, size):
+            probed, scores = np.r_[probed, np.flatnonzero(probe)], np.r_[scores, score(probe)]
+            guesses = _summed(_regression([(_at(groups, probed), scores)]), groups, allowed.shape)
+            guesses[0, probed] = -np.inf
+            probe = _highest(guesses, allowed, count)
+        probe[0, probed[best_first(scores, KEPT_PROBES)]] = True
+        return probe
 
     def arrays(self) -> Arrays:
         return {"weights": self.weights, "size": np.array(self.size)}

@@ -135,7 +135,7 @@ class Targets(NamedTuple):
 
 def targets_of(log: RatingLog, examples: Examples) -> Targets:
     ends, stops, offsets = examples.ends, log.starts[examples.users + 1], examples.sampling_offset[:, None]
-    coming = np.append(log.returns, len(log.movies))[np.searchsorted(log.returns, ends)]
+    coming = log.next_return(ends)
     coming = np.where(ends == log.starts[examples.users], ends, coming)  # The first visit is still to come.
     returns = coming < stops
     skip = np.minimum(STAND_IN_SKIP, STAND_IN_SHARE * log.lengths[examples.users]).astype(int)

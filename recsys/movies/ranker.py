@@ -148,7 +148,12 @@ class Ranker:
         for row in np.flatnonzero(~usual).tolist():
             own = [each.of_history(row) for each in contexts]
             retrieved[row] = generator.own_candidates(
-                self.model, own, allowed[row, None], partial(score, own), options.variety
+                self.model,
+                own,
+                allowed[row, None],
+                partial(score, own),
+                options.variety,
+                self._less_known(options),
             )
         return retrieved
 
@@ -226,9 +231,7 @@ class Ranker:
         stars = np.array([each.stars[0] for each in predicted])
         adjustments = {name: np.mean([each[name] for each in fits], axis=0) for name in fits[0]}
         if options.niche:
-            log_counts = self.statistics[POPULARITY.name]["traits"][:, LOG_COUNT]
-            below_middle = log_counts.max() / 2 - log_counts[movies]
-            adjustments[LESS_KNOWN] = options.niche * NICHE_STRENGTH * below_middle
+            adjustments[LESS_KNOWN] = self._less_known(options)[movies]
         scores = sum(adjustments.values(), logits)
         if together and len(movies) and self.knows(contexts[0].histories, options):
             objections = sum(
@@ -239,6 +242,11 @@ class Ranker:
             adjustments[OBJECTIONS] = np.where(objections, -behind - OBJECTION_STRENGTH * objections, 0)
             scores = scores + adjustments[OBJECTIONS]
         return Ranked(movies, scores, stars.T, adjustments)
+
+    def _less_known(self, options: Options) -> np.ndarray:
+        """[movies]: what that slider adds to each score."""
+        log_counts = self.statistics[POPULARITY.name]["traits"][:, LOG_COUNT]
+        return options.niche * NICHE_STRENGTH * (log_counts.max() / 2 - log_counts)
 
     def _reranked(self, scored: Ranked, options: Options, calibrated_to: Context | None = None) -> Ranked:
         """The top places filled one by one, for variety and for a taste's strands. Later ones go by score."""
