@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,7 +42,8 @@ def run(bench: Bench) -> Iterator[Table]:
     start = time.perf_counter()
     known = load_movielens(rated[~last], movies=data.movies[[MOVIE, TITLE, GENRES]])
     builder = SharedBuilder(Layout(tuple(each for each in movie_sets() if not each.needs_stars)))
-    whole = train_movielens(known, builder=builder, save=False, **SMOKE_SETTINGS if bench.smoke else {})
+    settings: dict[str, Any] = SMOKE_SETTINGS if bench.smoke else {}
+    whole = train_movielens(known, builder=builder, save=False, **settings)
     best, seconds = figures(whole), time.perf_counter() - start
     rows = [{"Model": "Default settings"} | {name: _level(each) for name, each in best.items()}]
     variants = {

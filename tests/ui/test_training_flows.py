@@ -24,7 +24,7 @@ def test_pick_a_user_flip_a_toggle_retrain_and_go_back(visit, app, workspace, mo
     sidebar.get_by_label("Epochs", exact=True).fill("0")
     press(page, "Retrain")
     expect(page.get_by_text("Cannot use Epochs = 0: it must be at least 1.")).to_be_visible()
-    sidebar.get_by_label("Epochs", exact=True).fill("3")
+    sidebar.get_by_label("Epochs", exact=True).fill("2")
 
     # The old run serves meanwhile, and the job outlives a reload. It cannot save its run before we let go.
     with FileLock(workspace / "runs" / ".lock"):
@@ -32,12 +32,12 @@ def test_pick_a_user_flip_a_toggle_retrain_and_go_back(visit, app, workspace, mo
         expect(sidebar.get_by_role("progressbar")).to_be_visible()
         shows(page, movie_run.recommend(9, off=["taste"]))
         page.reload()
-        expect(sidebar.get_by_text("Retraining base (without Taste embeddings; Epochs: 3)")).to_be_visible()
+        expect(sidebar.get_by_text("Retraining base (without Taste embeddings; Epochs: 2)")).to_be_visible()
         expect(sidebar.get_by_label("Taste embeddings", exact=True)).not_to_be_checked()
         expect(sidebar.get_by_test_id("stVegaLiteChart")).to_be_visible()
     expect(sidebar.get_by_text("The new run is")).to_be_visible()
     new = MovieRun.load(store.active_run("movielens"))
-    assert new.config.epochs == 3
+    assert new.config.epochs == 2
     assert {each.name for each in movie_run.sets} - {each.name for each in new.sets} == {"taste"}
     assert new.recommend(9).movieId.tolist() != movie_run.recommend(9).movieId.tolist()
     shows(page, new.recommend(9))
