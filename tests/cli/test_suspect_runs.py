@@ -21,14 +21,17 @@ def table(folder, shuffled=False):
     return folder / "views.csv"
 
 
-def test_a_diverged_run_does_not_replace_the_active_one_until_it_is_activated(cli, click_workspace, tmp_path):
+def test_a_ruined_run_does_not_replace_the_active_one_until_it_is_activated(cli, click_workspace, tmp_path):
     before = store.read_record("clicks")
     result = cli("train criteo --name clicks --replace --learning-rate 10 --json --data", table(tmp_path))
-    assert "It diverged" in result.err and "'clicks' stays active" in result.err
+    # By chance such a rate either blows the scores up or kills every ReLU. Either reason is right.
+    reason = result.json["suspect"]
+    assert reason.startswith(("It diverged", "It shows no sign of learning"))
+    assert reason in result.err and "'clicks' stays active" in result.err
     assert result.json["run"] == "clicks-suspect-1"
     assert (store.active_run("criteo"), store.read_record("clicks")) == ("clicks", before)
     assert [bool(run["suspect"]) for run in cli("runs --json").json] == [True, False]
-    assert "It diverged" in cli("runs").err
+    assert reason.partition(":")[0] in cli("runs").err
 
     (click_workspace / "runs" / "active.json").unlink()
     assert store.active_run("criteo") == "clicks"
