@@ -17,11 +17,6 @@ for name in ("OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_T
 SLOWEST = ("tests/ui/", "tests/test_docs.py", "tests/test_process.py", "tests/clicks/", "tests/movies/")
 
 
-def pytest_make_parametrize_id(val, argname):
-    """Every worker must collect the same ids, and the bytes of an archive hold the time of its making."""
-    return argname if isinstance(val, bytes) else None
-
-
 def pytest_collection_modifyitems(items):
     """The slowest files come first, so that no worker is left alone with one at the end."""
 

@@ -92,7 +92,8 @@ def test_the_index_is_the_line_on_which_a_row_starts():
         ("id,title,stars\n1,a,2\n\n2,b,good\n", "line 4: 'good' in column stars is not a number"),
         ("id,title,stars\n1,a\0,2\n", "line 2: it holds a NUL"),
         (b"PK\x03\x04\x14\x00", "not a text table.*spreadsheet"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged or cut short"),
+        # The header's time would be in the test's id, which every worker must collect alike.
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged or cut short"),
         (",".join(map(str, range(limits.MAX_COLUMNS + 1))), "more than 2,000 columns"),
         ("x" * (limits.MAX_LINE_CHARACTERS + 1), "a line of more than"),
     ],
