@@ -45,6 +45,8 @@ def learned_rules(ranker: Ranker, table: MovieTable, movie: object, feature_set:
                 continue
             weights = ranker.model.weights[cross.name]
             first, second = np.nonzero(weights)
+            if names == ("movie", "movie"):  # A rated movie is never a candidate, so its own pair is no rule.
+                first, second = first[first != second], second[first != second]
             if row is not None:
                 liked, candidate = (_tokens_of_movie(ranker, name, row) for name in names)
                 applies = np.isin(first, liked) | np.isin(second, candidate)

@@ -35,6 +35,7 @@ def test_a_listed_rule_moves_that_movies_score_by_its_weight(movie_run):
     table = np.zeros_like(movie_run.arrays["weights"][PAIRS])
     blank = with_weights(movie_run, **{PAIRS: table.copy(), "latest_movie_x_movie": table.copy()})
     table[3, 5], table[7, 3], table[1, 2] = 0.5, -0.75, 0.25
+    table[4, 4] = 2  # A movie is never its own candidate, so this is no rule.
     planted = with_weights(blank, **{PAIRS: table})
     rules = planted.learned_rules()
     assert rules["weight"].tolist() == [-0.75, 0.5, 0.25]
