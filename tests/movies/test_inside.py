@@ -44,7 +44,7 @@ def test_a_listed_rule_moves_that_movies_score_by_its_weight(movie_run):
         assert moved[moved.abs() > 1e-4].to_dict() == pytest.approx({rule.movieId: rule.weight}, abs=1e-4)
     assert planted.learned_rules(rules["liked_movieId"][1])["weight"].tolist() == [-0.75, 0.5]
     row = planted.sparsity().set_index("set").loc["liked_movies"]
-    assert (row["weights"], row["nonzero"], row["zero_share"]) == (table.size, 3, 1 - 3 / table.size)
+    assert (row["weights"], row["nonzero"], row["zero_share"]) == (table.size, 4, 1 - 4 / table.size)
     assert blank.learned_rules().empty
 
 
