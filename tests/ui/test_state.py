@@ -6,7 +6,7 @@ from functools import partial
 
 import pandas as pd
 import pytest
-from browsing import button, choose, downloaded, enter, go_to, press, query, shows, upload
+from browsing import IDLE, button, choose, downloaded, enter, go_to, press, query, shows, upload
 from playwright.sync_api import expect
 
 from recsys.datasets.movies import load
@@ -188,7 +188,10 @@ def test_the_dataset_form_keeps_its_upload_until_it_replaces_the_dataset(visit, 
     page.get_by_text("Replace a dataset of the same name").click()
     press(page, "Add the dataset")
     expect(page.get_by_text("now has other files under the name club")).to_be_visible()
-    expect(page.locator(".st-key-data-club")).not_to_contain_text(re.compile("In use|Use"))
+    # While the page is being drawn, the old row is still there beside the new one.
+    row = page.locator(IDLE).locator(".st-key-data-club")
+    expect(row).to_have_count(1)
+    expect(row).not_to_contain_text(re.compile("In use|Use"))
     expect(button(page, "Remove file")).to_have_count(0)
     assert len(load.load_movielens("club").ratings) == len(data.ratings) - 5
 
